@@ -1,0 +1,36 @@
+package regraft
+
+// Pipeline lists the functions that render a package.
+type Pipeline struct {
+	Mutators   []Function `yaml:"mutators,omitempty" json:"mutators,omitempty"`
+	Validators []Function `yaml:"validators,omitempty" json:"validators,omitempty"`
+}
+
+// Function is one step of a [Pipeline], with the fields that a Kptfile gives it.
+type Function struct {
+	Name  string `yaml:"name,omitempty" json:"name,omitempty"`
+	Image string `yaml:"image,omitempty" json:"image,omitempty"`
+	// Tag overrides the tag of Image.
+	Tag  string `yaml:"tag,omitempty" json:"tag,omitempty"`
+	Exec string `yaml:"exec,omitempty" json:"exec,omitempty"`
+
+	ConfigPath string            `yaml:"configPath,omitempty" json:"configPath,omitempty"`
+	ConfigMap  map[string]string `yaml:"configMap,omitempty" json:"configMap,omitempty"`
+	// Config is the configuration as YAML, for a function that comes from outside the package.
+	// It is never read from or written to a Kptfile.
+	Config string `yaml:"-" json:"config,omitempty"`
+
+	// Selectors pick the resources that the function sees; none means all. Exclude then takes some away.
+	Selectors []ResourceSelector `yaml:"selectors,omitempty" json:"selectors,omitempty"`
+	Exclude   []ResourceSelector `yaml:"exclude,omitempty" json:"exclude,omitempty"`
+}
+
+// ResourceSelector matches the resources that agree with every field that it sets.
+type ResourceSelector struct {
+	APIVersion  string            `yaml:"apiVersion,omitempty" json:"apiVersion,omitempty"`
+	Kind        string            `yaml:"kind,omitempty" json:"kind,omitempty"`
+	Name        string            `yaml:"name,omitempty" json:"name,omitempty"`
+	Namespace   string            `yaml:"namespace,omitempty" json:"namespace,omitempty"`
+	Labels      map[string]string `yaml:"labels,omitempty" json:"labels,omitempty"`
+	Annotations map[string]string `yaml:"annotations,omitempty" json:"annotations,omitempty"`
+}

@@ -1,0 +1,27 @@
+// Package redact keeps credentials out of what is shown or stored.
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Mask stands in for a secret value in reports.
+const Mask = "(secret)"
+
+var userinfo = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*)://([^/\s]*)@`)
+
+// URL removes the credentials from every URL in text. An SSH user name is no secret and is needed
+// to connect, so it stays; an HTTP one may be a token, so it goes.
+func URL(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return userinfo.ReplaceAllStringFunc(text, func(match string) string {
+		scheme, credentials, _ := strings.Cut(strings.TrimSuffix(match, "@"), "://")
+		if user, _, _ := strings.Cut(credentials, ":"); strings.Contains(scheme, "ssh") {
+			return scheme + "://" + user + "@"
+		}
+		return scheme + "://"
+	})
+}

@@ -1,0 +1,102 @@
+package regraft
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// KptfileName is the name of the file that makes a directory a package.
+const KptfileName = "Kptfile"
+
+// Kptfile holds the fields of a Kptfile that regraft reads.
+type Kptfile struct {
+	Name        string
+	Labels      map[string]string
+	Annotations map[string]string
+	// Upstream is what the package follows, and Lock what it was last taken from. Either may be zero.
+	Upstream Ref
+	Lock     Lock
+	// UpdateStrategy is kpt's name for the strategy to use, or empty.
+	UpdateStrategy string
+	Pipeline       Pipeline
+	// ReadinessGates are the types of the conditions that must be "True" before publishing.
+	ReadinessGates []string
+	Conditions     []Condition
+}
+
+// Condition is an entry of a Kptfile's status.
+type Condition struct {
+	Type    string `yaml:"type" json:"type"`
+	Status  string `yaml:"status" json:"status"`
+	Reason  string `yaml:"reason,omitempty" json:"reason,omitempty"`
+	Message string `yaml:"message,omitempty" json:"message,omitempty"`
+}
+
+// Kptfile reads the Kptfile at the package's root. It fails with [ErrNoKptfile] if there is none,
+// and with [ErrOldKptfile] if it predates kpt.dev/v1.
+func (p *Package) Kptfile() (*Kptfile, error) {
+	file, ok := p.File(KptfileName)
+	if !ok || file.Mode == Symlink {
+		return nil, fmt.Errorf("%w: name the directory that holds the package's Kptfile, or adopt this one", ErrNoKptfile)
+	}
+	kptfile, err := parseKptfile(file.Content)
+	if err != nil {
+		return nil, &FileError{Path: KptfileName, Err: err}
+	}
+	return kptfile, nil
+}
+
+type kptfileUpstream struct {
+	Git            struct{ Repo, Directory, Ref, Commit string }
+	UpdateStrategy string `yaml:"updateStrategy"`
+}
+
+func (u kptfileUpstream) ref() Ref {
+	return Ref{Repo: u.Git.Repo, Directory: u.Git.Directory, Version: u.Git.Ref}
+}
+
+type kptfileDocument struct {
+	APIVersion string `yaml:"apiVersion"`
+	Metadata   struct {
+		Name                string
+		Labels, Annotations map[string]string
+	}
+	Upstream     kptfileUpstream
+	UpstreamLock kptfileUpstream `yaml:"upstreamLock"`
+	Info         struct {
+		ReadinessGates []struct {
+			ConditionType string `yaml:"conditionType"`
+		} `yaml:"readinessGates"`
+	}
+	Pipeline Pipeline
+	Status   struct{ Conditions []Condition }
+}
+
+func parseKptfile(content string) (*Kptfile, error) {
+	var doc kptfileDocument
+	err := yaml.Unmarshal([]byte(content), &doc)
+	if strings.HasPrefix(doc.APIVersion, "kpt.dev/v1alpha") {
+		return nil, fmt.Errorf("%w: it is of version %s; to migrate, set apiVersion to kpt.dev/v1, move upstream.git.commit "+
+			"to upstreamLock, rename packageMetadata to info, and turn openAPI setters and functions into a pipeline",
+			ErrOldKptfile, doc.APIVersion)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; correct the file and try again", err)
+	}
+	kptfile := &Kptfile{
+		Name:           doc.Metadata.Name,
+		Labels:         doc.Metadata.Labels,
+		Annotations:    doc.Metadata.Annotations,
+		Upstream:       doc.Upstream.ref(),
+		Lock:           Lock{Ref: doc.UpstreamLock.ref(), Commit: doc.UpstreamLock.Git.Commit},
+		UpdateStrategy: doc.Upstream.UpdateStrategy,
+		Pipeline:       doc.Pipeline,
+		Conditions:     doc.Status.Conditions,
+	}
+	for _, gate := range doc.Info.ReadinessGates {
+		kptfile.ReadinessGates = append(kptfile.ReadinessGates, gate.ConditionType)
+	}
+	return kptfile, nil
+}

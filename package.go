@@ -1,0 +1,154 @@
+package regraft
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Mode is the kind of a [File]. These are the three kinds that git keeps.
+type Mode uint8
+
+// The kinds of file.
+const (
+	Regular Mode = iota
+	Executable
+	Symlink
+)
+
+// File is one file of a [Package]. Two files are the same if they are ==.
+type File struct {
+	// Content is the file's bytes, or the target of a symlink. It need not be text.
+	Content string
+	Mode    Mode
+}
+
+// Package is an immutable tree of files, addressed by slash-separated relative paths.
+// It is safe for concurrent use, and a nil *Package is an empty one.
+//
+// No path leaves the tree, enters a .git directory or passes through another file, so a Package
+// can be written to disk as it is.
+type Package struct {
+	files map[string]File
+	paths []string
+
+	digestOnce sync.Once
+	digest     string
+}
+
+// NewPackage returns a package of the given files.
+func NewPackage(files map[string]File) (*Package, error) {
+	return (*Package)(nil).Edit(files)
+}
+
+// FromMap returns a package of regular files, from the form in which Porch holds them.
+func FromMap(contents map[string]string) (*Package, error) {
+	files := make(map[string]File, len(contents))
+	for path, content := range contents {
+		files[path] = File{Content: content}
+	}
+	return NewPackage(files)
+}
+
+// Map returns the content of each file by path. Modes are lost.
+func (p *Package) Map() map[string]string {
+	contents := make(map[string]string, p.Len())
+	for path, file := range p.All() {
+		contents[path] = file.Content
+	}
+	return contents
+}
+
+// Len returns the number of files.
+func (p *Package) Len() int {
+	if p == nil {
+		return 0
+	}
+	return len(p.paths)
+}
+
+// File returns the file at path, and whether there is one.
+func (p *Package) File(path string) (File, bool) {
+	if p == nil {
+		return File{}, false
+	}
+	file, ok := p.files[path]
+	return file, ok
+}
+
+// All yields the files in order of path.
+func (p *Package) All() iter.Seq2[string, File] {
+	return func(yield func(string, File) bool) {
+		if p == nil {
+			return
+		}
+		for _, path := range p.paths {
+			if !yield(path, p.files[path]) {
+				return
+			}
+		}
+	}
+}
+
+// Edit returns a package without the paths in remove, and then with the files in put.
+func (p *Package) Edit(put map[string]File, remove ...string) (*Package, error) {
+	files := make(map[string]File, p.Len()+len(put))
+	if p != nil {
+		maps.Copy(files, p.files)
+	}
+	for _, path := range remove {
+		delete(files, path)
+	}
+	maps.Copy(files, put)
+	edited := &Package{files: files, paths: slices.Sorted(maps.Keys(files))}
+	if err := edited.validate(); err != nil {
+		return nil, err
+	}
+	return edited, nil
+}
+
+// Sub returns the files below dir, with paths relative to it.
+func (p *Package) Sub(dir string) *Package {
+	if dir == "." || dir == "" {
+		return p
+	}
+	sub, prefix := &Package{files: map[string]File{}}, dir+"/"
+	for path, file := range p.All() {
+		if relative, ok := strings.CutPrefix(path, prefix); ok {
+			sub.files[relative] = file
+			sub.paths = append(sub.paths, relative)
+		}
+	}
+	return sub
+}
+
+// Equal reports whether both packages hold the same paths, contents and modes.
+func (p *Package) Equal(other *Package) bool {
+	if p.Len() == 0 || other.Len() == 0 {
+		return p.Len() == other.Len()
+	}
+	return p == other || maps.Equal(p.files, other.files)
+}
+
+// Digest returns "sha256:" and a hash of every path, mode and content.
+// It is the same in every release, so it may be stored.
+func (p *Package) Digest() string {
+	if p == nil {
+		return new(Package).Digest()
+	}
+	p.digestOnce.Do(func() {
+		hash := sha256.New()
+		for path, file := range p.All() {
+			_, _ = fmt.Fprintf(hash, "%d %d %s\x00", file.Mode, len(file.Content), path)
+			_, _ = io.WriteString(hash, file.Content)
+		}
+		p.digest = "sha256:" + hex.EncodeToString(hash.Sum(nil))
+	})
+	return p.digest
+}

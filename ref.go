@@ -1,0 +1,106 @@
+package regraft
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/regraft/regraft/internal/redact"
+)
+
+// Ref names a version of an upstream package. What it stands for can change, as a tag can move.
+type Ref struct {
+	// Repo is a git URL or path, or a URL whose scheme names another kind of [Source], such as oci://.
+	Repo string `json:"repo"`
+	// Directory is the package's place in Repo. Leading and trailing slashes mean nothing.
+	Directory string `json:"directory,omitempty"`
+	// Version is a tag, a branch or a commit. Empty means the repository's default.
+	Version string `json:"version,omitempty"`
+}
+
+// Lock names the exact content that a [Ref] stood for when it was resolved.
+type Lock struct {
+	Ref
+	// Commit is a git commit, or what stands for one in another [Source], such as an OCI digest.
+	Commit string `json:"commit"`
+}
+
+// IsZero reports whether the lock names nothing.
+func (l Lock) IsZero() bool { return l == Lock{} }
+
+// ParseRef reads REPO.git/DIR@VERSION, or REPO//DIR@VERSION for a repository whose name does not
+// end in .git. The directory and the version may be left out.
+func ParseRef(text string) (Ref, error) {
+	hostEnd := endOfHost(text)
+	location, version, hasVersion := strings.Cut(text[hostEnd:], "@")
+	ref := Ref{Repo: text[:hostEnd] + location, Version: version}
+	if repo, dir, ok := strings.Cut(location, "//"); ok {
+		ref.Repo, ref.Directory = text[:hostEnd]+repo, dir
+	} else if repo, dir, ok := strings.Cut(location, ".git/"); ok {
+		ref.Repo, ref.Directory = text[:hostEnd]+repo+".git", dir
+	}
+	var fault string
+	switch {
+	case ref.Repo == "":
+		fault = "names no repository"
+	case hasVersion && version == "":
+		fault = `has no version after "@"`
+	case strings.Contains("/"+ref.Directory+"/", "/../"):
+		fault = `has ".." in its directory`
+	default:
+		ref.Directory = path.Clean("/" + ref.Directory)
+		return ref, nil
+	}
+	return Ref{}, fmt.Errorf("%q %s; write REPO.git/DIR@VERSION or REPO//DIR@VERSION", redact.URL(text), fault)
+}
+
+// endOfHost returns where the path begins, since an "@" before that belongs to a user's name.
+func endOfHost(text string) int {
+	if scheme, rest, ok := strings.Cut(text, "://"); ok {
+		host, _, _ := strings.Cut(rest, "/")
+		return len(scheme) + len("://") + len(host)
+	}
+	if host, _, ok := strings.Cut(text, ":"); ok && !strings.Contains(host, "/") {
+		return len(host) + len(":")
+	}
+	return 0
+}
+
+// Dir returns the directory as a relative path, or "" for the repository's root.
+func (r Ref) Dir() string {
+	return path.Clean("/" + r.Directory)[1:]
+}
+
+// String returns the form that [ParseRef] reads, without credentials.
+func (r Ref) String() string {
+	text := redact.URL(r.Repo)
+	if dir := r.Dir(); dir != "" {
+		if !strings.HasSuffix(text, ".git") {
+			text = strings.TrimSuffix(text, "/") + "/"
+		}
+		text += "/" + dir
+	}
+	if r.Version != "" {
+		text += "@" + r.Version
+	}
+	return text
+}
+
+// SamePackage reports whether both name one package, at whatever version. It overlooks
+// credentials, a ".git" ending, slashes, the case of the host, and SSH against HTTPS.
+func (r Ref) SamePackage(other Ref) bool {
+	return r.Dir() == other.Dir() && (r.Repo == other.Repo || canonicalRepo(r.Repo) == canonicalRepo(other.Repo))
+}
+
+func canonicalRepo(repo string) string {
+	end := endOfHost(repo)
+	host, location := repo[:end], repo[end:]
+	scheme, afterScheme, hasScheme := strings.Cut(host, "://")
+	if hasScheme {
+		defaultPorts := map[string]string{"ssh": ":22", "http": ":80", "https": ":443"}
+		host = strings.TrimSuffix(afterScheme, defaultPorts[scheme])
+	}
+	host = strings.TrimSuffix(host[strings.LastIndexByte(host, '@')+1:], ":")
+	location = strings.TrimSuffix(strings.Trim(location, "/"), ".git")
+	return strings.ToLower(host) + path.Clean("/"+location)
+}
