@@ -1,0 +1,116 @@
+package tasks
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
+
+// These have the fields of Task and FilePatch without their methods.
+type (
+	knownTask      Task
+	knownFilePatch FilePatch
+)
+
+// UnmarshalJSON reads a task in Porch's JSON.
+func (t *Task) UnmarshalJSON(data []byte) (err error) {
+	*t = Task{}
+	t.unknown, err = decodeKnown(data, (*knownTask)(t))
+	return err
+}
+
+// MarshalJSON writes the task in Porch's JSON, with any unknown fields that it was read with.
+func (t Task) MarshalJSON() ([]byte, error) {
+	return t.unknown.encodeWith(knownTask(t))
+}
+
+// UnmarshalJSON reads a patch in Porch's JSON.
+func (p *FilePatch) UnmarshalJSON(data []byte) (err error) {
+	*p = FilePatch{}
+	p.unknown, err = decodeKnown(data, (*knownFilePatch)(p))
+	return err
+}
+
+// MarshalJSON writes the patch in Porch's JSON, with any unknown fields that it was read with.
+func (p FilePatch) MarshalJSON() ([]byte, error) {
+	return p.unknown.encodeWith(knownFilePatch(p))
+}
+
+// unknownFields holds what decoding and encoding would lose: fields that the types lack, and
+// empty ones that they leave out.
+type unknownFields []unknownField
+
+type unknownField struct {
+	path  []string
+	value json.RawMessage
+}
+
+type jsonObject map[string]json.RawMessage
+
+func decodeKnown(data []byte, known any) (unknownFields, error) {
+	if err := json.Unmarshal(data, known); err != nil {
+		return nil, err
+	}
+	kept, err := json.Marshal(known)
+	if err != nil {
+		return nil, err
+	}
+	return missingFrom(kept, data, nil), nil
+}
+
+// missingFrom lists the fields of whole that kept lacks.
+func missingFrom(kept, whole json.RawMessage, path []string) unknownFields {
+	var keptFields, wholeFields jsonObject
+	if bytes.Equal(kept, whole) || json.Unmarshal(kept, &keptFields) != nil || json.Unmarshal(whole, &wholeFields) != nil {
+		return nil
+	}
+	var missing unknownFields
+	for key, value := range wholeFields {
+		fieldPath := append(slices.Clip(path), key)
+		keptValue, isKept := keptFields[key]
+		switch {
+		case !isKept:
+			missing = append(missing, unknownField{fieldPath, value})
+		case !slices.Contains(verbatimFields, key):
+			missing = append(missing, missingFrom(keptValue, value, fieldPath)...)
+		}
+	}
+	return missing
+}
+
+// verbatimFields are held as raw JSON, so they lose nothing, however deeply they nest.
+var verbatimFields = []string{"config", "delta"}
+
+func (u unknownFields) encodeWith(known any) ([]byte, error) {
+	data, err := json.Marshal(known)
+	if err != nil || len(u) == 0 {
+		return data, err
+	}
+	return u.addTo(data, 0)
+}
+
+// addTo puts back each field whose parent is still there, unless it has been set since.
+func (u unknownFields) addTo(data json.RawMessage, depth int) (json.RawMessage, error) {
+	var object jsonObject
+	if err := json.Unmarshal(data, &object); err != nil {
+		return nil, err
+	}
+	deeper := map[string]unknownFields{}
+	for _, field := range u {
+		key := field.path[depth]
+		_, present := object[key]
+		switch last := depth == len(field.path)-1; {
+		case last && !present:
+			object[key] = field.value
+		case !last && present:
+			deeper[key] = append(deeper[key], field)
+		}
+	}
+	for key, fields := range deeper {
+		var err error
+		if object[key], err = fields.addTo(object[key], depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(object)
+}

@@ -1,0 +1,32 @@
+package tasks
+
+import (
+	"encoding/json"
+
+	"github.com/regraft/regraft"
+)
+
+// PinVersion is the version of the [Pin] format that this release writes, and the newest it runs.
+const PinVersion = 1
+
+// Pin records what running a task gave, so that running it again gives the same bytes: after a tag
+// has moved, without whoever decided the conflicts, and in a release that merges differently.
+// regraft writes pins; callers store them.
+type Pin struct {
+	Version int `json:"version"`
+	// Lock is what the upstream of a clone or update stood for.
+	Lock regraft.Lock `json:"lock,omitzero"`
+	// Strategy names the strategy of an update.
+	Strategy string `json:"strategy,omitempty"`
+	// Decisions holds, by conflict ID, the side that someone chose for each conflict of this task.
+	Decisions map[string]regraft.Side `json:"decisions,omitempty"`
+	// Rendered says that the package was rendered after the task, and Mandated with which mutators
+	// besides its own.
+	Rendered bool               `json:"rendered,omitempty"`
+	Mandated []regraft.Function `json:"mandated,omitempty"`
+	// Delta holds the bytes that regraft itself computed, by marking, merging and rendering, as
+	// differences from the task's inputs. Package replay reads and writes it.
+	Delta json.RawMessage `json:"delta,omitempty"`
+	// Digest is the [regraft.Package.Digest] of the package after the task.
+	Digest string `json:"digest,omitempty"`
+}
