@@ -1,0 +1,53 @@
+package update
+
+import (
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/tasks"
+)
+
+// Result is a package as an operation of the [Engine] would leave it, and the report of that operation.
+type Result struct {
+	// Before is the content that the operation started from, and Package the new one.
+	Before, Package *regraft.Package
+	// Tasks is the list that produces Package.
+	Tasks []tasks.Task
+	// From and To are the package's lock before and after.
+	From, To regraft.Lock
+	// Strategy names the strategy that ran, if one did.
+	Strategy string
+
+	Changes []regraft.Change
+	// Conflicts are those of this operation, open or settled, but not those that were on record before.
+	Conflicts []regraft.Conflict
+	// Findings are what functions and guardrails had to say.
+	Findings []regraft.Finding
+	Warnings []string
+}
+
+// Outcome sums up a [Result].
+type Outcome string
+
+// The outcomes.
+const (
+	// Unchanged means that there is nothing to write.
+	Unchanged Outcome = "unchanged"
+	// Updated means that the package changed, and no conflict was left open.
+	Updated Outcome = "updated"
+	// Conflicted means that the package changed, and a conflict awaits a decision.
+	Conflicted Outcome = "conflicted"
+)
+
+// Outcome says what the operation came to.
+func (r *Result) Outcome() Outcome {
+	switch {
+	case slices.ContainsFunc(r.Conflicts, isOpen):
+		return Conflicted
+	case r.Package.Equal(r.Before):
+		return Unchanged
+	}
+	return Updated
+}
+
+func isOpen(conflict regraft.Conflict) bool { return !conflict.Settled }
