@@ -1,0 +1,122 @@
+package bulk
+
+import "github.com/regraft/regraft"
+
+// The type of the document that [Parse] reads.
+const (
+	APIVersion = "config.porch.kpt.dev/v1alpha1"
+	Kind       = "BulkPackageUpgrade"
+)
+
+// Upgrade is a request to move a fleet.
+type Upgrade struct {
+	// Name ties the runs of one upgrade together: it is recorded on every revision written.
+	Name string
+	Spec Spec
+}
+
+// Spec says which packages to upgrade, to what, and how. It has either a targetVersion or a
+// targetFunction.
+type Spec struct {
+	// TargetPackages chooses the packages.
+	TargetPackages Targets `json:"targetPackages"`
+	// TargetVersion is a version of each package's upstream, newer or older, or "latest", or a
+	// constraint such as "^1.2", which never moves a package down.
+	TargetVersion string `json:"targetVersion,omitempty"`
+	// TargetUpstream is the new place of a blueprint that moved, as REPO.git/DIR or REPO//DIR.
+	TargetUpstream string `json:"targetUpstream,omitempty"`
+	// TargetFunction moves one function to a version in every pipeline that has it.
+	TargetFunction *FunctionVersion `json:"targetFunction,omitempty"`
+
+	// Strategy is merge, replay, fast-forward, force-delete-replace or copy-merge. By default each
+	// package's Kptfile chooses, and otherwise it is merge.
+	Strategy string `json:"strategy,omitempty"`
+	// OnConflict is the policy for a conflict that no decision settles: local, upstream or fail.
+	// By default the local value stays, and the draft is held until someone decides.
+	OnConflict string `json:"onConflict,omitempty"`
+	// Decisions settle conflicts by the ids that a plan shows.
+	Decisions []Decision `json:"decisions,omitempty"`
+	// Render says whether to run each package's pipeline after the update. The default is true.
+	Render *bool `json:"render,omitempty"`
+
+	// Waves split the rollout. A package is in the first wave that takes it, and those that none
+	// takes make up a last wave, named "rest". A wave starts once the one before is published.
+	Waves []Wave `json:"waves,omitempty"`
+	// Approval is Manual, the default, or Automatic, where applying also publishes what is not held.
+	Approval Approval `json:"approval,omitempty"`
+	// PublishEditsOf names packages whose drafts may be published although they hold edits that
+	// someone else made.
+	PublishEditsOf []string `json:"publishEditsOf,omitempty"`
+	// FailureBudget is how many packages may fail. After one more, no further package is started.
+	// By default there is no limit.
+	FailureBudget *int32 `json:"failureBudget,omitempty"`
+}
+
+// Targets chooses packages in exactly one of three ways.
+type Targets struct {
+	// List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
+	// Porch's name for them.
+	List []string `json:"list,omitempty"`
+	// Selector matches the labels of each package's latest revision.
+	Selector *LabelSelector `json:"selector,omitempty"`
+	// ParentPackage chooses the direct downstreams of a blueprint, named by its directory, as
+	// REPO.git/DIR, or like an entry of the list.
+	ParentPackage string `json:"parentPackage,omitempty"`
+}
+
+// LabelSelector matches the labels that meet all its terms, as in Kubernetes.
+type LabelSelector struct {
+	// MatchLabels holds labels that must have these values.
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+	// MatchExpressions holds further requirements.
+	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty"`
+}
+
+// LabelRequirement is a demand on one label.
+type LabelRequirement struct {
+	// Key is the label's name.
+	Key string `json:"key"`
+	// Operator is In, NotIn, Exists or DoesNotExist.
+	Operator string `json:"operator"`
+	// Values goes with In and NotIn.
+	Values []string `json:"values,omitempty"`
+}
+
+// FunctionVersion names a version of a function.
+type FunctionVersion struct {
+	// Image is the function's image without a tag, such as "set-namespace".
+	Image string `json:"image"`
+	// Version is the tag to move to.
+	Version string `json:"version"`
+}
+
+// Decision settles one conflict wherever it arises.
+type Decision struct {
+	// ID is the conflict's id.
+	ID string `json:"id"`
+	// Keep is the side that wins: local or upstream.
+	Keep regraft.Side `json:"keep"`
+	// Packages limits the decision to these, where it outranks one for all packages.
+	Packages []string `json:"packages,omitempty"`
+}
+
+// Wave is a part of the fleet, chosen in exactly one of three ways.
+type Wave struct {
+	// Name is what reports and gates call the wave.
+	Name string `json:"name"`
+	// Packages names its packages.
+	Packages []string `json:"packages,omitempty"`
+	// Selector matches its packages by label.
+	Selector *LabelSelector `json:"selector,omitempty"`
+	// Percent is its share of all targets, rounded up. Every run picks the same ones.
+	Percent int32 `json:"percent,omitempty"`
+}
+
+// Approval says who publishes the drafts.
+type Approval string
+
+// The modes of approval.
+const (
+	Manual    Approval = "Manual"
+	Automatic Approval = "Automatic"
+)
