@@ -1,0 +1,84 @@
+// Command pkgupdate updates customised kpt packages without losing an edit.
+//
+// It parses flags, calls the library and prints. See docs/command.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/regraft/regraft/internal/redact"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// run runs one command line, and returns its exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "pkgupdate",
+		Short:         "Update customised kpt packages without losing an edit",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand()
+	root.SetFlagErrorFunc(usageError)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	var status exitStatus
+	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
+		fmt.Fprintln(stderr, "error:", redact.URL(err.Error()))
+		return int(failed)
+	}
+	return int(status)
+}
+
+// exitStatus is an error that sets the exit status, for a command that has said all there is to say.
+type exitStatus int
+
+const failed exitStatus = 1
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nusage: %s\nSee %s --help", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// operands adds the command's usage to what check finds wrong.
+func operands(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageError(cmd, err)
+		}
+		return nil
+	}
+}
+
+// parallel calls work for 0 to n-1, and keeps every processor busy.
+func parallel(n int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
