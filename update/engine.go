@@ -10,10 +10,11 @@ import (
 
 // Engine computes updates, and writes nothing. It is safe for concurrent use.
 type Engine struct {
-	source    regraft.Source
-	policy    func(regraft.Conflict) (regraft.Side, error)
-	decisions map[string]regraft.Side
-	renderer  regraft.Renderer
+	source     regraft.Source
+	policy     func(regraft.Conflict) (regraft.Side, error)
+	decisions  map[string]regraft.Side
+	renderer   regraft.Renderer
+	guardrails regraft.Guardrails
 }
 
 // New returns an engine that takes upstream packages from source.

@@ -11,6 +11,9 @@ import (
 type Result struct {
 	// Before is the content that the operation started from, and Package the new one.
 	Before, Package *regraft.Package
+	// Unrendered is Package before its own pipeline ran, but with the mandated mutators applied: what
+	// to send to a server that renders whatever it is given. It is nil if nothing was rendered.
+	Unrendered *regraft.Package
 	// Tasks is the list that produces Package.
 	Tasks []tasks.Task
 	// From and To are the package's lock before and after.
@@ -24,6 +27,8 @@ type Result struct {
 	// Findings are what functions and guardrails had to say.
 	Findings []regraft.Finding
 	Warnings []string
+
+	mandated []regraft.Function // the mutators that ran besides the package's own, for the pin
 }
 
 // Outcome sums up a [Result].
