@@ -1,0 +1,113 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+)
+
+// repository is a local repository, or a remote one together with its copy in the cache.
+type repository interface {
+	// objects returns the objects that are at hand without the network.
+	objects() *gitdb.DB
+	// list asks for the refs as they are now.
+	list(ctx context.Context) (*listing, error)
+	// download puts the branches and tags of a listing at hand.
+	download(ctx context.Context, from *listing) error
+	// search tries to put a commit at hand that no branch or tag leads to.
+	search(ctx context.Context, from *listing, commit gitdb.Hash) error
+}
+
+// listing is the refs of a repository at one moment.
+type listing struct {
+	refs gitdb.Refs
+	// head is the full name of the default branch, or a commit.
+	head string
+}
+
+// client opens repositories by URL.
+type client struct {
+	config
+
+	mu     sync.Mutex
+	opened map[string]*gitdb.DB
+}
+
+func newClient(options []Option) *client {
+	c := &client{opened: map[string]*gitdb.DB{}}
+	for _, option := range options {
+		option(&c.config)
+	}
+	return c
+}
+
+type openKey struct {
+	client *client
+	repo   string
+}
+
+// open touches no network. Within a batch, one URL gives one repository.
+func (c *client) open(ctx context.Context, repo string) (repository, error) {
+	return batch.Once(ctx, openKey{c, repo}, func() (repository, error) {
+		if repo == "" {
+			return nil, errors.New("no repository is named; give a URL or a path")
+		}
+		path, isLocal := localPath(repo)
+		if !isLocal {
+			return nil, fmt.Errorf("%w: name a local repository", errors.ErrUnsupported)
+		}
+		return c.openLocal(path)
+	})
+}
+
+func (c *client) openLocal(path string) (repository, error) {
+	dir, err := gitdb.Find(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w; check the path, and write REPO//DIR for a directory inside a repository", regraft.ErrUnreachable, err)
+	}
+	db, err := c.database(dir, gitdb.Open)
+	if err != nil {
+		return nil, err
+	}
+	return local{db}, nil
+}
+
+// database opens each directory once, so that what was read from it stays in memory.
+func (c *client) database(dir string, open func(string) (*gitdb.DB, error)) (*gitdb.DB, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if db := c.opened[dir]; db != nil {
+		return db, nil
+	}
+	db, err := open(dir)
+	if err == nil {
+		c.opened[dir] = db
+	}
+	return db, err
+}
+
+// localPath follows git: what has a colon before its first slash is a URL.
+func localPath(repo string) (string, bool) {
+	if rest, ok := strings.CutPrefix(repo, "file://"); ok {
+		if unescaped, err := url.PathUnescape(rest); err == nil {
+			rest = unescaped
+		}
+		if path, ok := strings.CutPrefix(rest, "localhost/"); ok {
+			rest = "/" + path
+		}
+		if drive := strings.TrimPrefix(rest, "/"); filepath.VolumeName(drive) != "" {
+			return drive, true
+		}
+		return rest, true
+	}
+	beforeColon, _, hasColon := strings.Cut(repo, ":")
+	return repo, !hasColon || strings.Contains(beforeColon, "/") || filepath.VolumeName(repo) != ""
+}

@@ -1,0 +1,138 @@
+// Package gitdb reads and writes a git repository on disk, from many goroutines and processes at once.
+//
+// It stands in for go-git's file storage, which is not safe for concurrent use even to read, and
+// whose ref updates ignore git's locks.
+package gitdb
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/regraft/regraft/update/gitrepo/internal/lru"
+)
+
+// Hash names an object.
+type Hash = plumbing.Hash
+
+var (
+	// ErrNoRepository means that a path holds no git repository.
+	ErrNoRepository = errors.New("no git repository is there")
+	// ErrNoObject means that the repository lacks an object.
+	ErrNoObject = errors.New("no such object")
+)
+
+// DB is one repository. The files that it holds open are closed when it is collected.
+type DB struct {
+	dir        string // what all work trees share
+	headDir    string // where HEAD is, which differs in a linked work tree
+	objectDirs []string
+
+	scanning sync.Mutex
+	packs    atomic.Pointer[[]*pack]
+
+	deltaBases *lru.Cache[packOffset, object]
+	trees      *lru.Cache[Hash, Tree]
+	commits    *lru.Cache[Hash, *Commit]
+}
+
+// Find returns the git directory of the repository at path. Like git it tries adding ".git";
+// it also tries dropping it, since Porch adds that to every URL.
+func Find(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	for _, root := range []string{path, path + ".git", strings.TrimSuffix(path, ".git")} {
+		for _, dir := range []string{filepath.Join(root, ".git"), root} {
+			info, err := os.Stat(dir)
+			if err == nil && !info.IsDir() && filepath.Base(dir) == ".git" {
+				dir = follow(root, dir, "gitdir: ")
+			}
+			if err == nil {
+				info, err = os.Stat(filepath.Join(dir, "HEAD"))
+			}
+			if err == nil && !info.IsDir() {
+				return dir, nil
+			}
+			if errors.Is(err, fs.ErrPermission) {
+				return "", err
+			}
+		}
+	}
+	return "", ErrNoRepository
+}
+
+// follow returns the path that a file holds after prefix, or base if there is no such file.
+func follow(base, file, prefix string) string {
+	content, _ := os.ReadFile(file)
+	return resolve(base, strings.TrimPrefix(strings.TrimSpace(string(content)), prefix))
+}
+
+func resolve(base, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
+
+// Open opens a git directory that [Find] returned.
+func Open(gitDir string) (*DB, error) {
+	db := &DB{
+		dir:        follow(gitDir, filepath.Join(gitDir, "commondir"), ""),
+		headDir:    gitDir,
+		deltaBases: lru.New[packOffset, object](16 << 20),
+		trees:      lru.New[Hash, Tree](16 << 20),
+		commits:    lru.New[Hash, *Commit](16 << 20),
+	}
+	config, _ := os.ReadFile(filepath.Join(db.dir, "config"))
+	settings := strings.ToLower(strings.Join(strings.Fields(string(config)), ""))
+	switch {
+	case strings.Contains(settings, "objectformat=sha256"):
+		return nil, fmt.Errorf("%w: it names objects by SHA-256; use a repository that uses SHA-1", errors.ErrUnsupported)
+	case strings.Contains(settings, "refstorage=reftable"):
+		return nil, fmt.Errorf(`%w: it keeps refs in a reftable; run "git refs migrate --ref-format=files" in it, or reach it over HTTP or SSH`, errors.ErrUnsupported)
+	}
+	db.addObjectDir(filepath.Join(db.dir, "objects"))
+	return db, db.scanPacks()
+}
+
+// Init makes dir a bare repository, unless it is one, and opens it. Only the user may read it.
+func Init(dir string) (*DB, error) {
+	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
+		for _, sub := range []string{"objects", "refs"} {
+			if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
+				return nil, err
+			}
+		}
+		if err := replaceFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644); err != nil {
+			return nil, err
+		}
+	}
+	return Open(dir)
+}
+
+// Dir returns the git directory.
+func (db *DB) Dir() string { return db.dir }
+
+// addObjectDir adds a directory of objects, and those that it borrows from.
+func (db *DB) addObjectDir(dir string) {
+	if slices.Contains(db.objectDirs, dir) {
+		return
+	}
+	db.objectDirs = append(db.objectDirs, dir)
+	alternates, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
+	for line := range strings.Lines(string(alternates)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			db.addObjectDir(resolve(dir, line))
+		}
+	}
+}

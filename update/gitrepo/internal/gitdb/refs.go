@@ -1,0 +1,198 @@
+package gitdb
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// The namespaces of refs that a repository publishes.
+const (
+	Branches = "refs/heads/"
+	Tags     = "refs/tags/"
+)
+
+// Ref is a branch, a tag or another name for an object.
+type Ref struct {
+	Name string
+	Hash Hash
+	// Peeled is what an annotated tag leads to, where that is known.
+	Peeled Hash
+}
+
+// Refs is a list in order of name. It is shared, and must not be changed.
+type Refs []Ref
+
+// SortRefs orders a list in place. Of two with one name, the earlier stays.
+func SortRefs(refs []Ref) Refs {
+	slices.SortStableFunc(refs, func(a, b Ref) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(refs, func(a, b Ref) bool { return a.Name == b.Name })
+}
+
+func (r Refs) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(r, name, func(ref Ref, name string) int { return strings.Compare(ref.Name, name) })
+}
+
+// Get returns the ref of that name, and whether there is one.
+func (r Refs) Get(name string) (Ref, bool) {
+	if i, found := r.search(name); found {
+		return r[i], true
+	}
+	return Ref{}, false
+}
+
+// Under returns the refs whose names start with a prefix that ends in a slash.
+func (r Refs) Under(prefix string) Refs {
+	from, _ := r.search(prefix)
+	to, _ := r.search(prefix[:len(prefix)-1] + string(rune('/'+1)))
+	return r[from:to]
+}
+
+// With returns the list with some refs replaced or added. A zero hash removes one.
+func (r Refs) With(changes []Ref) Refs {
+	merged := make(Refs, 0, len(r)+len(changes))
+	for _, change := range SortRefs(slices.Clone(changes)) {
+		i, found := r.search(change.Name)
+		merged, r = append(merged, r[:i]...), r[i:]
+		if found {
+			r = r[1:]
+		}
+		if !change.Hash.IsZero() {
+			merged = append(merged, change)
+		}
+	}
+	return append(merged, r...)
+}
+
+// Refs reads all refs. It reads loose ones first, as git does, so that none is missed while
+// somebody packs them.
+func (db *DB) Refs() (Refs, error) {
+	var loose []Ref
+	err := db.walkRefFiles(func(name string) error {
+		if strings.HasSuffix(name, lockSuffix) {
+			return nil
+		}
+		hash, err := db.looseRef(name)
+		if !hash.IsZero() {
+			loose = append(loose, Ref{Name: name, Hash: hash})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	packed, err := db.readPackedRefs()
+	return packed.refs.With(loose), err
+}
+
+// Head returns the full name of the default branch, or the commit if HEAD is detached.
+func (db *DB) Head() (string, error) {
+	content, err := os.ReadFile(filepath.Join(db.headDir, "HEAD"))
+	return strings.TrimPrefix(strings.TrimSpace(string(content)), "ref: "), err
+}
+
+func (db *DB) walkRefFiles(visit func(name string) error) error {
+	return fs.WalkDir(os.DirFS(db.dir), "refs", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case isAbsent(err):
+			return nil
+		case err != nil || entry.IsDir():
+			return err
+		}
+		return visit(name)
+	})
+}
+
+// looseRef returns zero if the ref has no file of its own, or is symbolic or broken.
+func (db *DB) looseRef(name string) (Hash, error) {
+	content, err := os.ReadFile(db.path(name))
+	if err != nil && !isAbsent(err) && !errors.Is(err, syscall.EISDIR) {
+		return Hash{}, err
+	}
+	hash, _ := ParseHash(strings.TrimSpace(string(content)))
+	return hash, nil
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func (db *DB) path(name string) string { return filepath.Join(db.dir, filepath.FromSlash(name)) }
+
+// ParseHash reads forty hex digits.
+func ParseHash(text string) (Hash, bool) {
+	var hash Hash
+	if len(text) != 2*hashSize {
+		return hash, false
+	}
+	if _, err := hex.Decode(hash[:], []byte(text)); err != nil {
+		return Hash{}, false
+	}
+	return hash, true
+}
+
+const packedRefsFile = "packed-refs"
+
+type packedRefs struct {
+	// peeled says that every annotated tag has its Peeled, which spares git from looking.
+	peeled bool
+	refs   Refs
+}
+
+func (db *DB) readPackedRefs() (packedRefs, error) {
+	content, err := os.ReadFile(db.path(packedRefsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return packedRefs{}, err
+	}
+	packed, err := parsePackedRefs(string(content))
+	if err != nil {
+		err = fmt.Errorf("%s: %w", db.path(packedRefsFile), err)
+	}
+	return packed, err
+}
+
+func parsePackedRefs(content string) (packedRefs, error) {
+	peeled := content == ""
+	refs := make([]Ref, 0, strings.Count(content, "\n"))
+	for line := range strings.Lines(content) {
+		line = strings.TrimSuffix(line, "\n")
+		if strings.HasPrefix(line, "#") {
+			peeled = strings.Contains(line, " fully-peeled")
+			continue
+		}
+		line, isPeeled := strings.CutPrefix(line, "^")
+		hashText, name, _ := strings.Cut(line, " ")
+		switch hash, ok := ParseHash(hashText); {
+		case ok && isPeeled && len(refs) > 0:
+			refs[len(refs)-1].Peeled = hash
+		case ok && !isPeeled && name != "":
+			refs = append(refs, Ref{Name: name, Hash: hash})
+		default:
+			return packedRefs{}, errDamaged
+		}
+	}
+	return packedRefs{peeled, SortRefs(refs)}, nil
+}
+
+func (db *DB) writePackedRefs(packed packedRefs) error {
+	content := append(make([]byte, 0, 80*len(packed.refs)), "# pack-refs with: "...)
+	if packed.peeled {
+		content = append(content, "peeled fully-peeled "...)
+	}
+	content = append(content, "sorted \n"...)
+	for _, ref := range packed.refs {
+		content = append(append(append(hex.AppendEncode(content, ref.Hash[:]), ' '), ref.Name...), '\n')
+		if !ref.Peeled.IsZero() {
+			content = append(hex.AppendEncode(append(content, '^'), ref.Peeled[:]), '\n')
+		}
+	}
+	return replaceFile(db.path(packedRefsFile), content, 0o666)
+}
+
+const lockSuffix = ".lock"

@@ -1,0 +1,25 @@
+package gitrepo
+
+import (
+	"context"
+
+	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+)
+
+// local is a repository on this machine, which is read and written in place.
+type local struct{ db *gitdb.DB }
+
+func (l local) objects() *gitdb.DB { return l.db }
+
+func (l local) list(context.Context) (*listing, error) {
+	head, err := l.db.Head()
+	if err != nil {
+		return nil, err
+	}
+	refs, err := l.db.Refs()
+	return &listing{refs: refs, head: head}, err
+}
+
+func (local) download(context.Context, *listing) error { return nil }
+
+func (local) search(context.Context, *listing, gitdb.Hash) error { return nil }

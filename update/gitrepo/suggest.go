@@ -1,0 +1,74 @@
+package gitrepo
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+)
+
+// suggest names the versions and branches that are most like the one that was not found.
+func (l *listing) suggest(ref regraft.Ref) string {
+	names := l.versions(ref)
+	for _, branch := range l.refs.Under(gitdb.Branches) {
+		if name := branch.Name[len(gitdb.Branches):]; !strings.HasPrefix(name, draftsPrefix) && !strings.HasPrefix(name, proposedPrefix) {
+			names = append(names, name)
+		}
+	}
+	for _, dir := range l.porchDirs(ref) {
+		for _, version := range l.tagsIn(dir + "/") {
+			names = append(names, dir+"/"+version)
+		}
+	}
+	if len(names) == 0 {
+		return "this package has no tag, and the repository no branch; push one, or check the URL and directory"
+	}
+	return "the nearest names are " + nearest(strings.TrimPrefix(ref.Version, ref.Dir()+"/"), names)
+}
+
+// suggestDirectory says what lies at the first step of a path that is no directory.
+func suggestDirectory(db *gitdb.DB, tree gitdb.Hash, dir string) string {
+	const advice = "if the package moved, name its new directory"
+	above := "/"
+	for name := range strings.SplitSeq(dir, "/") {
+		entries, _ := db.Tree(tree)
+		entry := entries.Get(name)
+		if entry.IsDir() {
+			tree, above = entry.Hash, path.Join(above, name)
+			continue
+		}
+		if entry.Name != "" {
+			return path.Join(above, name) + " is a file, symlink or submodule; name the directory itself"
+		}
+		var names []string
+		for _, entry := range entries {
+			if entry.IsDir() {
+				names = append(names, path.Join(above, entry.Name))
+			}
+		}
+		if len(names) > 0 {
+			return "the nearest are " + nearest(path.Join(above, name), names) + "; " + advice
+		}
+		break
+	}
+	return advice
+}
+
+// nearest lists the few names that take the fewest edits to reach. Of equals, it takes later versions.
+func nearest(wanted string, names []string) string {
+	const shown, compared = 5, 100
+	differ := diffmatchpatch.New()
+	distances := make(map[string]int, len(names))
+	for _, name := range names {
+		a, b := wanted[:min(len(wanted), compared)], name[:min(len(name), compared)]
+		distances[name] = differ.DiffLevenshtein(differ.DiffMain(strings.ToLower(a), strings.ToLower(b), false))
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(distances[a]-distances[b], strings.Compare(b, a)) })
+	names = slices.Compact(names)
+	return strings.Join(names[:min(len(names), shown)], ", ")
+}
