@@ -1,0 +1,142 @@
+package localdir
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/regraft/regraft"
+)
+
+const (
+	journalName    = ".regraft-write"
+	journalVersion = 1
+)
+
+// journal lists the files that a write changes. Each has an old and a new version, and each
+// version is either in place or set aside under the name that [side.aside] gives.
+type journal struct {
+	Version int            `json:"version"`
+	Files   []journalEntry `json:"files"`
+}
+
+// journalEntry holds the fingerprint of both versions of a file. One that does not exist has none.
+type journalEntry struct {
+	Path string `json:"path"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
+}
+
+// side is one of the two states of a package that a write lies between.
+type side string
+
+const (
+	oldSide side = "old"
+	newSide side = "new"
+)
+
+func (s side) other() side {
+	if s == oldSide {
+		return newSide
+	}
+	return oldSide
+}
+
+func (s side) of(entry journalEntry) string {
+	if s == oldSide {
+		return entry.Old
+	}
+	return entry.New
+}
+
+// aside returns where this side's version of a journal entry waits while it is not in place.
+func (s side) aside(entry int) string {
+	return journalName + "." + strconv.Itoa(entry) + "." + string(s)
+}
+
+// isOurs reports whether a file name is that of a journal, or of a version set aside.
+func isOurs(name string) bool {
+	rest, ok := strings.CutPrefix(name, journalName)
+	if !ok || rest == "" {
+		return ok
+	}
+	number, _, _ := strings.Cut(rest[1:], ".")
+	entry, err := strconv.Atoi(number)
+	return err == nil && (name == oldSide.aside(entry) || name == newSide.aside(entry))
+}
+
+// fingerprint leaves out the executable bit, which not every file system keeps.
+func fingerprint(file regraft.File, exists bool) string {
+	if !exists {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(file.Content))
+	if file.Mode == regraft.Symlink {
+		return "symlink:" + hex.EncodeToString(sum[:])
+	}
+	return "file:" + hex.EncodeToString(sum[:])
+}
+
+var errTornJournal = errors.New("the journal is cut short")
+
+func parseJournal(content string) (journal, error) {
+	var j journal
+	if json.Unmarshal([]byte(content), &j) != nil {
+		return journal{}, errTornJournal
+	}
+	if j.Version != journalVersion {
+		return journal{}, fmt.Errorf("%s is of version %d; run the release of regraft that left it", journalName, j.Version)
+	}
+	// A journal can arrive with a checkout, so its paths are held to the rules for any package.
+	for _, entry := range j.Files {
+		if _, err := regraft.FromMap(map[string]string{entry.Path: ""}); err != nil || isReserved(entry.Path) {
+			return journal{}, fmt.Errorf("%s names %q: %w; delete it, since regraft did not write it", journalName, entry.Path, regraft.ErrUnsafePath)
+		}
+	}
+	return j, nil
+}
+
+// isReserved also covers the spellings that a file system may take for one of our names.
+func isReserved(file string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(file), "/"), isOurs)
+}
+
+// interruptedDirs returns the directories of a snapshot that hold files of a write.
+func interruptedDirs(found *regraft.Package) []string {
+	var dirs []string
+	for file := range found.All() {
+		if isOurs(path.Base(file)) && !slices.Contains(dirs, path.Dir(file)) {
+			dirs = append(dirs, path.Dir(file))
+		}
+	}
+	return dirs
+}
+
+// checkEnclosingWrite refuses a subpackage that the write of a package around it has left half done.
+func checkEnclosingWrite(dir string) error {
+	inner, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	for below := ""; filepath.Dir(inner) != inner; inner = filepath.Dir(inner) {
+		below = filepath.Base(inner) + "/" + below
+		outer := filepath.Dir(inner)
+		if info, err := os.Lstat(filepath.Join(outer, journalName)); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		content, _ := os.ReadFile(filepath.Join(outer, journalName))
+		j, _ := parseJournal(string(content))
+		if slices.ContainsFunc(j.Files, func(entry journalEntry) bool { return strings.HasPrefix(entry.Path, below) }) {
+			return fmt.Errorf("%s is part of the package %s, whose last write has not ended; update that package first", dir, outer)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package localdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
+)
+
+// swap takes a package from one side of a journal to the other, by renaming alone, so that it also
+// works on a full disk.
+//
+// Every outgoing file leaves before the first incoming one arrives. So the package never shows both
+// sides at once, and edits that are made after a crash all belong to one of them.
+type swap struct {
+	journal
+	to side
+	// out and in are the entries whose version has yet to leave, or to arrive.
+	out, in []int
+	sync    bool
+}
+
+func (s swap) run(d disk) error {
+	for _, entry := range s.out {
+		if err := s.takeOut(d, entry); err != nil {
+			return &regraft.FileError{Path: s.Files[entry].Path, Err: err}
+		}
+	}
+	for _, entry := range s.in {
+		if err := s.putIn(d, entry); err != nil {
+			return &regraft.FileError{Path: s.Files[entry].Path, Err: err}
+		}
+	}
+	for _, entry := range s.Files {
+		if s.to.of(entry) == "" {
+			pruneParents(d, entry.Path)
+		}
+	}
+	if s.sync {
+		return s.syncDirs(d)
+	}
+	return nil
+}
+
+var errEdited = fmt.Errorf("%w; run again to take in the edit", update.ErrStale)
+
+// takeOut checks a file after it has moved, when nobody can save over it any more.
+func (s swap) takeOut(d disk, entry int) error {
+	file, aside, want := s.Files[entry].Path, s.to.other().aside(entry), s.to.other().of(s.Files[entry])
+	err := walkParents(d, file, false)
+	if err == nil {
+		err = d.Rename(file, aside)
+	}
+	if isAbsent(err) {
+		return errEdited
+	} else if err != nil {
+		return err
+	}
+	if got, err := fingerprintAt(d, aside); err != nil || got == want {
+		return err
+	}
+	return errors.Join(errEdited, d.Rename(aside, file))
+}
+
+func (s swap) putIn(d disk, entry int) error {
+	file := s.Files[entry].Path
+	if err := walkParents(d, file, true); err != nil {
+		return err
+	}
+	info, err := d.Lstat(file)
+	if err == nil && (!info.IsDir() || !removeEmptyTree(d, file)) {
+		return fmt.Errorf("something else is there, or has the same name in another case: %w", errEdited)
+	} else if err != nil && !isAbsent(err) {
+		return err
+	}
+	return d.Rename(s.to.aside(entry), file)
+}
+
+func (s swap) syncDirs(d disk) error {
+	dirs := map[string]bool{".": true}
+	for _, entry := range s.Files {
+		for _, dir := range realParents(d, entry.Path) {
+			dirs[dir] = true
+		}
+	}
+	for dir := range dirs {
+		if err := syncDir(d, dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fingerprintAt returns that of a file or symlink, and nothing for whatever else is there.
+func fingerprintAt(d disk, name string) (string, error) {
+	info, err := d.Lstat(name)
+	switch {
+	case err != nil:
+		return "", err
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := d.Readlink(name)
+		return fingerprint(regraft.File{Content: target, Mode: regraft.Symlink}, true), err
+	case !info.Mode().IsRegular():
+		return "", nil
+	}
+	content, err := readFile(d, name)
+	return fingerprint(regraft.File{Content: string(content)}, true), err
+}
+
+// parents yields the directories that lead to a file, outermost first.
+func parents(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end, char := range file {
+			if char == '/' && !yield(file[:end]) {
+				return
+			}
+		}
+	}
+}
+
+// walkParents makes sure that only real directories lead to a file. An os.Root alone would follow
+// a symlink that stays inside it, as one into .git does.
+func walkParents(d disk, file string, create bool) error {
+	for dir := range parents(file) {
+		switch info, err := d.Lstat(dir); {
+		case isAbsent(err) && create:
+			if err := d.Mkdir(dir, 0o777); err != nil {
+				return err
+			}
+		case err != nil:
+			return err
+		case !info.IsDir():
+			return fmt.Errorf("%s is not a directory: %w", dir, errEdited)
+		}
+	}
+	return nil
+}
+
+// realParents returns those parents of a file that exist, as far as they are directories.
+func realParents(d disk, file string) []string {
+	var dirs []string
+	for dir := range parents(file) {
+		if info, err := d.Lstat(dir); err != nil || !info.IsDir() {
+			break
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// pruneParents removes the directories that a deleted file leaves empty.
+func pruneParents(d disk, file string) {
+	for _, dir := range slices.Backward(realParents(d, file)) {
+		if d.Remove(dir) != nil {
+			return
+		}
+	}
+}
+
+// removeEmptyTree removes a directory that holds nothing but directories, and reports whether it did.
+func removeEmptyTree(d disk, dir string) bool {
+	entries, _ := fs.ReadDir(d.FS(), dir)
+	for _, entry := range entries {
+		if !entry.IsDir() || strings.EqualFold(entry.Name(), ".git") || !removeEmptyTree(d, path.Join(dir, entry.Name())) {
+			return false
+		}
+	}
+	return d.Remove(dir) == nil
+}
