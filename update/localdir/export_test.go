@@ -8,7 +8,7 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// FaultyDisk fails the change with the number At, counting from 0. If Dies is set it fails all
+// FaultyDisk is full at the change with the number At, counting from 0. If Dies is set it fails all
 // later ones too, which leaves on disk what a process leaves that is killed at that point.
 type FaultyDisk struct {
 	*os.Root
@@ -61,5 +61,8 @@ func (f *FaultyDisk) Rename(from, to string) error {
 }
 
 func (f *FaultyDisk) Remove(name string) error {
+	if !f.Dies {
+		return f.Root.Remove(name) // a full disk does not refuse that
+	}
 	return f.change(func() error { return f.Root.Remove(name) })
 }
