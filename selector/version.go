@@ -71,6 +71,9 @@ func (v Version) Minor() uint64 { return v.semver.Minor() }
 // IsPrerelease reports whether v has a part such as "-rc.1".
 func (v Version) IsPrerelease() bool { return v.semver.Prerelease() != "" }
 
+// IsRevision reports whether v is a bare number such as v3.
+func (v Version) IsRevision() bool { return v.revision }
+
 // Compare returns -1, 0 or +1 as v is below, equal to or above other. Spelling does not count.
 func (v Version) Compare(other Version) int {
 	if v.IsZero() || other.IsZero() {
