@@ -1,0 +1,194 @@
+package ocirepo
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/regraft/regraft"
+)
+
+// This does the work of mutate.Extract, which stops reading before a layer's digest is checked,
+// knows no opaque whiteouts, and cannot limit what it reads and drops.
+
+const (
+	whiteoutPrefix = ".wh."
+	opaqueWhiteout = ".wh..wh..opq"
+	// maxEntries leaves room for directories, and for files that a later layer replaces.
+	maxEntries = 2 * regraft.MaxFiles
+	// maxTarBytes leaves room for each entry's headers and padding.
+	maxTarBytes = regraft.MaxPackageSize + maxEntries*1024
+)
+
+func pull(ctx context.Context, puller *remote.Puller, digest name.Digest) (*regraft.Package, error) {
+	descriptor, err := puller.Get(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	image, err := descriptor.Image()
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := image.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	tree := tree{files: map[string]placedFile{}, erased: map[string]int{}}
+	for _, listed := range manifest.Layers {
+		// By digest, so that a layer comes from this registry even if it lists other URLs.
+		layer, err := puller.Layer(ctx, digest.Context().Digest(listed.Digest.String()))
+		if err != nil {
+			return nil, err
+		}
+		content, err := layer.Uncompressed()
+		if err != nil {
+			return nil, err
+		}
+		err = tree.addLayer(listed.Digest.String(), content)
+		if err = errors.Join(err, content.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return regraft.NewPackage(tree.visible())
+}
+
+// tree lays layers over each other. They count from 1.
+type tree struct {
+	files map[string]placedFile
+	// erased has, for a file's path or a directory's path and a slash, the layer that hides all below it.
+	erased map[string]int
+
+	layer, entries      int
+	tarBytes, fileBytes int64
+}
+
+type placedFile struct {
+	regraft.File
+	layer int
+}
+
+func tooLarge(path, limit string, amount int) error {
+	return &regraft.FileError{Path: path, Err: fmt.Errorf("%w: "+limit+"; split the package", regraft.ErrTooLarge, amount)}
+}
+
+func (t *tree) addLayer(digest string, content io.Reader) error {
+	t.layer++
+	limited := &io.LimitedReader{R: content, N: maxTarBytes - t.tarBytes}
+	err := t.addArchive(tar.NewReader(limited))
+	if err == nil {
+		_, err = io.Copy(io.Discard, limited) // the digest is checked at the very end
+	}
+	t.tarBytes = maxTarBytes - limited.N
+	switch {
+	case limited.N == 0:
+		return tooLarge(digest, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
+	case errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF):
+		return &regraft.FileError{Path: digest, Err: fmt.Errorf("the layer is cut short, or is no tar archive (%w); push the package's directory as one", err)}
+	}
+	return err
+}
+
+func (t *tree) addArchive(archive *tar.Reader) error {
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return err
+		}
+		if t.entries++; t.entries > maxEntries {
+			return tooLarge(header.Name, "a package may have %d files", regraft.MaxFiles)
+		}
+		if err := t.addEntry(header, archive); err != nil {
+			return err
+		}
+	}
+}
+
+// pathInImage takes a leading slash for the image's root, as every runtime does.
+func pathInImage(name string) (string, error) {
+	if slices.Contains(strings.Split(name, "/"), "..") {
+		return "", &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it leads out of the image; build that from inside the package's directory", regraft.ErrUnsafePath)}
+	}
+	return path.Clean("/" + name)[1:], nil
+}
+
+func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
+	name, err := pathInImage(header.Name)
+	if err != nil {
+		return err
+	}
+	var file regraft.File
+	switch dir, base := path.Split(name); {
+	case base == opaqueWhiteout:
+		t.erased[dir] = t.layer
+		return nil
+	case strings.HasPrefix(base, whiteoutPrefix):
+		name = dir + strings.TrimPrefix(base, whiteoutPrefix)
+		t.erased[name], t.erased[name+"/"] = t.layer, t.layer
+		return nil
+	case header.Typeflag == tar.TypeDir:
+		if name != "" {
+			t.erased[name] = t.layer
+		}
+		return nil
+	case header.Typeflag == tar.TypeSymlink:
+		file = regraft.File{Content: header.Linkname, Mode: regraft.Symlink}
+	case header.Typeflag == tar.TypeLink:
+		target, err := pathInImage(header.Linkname)
+		linked, exists := t.files[target]
+		if err != nil || !exists {
+			return &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it is a hard link to %q, which is not in the image", regraft.ErrUnsafePath, header.Linkname)}
+		}
+		file = linked.File
+	case header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse:
+		if file, err = t.readFile(name, header, content); err != nil {
+			return err
+		}
+	default:
+		return nil // a device or a pipe, which git would not keep either
+	}
+	t.files[name], t.erased[name+"/"] = placedFile{file, t.layer}, t.layer
+	return nil
+}
+
+func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (regraft.File, error) {
+	if header.Size > regraft.MaxFileSize {
+		return regraft.File{}, tooLarge(name, "a file may have %d MiB", regraft.MaxFileSize>>20)
+	}
+	// A sparse file is larger than the bytes that it takes in the archive.
+	if t.fileBytes += header.Size; t.fileBytes > regraft.MaxPackageSize {
+		return regraft.File{}, tooLarge(name, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
+	}
+	var text strings.Builder
+	text.Grow(int(header.Size))
+	_, err := io.Copy(&text, content)
+	file := regraft.File{Content: text.String()}
+	if header.Mode&0o100 != 0 {
+		file.Mode = regraft.Executable
+	}
+	return file, err
+}
+
+// visible returns the files that no later layer erased, and that are not git's own.
+func (t *tree) visible() map[string]regraft.File {
+	files := make(map[string]regraft.File, len(t.files))
+	for name, file := range t.files {
+		hidden := t.erased[name] > file.layer || t.erased[""] > file.layer || strings.Contains("/"+name+"/", "/.git/")
+		for end := range len(name) {
+			hidden = hidden || name[end] == '/' && t.erased[name[:end+1]] > file.layer
+		}
+		if !hidden {
+			files[name] = file.File
+		}
+	}
+	return files
+}

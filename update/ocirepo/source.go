@@ -1,0 +1,187 @@
+// Package ocirepo takes upstream packages from OCI registries.
+//
+// A package is the files of an image's tar layers, as Porch, imgpkg, Flux and crane push them. It is
+// named like any other, with a repository that begins with [Scheme]:
+//
+//	oci://registry.example.com/team/web@v1.2.0
+//	oci://registry.example.com/team/blueprints//web@sha256:...
+//
+// A lock's Commit is the digest that the tag stood for. So a tag that moves shows as an update, and
+// the old base is still found for as long as the registry keeps it.
+package ocirepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/selector"
+)
+
+// Scheme begins the Repo of every [regraft.Ref] that a [Source] takes.
+const Scheme = "oci://"
+
+// Source is a [regraft.Source] for OCI registries. It is safe for concurrent use.
+type Source struct {
+	options []remote.Option
+}
+
+// Option changes how a [Source] reaches registries.
+type Option func(*Source)
+
+// WithKeychain takes credentials from keychain, and not from the user's Docker configuration.
+func WithKeychain(keychain authn.Keychain) Option {
+	return func(s *Source) { s.options = append(s.options, remote.WithAuthFromKeychain(keychain)) }
+}
+
+// WithTransport sends requests through transport, such as one that trusts a private authority.
+func WithTransport(transport http.RoundTripper) Option {
+	return func(s *Source) { s.options = append(s.options, remote.WithTransport(transport)) }
+}
+
+// New returns a source. It reads and contacts nothing until it is used.
+func New(opts ...Option) *Source {
+	s := &Source{options: []remote.Option{remote.WithAuthFromKeychain(authn.DefaultKeychain)}}
+	for _, opt := range opts {
+		opt(s)
+	}
+	return s
+}
+
+// question is what is asked of a repository once in a batch.
+type question[Answer any] struct {
+	source        *Source
+	repo, subject string
+}
+
+func ask[Answer any](ctx context.Context, s *Source, ref regraft.Ref, subject string, request func(*remote.Puller, name.Repository) (Answer, error)) (Answer, error) {
+	answer, err := batch.Once(ctx, question[Answer]{s, ref.Repo, subject}, func() (none Answer, _ error) {
+		repository, err := parseRepository(ref.Repo)
+		if err != nil {
+			return none, err
+		}
+		// A puller remembers failures and tokens for good, so it must not outlive the request.
+		puller, err := remote.NewPuller(s.options...)
+		if err != nil {
+			return none, err
+		}
+		answer, err := request(puller, repository)
+		return answer, classify(ctx, err, repository)
+	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", ref, err)
+	}
+	return answer, err
+}
+
+func parseRepository(repo string) (name.Repository, error) {
+	if redact.URL(repo) != repo {
+		return name.Repository{}, errors.New(`credentials do not belong in the URL; use "docker login"`)
+	}
+	path, isOCI := strings.CutPrefix(repo, Scheme)
+	repository, err := name.NewRepository(strings.TrimSuffix(path, "/"), name.StrictValidation)
+	if !isOCI || err != nil {
+		return name.Repository{}, errors.New(`not an OCI repository; write oci://HOST/NAME@TAG, with the name in lower case and "@" before the tag`)
+	}
+	return repository, nil
+}
+
+// Resolve locks a tag, or a digest, to a digest. No version means the tag "latest".
+func (s *Source) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, error) {
+	if ref.Version == "" {
+		ref.Version = name.DefaultTag
+	}
+	digest, err := ask(ctx, s, ref, ref.Version, func(puller *remote.Puller, repository name.Repository) (string, error) {
+		reference, err := referenceTo(repository, ref.Version)
+		if err != nil {
+			return "", err
+		}
+		manifest, err := puller.Get(ctx, reference)
+		if err != nil {
+			return "", err
+		}
+		return manifest.Digest.String(), nil
+	})
+	if err != nil {
+		return regraft.Lock{}, err
+	}
+	return regraft.Lock{Ref: ref, Commit: digest}, nil
+}
+
+func referenceTo(repository name.Repository, version string) (name.Reference, error) {
+	if digest, err := name.NewDigest(repository.Name() + "@" + version); err == nil {
+		return digest, nil
+	}
+	tag := strings.ReplaceAll(version, "+", "_")
+	if isTag, _ := regexp.MatchString(`^\w[\w.-]*$`, tag); !isTag {
+		return nil, fmt.Errorf("%w: %q cannot be a tag or a digest", regraft.ErrNotFound, version)
+	}
+	return repository.Tag(tag), nil
+}
+
+// Fetch returns the files at the lock's digest, whatever has become of its tag. Content past the
+// limits of a [regraft.Package], or with a path that leads out of it, is refused.
+func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
+	all, err := ask(ctx, s, lock.Ref, lock.Commit, func(puller *remote.Puller, repository name.Repository) (*regraft.Package, error) {
+		digest, err := name.NewDigest(repository.Name() + "@" + lock.Commit)
+		if err != nil {
+			return nil, fmt.Errorf("%w: the lock holds %q where a digest belongs", regraft.ErrNotFound, lock.Commit)
+		}
+		return pull(ctx, puller, digest)
+	})
+	if err != nil {
+		return nil, err
+	}
+	pkg := all.Sub(lock.Dir())
+	if pkg.Len() == 0 {
+		return nil, fmt.Errorf("%s: %w: the image has no files in the directory /%s", lock.Ref, regraft.ErrNotFound, lock.Dir())
+	}
+	return pkg, nil
+}
+
+// Versions lists the tags that are versions. A tag cannot hold "+", so, as in Helm, "_" stands for it.
+func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error) {
+	ref.Version = ""
+	tags, err := ask(ctx, s, ref, "", func(puller *remote.Puller, repository name.Repository) ([]string, error) {
+		return puller.List(ctx, repository)
+	})
+	var versions []string
+	for _, tag := range tags {
+		if version, err := selector.ParseVersion(strings.Replace(tag, "_", "+", 1)); err == nil {
+			versions = append(versions, version.String())
+		}
+	}
+	return versions, err
+}
+
+// classify gives a registry's failure one of the errors that callers branch on.
+func classify(ctx context.Context, err error, repository name.Repository) error {
+	refusal, answered := errors.AsType[*transport.Error](err)
+	switch _, isContent := errors.AsType[*regraft.FileError](err); {
+	case err == nil || isContent || errors.Is(err, regraft.ErrNotFound):
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !answered:
+		return fmt.Errorf("%w: %w", regraft.ErrUnreachable, err)
+	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
+		return fmt.Errorf(`%w: the registry answered %d; check the name, and run "docker login %s"`,
+			regraft.ErrUnauthorized, refusal.StatusCode, repository.RegistryStr())
+	case len(refusal.Errors) > 0 && refusal.Errors[0].Code == transport.NameUnknownErrorCode:
+		return fmt.Errorf("%w: the registry has no repository %s; check the name", regraft.ErrUnreachable, repository.RepositoryStr())
+	case refusal.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%w: the registry has no such tag or digest; it may have been deleted", regraft.ErrNotFound)
+	}
+	return fmt.Errorf("%w: %w", regraft.ErrUnreachable, err)
+}
