@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (e *Engine) selectVersion(ctx context.Context, target regraft.Ref, current 
 		malformed = nil
 	}
 	hasOperator := strings.ContainsAny(target.Version, "=!<>*|, ") || strings.IndexAny(target.Version, "~^") == 0
-	lock, unknown := e.source.Resolve(ctx, target)
+	lock, unknown := e.resolveBeside(ctx, target, current)
 	switch {
 	case unknown == nil || target.Version == "":
 		return target, lock, unknown
@@ -45,16 +46,16 @@ func (e *Engine) selectVersion(ctx context.Context, target regraft.Ref, current 
 		return target, lock, malformed
 	}
 
-	tags, err := e.source.Versions(ctx, target)
+	listed, query := target, selector.Query{Constraint: constraint, Directory: target.Directory}
+	if target.SamePackage(current.Ref) {
+		listed.Version = current.Version
+		query.Installed, _ = selector.VersionOf(current.Ref)
+	}
+	releases, err := e.listReleases(ctx, listed)
 	if err != nil {
 		return target, regraft.Lock{}, err
 	}
-	query := selector.Query{Constraint: constraint, Directory: target.Directory}
-	if target.SamePackage(current.Ref) {
-		query.Installed, _ = selector.VersionOf(current.Ref)
-	}
-	// A source lists in any order, and order breaks the tie between 1.4.0 and v1.4.0.
-	selection, err := selector.Select(selector.Releases(slices.Sorted(slices.Values(tags))...), query)
+	selection, err := selector.Select(releases, query)
 	switch {
 	case !query.Installed.IsZero() && constraint.Allows(query.Installed) && selection.Version.Compare(query.Installed) < 0:
 		target.Version = current.Version
@@ -67,6 +68,36 @@ func (e *Engine) selectVersion(ctx context.Context, target regraft.Ref, current 
 	target.Version = selection.Version.String()
 	lock, err = e.source.Resolve(ctx, target)
 	return target, lock, err
+}
+
+// resolveBeside looks among the current tag's siblings first where only that tag tells the
+// package's place: Porch locks the directory "web" at "base/web/v1" for a package in base/web.
+func (e *Engine) resolveBeside(ctx context.Context, target regraft.Ref, current regraft.Lock) (regraft.Lock, error) {
+	prefix := path.Dir(current.Version)
+	if target.Version != "" && strings.HasSuffix(prefix, "/"+target.Dir()) && target.SamePackage(current.Ref) {
+		sibling := target
+		sibling.Version = prefix + "/" + target.Version
+		if lock, err := e.source.Resolve(ctx, sibling); !errors.Is(err, regraft.ErrNotFound) {
+			return lock, err
+		}
+	}
+	return e.source.Resolve(ctx, target)
+}
+
+// listReleases sorts what the source lists, since order breaks the tie between 1.4.0 and v1.4.0.
+func (e *Engine) listReleases(ctx context.Context, ref regraft.Ref) ([]selector.Release, error) {
+	tags, err := e.source.Versions(ctx, ref)
+	return selector.Releases(slices.Sorted(slices.Values(tags))...), err
+}
+
+// releases returns the tags of a package that are versions, from low to high.
+func (e *Engine) releases(ctx context.Context, ref regraft.Ref) ([]string, error) {
+	releases, err := e.listReleases(ctx, ref)
+	var tags []string
+	for _, version := range selector.Updates(releases, selector.Query{Directory: ref.Directory, Prereleases: &selector.Prereleases{}}) {
+		tags = append(tags, version.String())
+	}
+	return tags, err
 }
 
 // Availability is what a package can be updated to.
@@ -109,13 +140,10 @@ func (e *Engine) Available(ctx context.Context, current regraft.Lock) (*Availabi
 }
 
 func (e *Engine) newerVersions(ctx context.Context, ref regraft.Ref, prereleases *selector.Prereleases) ([]selector.Version, error) {
-	tags, err := e.source.Versions(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
+	releases, err := e.listReleases(ctx, ref)
 	query := selector.Query{Directory: ref.Directory, Prereleases: prereleases}
 	query.Installed, _ = selector.VersionOf(ref)
-	return selector.Updates(selector.Releases(slices.Sorted(slices.Values(tags))...), query), nil
+	return selector.Updates(releases, query), err
 }
 
 // releasesBetween returns the releases strictly between two versions of one package, in the order

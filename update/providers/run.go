@@ -1,0 +1,58 @@
+// Package providers carries out the plans of package skew.
+//
+// [NewPlanner] reads the providers' releases from their upstreams, and [Run] takes a plan through
+// an [Upgrader], such as [Packages] for providers that are kept as customised packages.
+package providers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/regraft/regraft/selector/skew"
+)
+
+// Upgrader is the place where providers are installed.
+type Upgrader interface {
+	// Inventory returns the providers as they are now.
+	Inventory(ctx context.Context) ([]skew.Provider, error)
+	// Prepare fetches and computes all that the steps need, upgrades nothing, and returns one
+	// change for each step. A provider may have several steps, each building on the last.
+	Prepare(ctx context.Context, steps []skew.Step) ([]Change, error)
+}
+
+// Change carries out one prepared step. The inventory must show the new version once it has
+// succeeded, and not before.
+type Change func(ctx context.Context) error
+
+// Run carries out what remains of a plan, in order, and returns the steps that it finished.
+//
+// Nothing changes unless every step could be prepared. A plan that is blocked, or no longer fits
+// the inventory, is refused with a *[skew.Violation]. After any interruption, running the same
+// plan again continues where it stopped.
+func Run(ctx context.Context, plan *skew.Plan, upgrader Upgrader) ([]skew.Step, error) {
+	inventory, err := upgrader.Inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := plan.Remaining(inventory)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := upgrader.Prepare(ctx, steps)
+	if err == nil && len(changes) != len(steps) {
+		err = fmt.Errorf("the upgrader prepared %d changes for %d steps", len(changes), len(steps))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was upgraded: %w", err)
+	}
+	for i, change := range changes {
+		if err = ctx.Err(); err == nil {
+			err = change(ctx)
+		}
+		if err != nil {
+			return steps[:i], fmt.Errorf("stopped at step %d of %d, %s to %s; run it again to continue: %w",
+				i+1, len(steps), steps[i].Provider, steps[i].To, err)
+		}
+	}
+	return steps, nil
+}
