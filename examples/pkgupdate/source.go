@@ -9,3 +9,5 @@ import (
 func newSource() (regraft.Source, error) {
 	return gitrepo.NewSource(), nil
 }
+
+func newGitStore(repo string) *gitrepo.Store { return gitrepo.NewStore(repo) }

@@ -24,7 +24,15 @@ type repository interface {
 	download(ctx context.Context, from *listing) error
 	// search tries to put a commit at hand that no branch or tag leads to.
 	search(ctx context.Context, from *listing, commit gitdb.Hash) error
+
+	// lock keeps other regrafts from writing, where that can be done.
+	lock(ctx context.Context) (unlock func(), err error)
+	// push makes each update whose ref still has its old value. If it is to make all or none, and
+	// cannot promise that, it makes none and returns errNotAtomic.
+	push(ctx context.Context, objects *gitdb.Builder, updates []gitdb.Update, allOrNone bool) (gitdb.Refusals, error)
 }
+
+var errNotAtomic = errors.New("the server has no atomic push")
 
 // listing is the refs of a repository at one moment.
 type listing struct {

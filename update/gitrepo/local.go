@@ -23,3 +23,12 @@ func (l local) list(context.Context) (*listing, error) {
 func (local) download(context.Context, *listing) error { return nil }
 
 func (local) search(context.Context, *listing, gitdb.Hash) error { return nil }
+
+func (l local) lock(ctx context.Context) (func(), error) { return l.db.Lock(ctx) }
+
+func (l local) push(_ context.Context, objects *gitdb.Builder, updates []gitdb.Update, _ bool) (gitdb.Refusals, error) {
+	if err := objects.Save(); err != nil {
+		return nil, err
+	}
+	return l.db.UpdateRefs(updates)
+}

@@ -168,8 +168,3 @@ func findDirectory(db *gitdb.DB, commit *gitdb.Commit, ref regraft.Ref) (gitdb.H
 	}
 	return gitdb.Hash{}, fmt.Errorf("directory %q %w at %s: %s", "/"+ref.Dir(), regraft.ErrNotFound, at, suggestDirectory(db, commit.Tree, ref.Dir()))
 }
-
-const (
-	draftsPrefix   = "drafts/"
-	proposedPrefix = "proposed/"
-)

@@ -1,12 +1,25 @@
 package gitrepo
 
-// Option configures a [Source].
+// Option configures a [Source] or a [Store].
 type Option func(*config)
 
 type config struct {
 	cacheDir string
+
+	branch                  string
+	authorName, authorEmail string
 }
 
 // WithCacheDir sets where copies of remote repositories are kept.
 // The default is regraft/git in the user's cache directory.
 func WithCacheDir(dir string) Option { return func(c *config) { c.cacheDir = dir } }
+
+// WithBranch sets the branch on which a [Store] publishes. The default is main or, if there is no
+// such branch, the repository's default branch.
+func WithBranch(name string) Option { return func(c *config) { c.branch = name } }
+
+// WithAuthor sets the author of the commits that a [Store] makes.
+// The default is "regraft <regraft@localhost>".
+func WithAuthor(name, email string) Option {
+	return func(c *config) { c.authorName, c.authorEmail = name, email }
+}

@@ -91,7 +91,8 @@ func (s *Source) fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	if err != nil {
 		return nil, err
 	}
-	return repo.objects().Package(ctx, dir)
+	pkg, _, err := repo.objects().Package(ctx, dir)
+	return pkg, err
 }
 
 // Versions lists the tags DIR/VERSION by their last part. If there are none, it lists those of the

@@ -5,6 +5,7 @@
 package gitdb
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
 
 	"github.com/regraft/regraft/update/gitrepo/internal/lru"
 )
@@ -28,13 +30,20 @@ var (
 	ErrNoRepository = errors.New("no git repository is there")
 	// ErrNoObject means that the repository lacks an object.
 	ErrNoObject = errors.New("no such object")
+	// ErrBadPack means that a pack was cut short or damaged on its way.
+	ErrBadPack = errors.New("the data from the server is incomplete")
+	// ErrSHA256 means that a repository is of the newer object format.
+	ErrSHA256 = fmt.Errorf("%w: it names objects by SHA-256; use a repository that uses SHA-1", errors.ErrUnsupported)
 )
 
 // DB is one repository. The files that it holds open are closed when it is collected.
 type DB struct {
-	dir        string // what all work trees share
-	headDir    string // where HEAD is, which differs in a linked work tree
-	objectDirs []string
+	dir         string // what all work trees share
+	headDir     string // where HEAD is, which differs in a linked work tree
+	objectDirs  []string
+	hasWorkTree bool
+
+	packedRefs atomic.Pointer[packedRefs]
 
 	scanning sync.Mutex
 	packs    atomic.Pointer[[]*pack]
@@ -93,16 +102,26 @@ func Open(gitDir string) (*DB, error) {
 		trees:      lru.New[Hash, Tree](16 << 20),
 		commits:    lru.New[Hash, *Commit](16 << 20),
 	}
-	config, _ := os.ReadFile(filepath.Join(db.dir, "config"))
-	settings := strings.ToLower(strings.Join(strings.Fields(string(config)), ""))
-	switch {
-	case strings.Contains(settings, "objectformat=sha256"):
-		return nil, fmt.Errorf("%w: it names objects by SHA-256; use a repository that uses SHA-1", errors.ErrUnsupported)
-	case strings.Contains(settings, "refstorage=reftable"):
-		return nil, fmt.Errorf(`%w: it keeps refs in a reftable; run "git refs migrate --ref-format=files" in it, or reach it over HTTP or SSH`, errors.ErrUnsupported)
+	if err := db.readConfig(); err != nil {
+		return nil, err
 	}
 	db.addObjectDir(filepath.Join(db.dir, "objects"))
-	return db, db.scanPacks()
+	return db, db.Rescan()
+}
+
+func (db *DB) readConfig() error {
+	// What git reads and this parser does not is no reason to refuse a repository.
+	content, _ := os.ReadFile(db.path("config"))
+	settings := config.New()
+	_ = config.NewDecoder(bytes.NewReader(content)).Decode(settings)
+	db.hasWorkTree = settings.Section("core").Option("bare") == "false"
+	switch extensions := settings.Section("extensions"); {
+	case extensions.Option("objectformat") == "sha256":
+		return ErrSHA256
+	case extensions.Option("refstorage") == "reftable":
+		return fmt.Errorf(`%w: it keeps refs in a reftable; run "git refs migrate --ref-format=files" in it, or reach it over HTTP or SSH`, errors.ErrUnsupported)
+	}
+	return nil
 }
 
 // Init makes dir a bare repository, unless it is one, and opens it. Only the user may read it.

@@ -45,9 +45,6 @@ func (db *DB) hasPacked(hash Hash) bool {
 	})
 }
 
-// Rescan looks for packs that others have added or removed.
-func (db *DB) Rescan() error { return db.scanPacks() }
-
 // Blob returns the content of a file. The caller must not change it.
 func (db *DB) Blob(hash Hash) ([]byte, error) { return db.readAs(plumbing.BlobObject, hash) }
 
@@ -62,7 +59,7 @@ func (db *DB) readAs(kind plumbing.ObjectType, hash Hash) ([]byte, error) {
 func (db *DB) read(hash Hash) (object, error) {
 	found, err := db.readKnown(hash)
 	if errors.Is(err, ErrNoObject) || errors.Is(err, fs.ErrClosed) {
-		if err = db.scanPacks(); err == nil {
+		if err = db.Rescan(); err == nil {
 			found, err = db.readKnown(hash)
 		}
 	}
@@ -88,7 +85,7 @@ func (db *DB) readKnown(hash Hash) (object, error) {
 
 // WithPrefix returns the objects whose names start with two or more lower-case hex digits.
 func (db *DB) WithPrefix(prefix string) ([]Hash, error) {
-	if err := db.scanPacks(); err != nil {
+	if err := db.Rescan(); err != nil {
 		return nil, err
 	}
 	var near []Hash

@@ -33,8 +33,8 @@ type packOffset struct {
 	offset int64
 }
 
-// scanPacks opens the packs that are new, and closes those that are gone.
-func (db *DB) scanPacks() error {
+// Rescan opens the packs that are new, and closes those that are gone.
+func (db *DB) Rescan() error {
 	db.scanning.Lock()
 	defer db.scanning.Unlock()
 	gone := map[string]*pack{}

@@ -3,7 +3,6 @@ package gitdb
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -136,63 +135,3 @@ func ParseHash(text string) (Hash, bool) {
 	}
 	return hash, true
 }
-
-const packedRefsFile = "packed-refs"
-
-type packedRefs struct {
-	// peeled says that every annotated tag has its Peeled, which spares git from looking.
-	peeled bool
-	refs   Refs
-}
-
-func (db *DB) readPackedRefs() (packedRefs, error) {
-	content, err := os.ReadFile(db.path(packedRefsFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return packedRefs{}, err
-	}
-	packed, err := parsePackedRefs(string(content))
-	if err != nil {
-		err = fmt.Errorf("%s: %w", db.path(packedRefsFile), err)
-	}
-	return packed, err
-}
-
-func parsePackedRefs(content string) (packedRefs, error) {
-	peeled := content == ""
-	refs := make([]Ref, 0, strings.Count(content, "\n"))
-	for line := range strings.Lines(content) {
-		line = strings.TrimSuffix(line, "\n")
-		if strings.HasPrefix(line, "#") {
-			peeled = strings.Contains(line, " fully-peeled")
-			continue
-		}
-		line, isPeeled := strings.CutPrefix(line, "^")
-		hashText, name, _ := strings.Cut(line, " ")
-		switch hash, ok := ParseHash(hashText); {
-		case ok && isPeeled && len(refs) > 0:
-			refs[len(refs)-1].Peeled = hash
-		case ok && !isPeeled && name != "":
-			refs = append(refs, Ref{Name: name, Hash: hash})
-		default:
-			return packedRefs{}, errDamaged
-		}
-	}
-	return packedRefs{peeled, SortRefs(refs)}, nil
-}
-
-func (db *DB) writePackedRefs(packed packedRefs) error {
-	content := append(make([]byte, 0, 80*len(packed.refs)), "# pack-refs with: "...)
-	if packed.peeled {
-		content = append(content, "peeled fully-peeled "...)
-	}
-	content = append(content, "sorted \n"...)
-	for _, ref := range packed.refs {
-		content = append(append(append(hex.AppendEncode(content, ref.Hash[:]), ' '), ref.Name...), '\n')
-		if !ref.Peeled.IsZero() {
-			content = append(hex.AppendEncode(append(content, '^'), ref.Peeled[:]), '\n')
-		}
-	}
-	return replaceFile(db.path(packedRefsFile), content, 0o666)
-}
-
-const lockSuffix = ".lock"

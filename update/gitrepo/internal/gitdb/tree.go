@@ -95,13 +95,14 @@ func (db *DB) Lookup(root Hash, path string) (Entry, error) {
 	return entry, nil
 }
 
-// Package reads all files below a tree. Submodules are left out, as they are from a plain clone.
-func (db *DB) Package(ctx context.Context, root Hash) (*regraft.Package, error) {
+// Package reads all files below a tree. It leaves submodules out, and returns their paths.
+func (db *DB) Package(ctx context.Context, root Hash) (pkg *regraft.Package, submodules []string, err error) {
 	reader := packageReader{db: db, files: map[string]regraft.File{}}
 	if err := reader.readDir(ctx, root, ""); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return regraft.NewPackage(reader.files)
+	pkg, err = regraft.NewPackage(reader.files)
+	return pkg, reader.submodules, err
 }
 
 // packageReader checks the limits as it goes, since a few trees that name each other many times
@@ -109,6 +110,7 @@ func (db *DB) Package(ctx context.Context, root Hash) (*regraft.Package, error) 
 type packageReader struct {
 	db          *DB
 	files       map[string]regraft.File
+	submodules  []string
 	dirs, bytes int
 }
 
@@ -133,6 +135,7 @@ func (r *packageReader) readDir(ctx context.Context, hash Hash, dir string) erro
 			err = r.readDir(ctx, entry.Hash, name+"/")
 		case entry.Mode == filemode.Submodule:
 			r.dirs++
+			r.submodules = append(r.submodules, name)
 		default:
 			err = r.readFile(entry, name)
 		}

@@ -1,0 +1,154 @@
+package gitdb
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/hash"
+)
+
+// fewestInPack is the number of objects from which git, too, keeps a pack. Every read looks in
+// every pack, so there must not be one for each small write.
+const fewestInPack = 100
+
+// Save adds the builder's objects to its repository.
+func (b *Builder) Save() error {
+	if len(b.hashes) < fewestInPack {
+		return b.saveLoose()
+	}
+	content, index := b.pack()
+	file, err := createTemp(b.db.packDir(), 0o444)
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return b.db.install(file, index)
+}
+
+func (b *Builder) saveLoose() error {
+	for _, hash := range b.hashes {
+		if b.db.Has(hash) {
+			continue
+		}
+		object := b.objects[hash]
+		content := deflate(nil, fmt.Appendf(nil, "%s %d\x00%s", object.kind, len(object.data), object.data))
+		if err := replaceFile(loosePath(b.db.objectDirs[0], hash), content, 0o444); err != nil && !b.db.Has(hash) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Pack returns the builder's objects as they are sent to a server.
+func (b *Builder) Pack() []byte {
+	content, _ := b.pack()
+	return content
+}
+
+// pack makes no deltas, and compresses on every core. "git gc" can do better later.
+func (b *Builder) pack() ([]byte, *idxfile.Writer) {
+	entries, workers := make([][]byte, len(b.hashes)), runtime.GOMAXPROCS(0)
+	var done sync.WaitGroup
+	for first := range workers {
+		done.Go(func() {
+			for i := first; i < len(entries); i += workers {
+				entries[i] = b.objects[b.hashes[i]].packed()
+			}
+		})
+	}
+	done.Wait()
+
+	index := new(idxfile.Writer)
+	_ = index.OnHeader(uint32(len(entries)))
+	content := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries)))
+	for i, entry := range entries {
+		index.Add(b.hashes[i], uint64(len(content)), crc32.ChecksumIEEE(entry))
+		content = append(content, entry...)
+	}
+	sum := hash.New(hash.CryptoType)
+	_, _ = sum.Write(content)
+	content = sum.Sum(content)
+	_ = index.OnFooter(Hash(content[len(content)-hashSize:]))
+	return content, index
+}
+
+func (o object) packed() []byte {
+	header := []byte{byte(o.kind)<<4 | byte(len(o.data)&0x0f)}
+	if sizeAbove4Bits := uint64(len(o.data) >> 4); sizeAbove4Bits > 0 {
+		header[0] |= 0x80
+		header = binary.AppendUvarint(header, sizeAbove4Bits)
+	}
+	return deflate(header, o.data)
+}
+
+var deflaters = sync.Pool{New: func() any {
+	writer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
+	return writer
+}}
+
+func deflate(prefix, data []byte) []byte {
+	out, writer := bytes.NewBuffer(prefix), deflaters.Get().(*zlib.Writer)
+	defer deflaters.Put(writer)
+	writer.Reset(out)
+	_, _ = writer.Write(data)
+	_ = writer.Close()
+	return out.Bytes()
+}
+
+// AddPack adds a pack that a server sends. Its objects appear all at once.
+func (db *DB) AddPack(from io.Reader) error {
+	file, err := createTemp(db.packDir(), 0o444)
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	if _, err := io.Copy(file, from); err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	index := new(idxfile.Writer)
+	parser, err := packfile.NewParser(packfile.NewScanner(file), index)
+	if err == nil {
+		_, err = parser.Parse()
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPack, err)
+	}
+	return db.install(file, index)
+}
+
+// install puts the index in place last, as a pack does not count without it.
+func (db *DB) install(pack tempFile, indexer *idxfile.Writer) error {
+	index, err := indexer.Index()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPack, err)
+	}
+	var encoded bytes.Buffer
+	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
+		return err
+	}
+	stem := filepath.Join(db.packDir(), "pack-"+Hash(index.PackfileChecksum).String())
+	if err := pack.keepAs(stem + ".pack"); err != nil {
+		return err
+	}
+	if err := replaceFile(stem+".idx", encoded.Bytes(), 0o444); err != nil {
+		return err
+	}
+	return db.Rescan()
+}
+
+func (db *DB) packDir() string { return filepath.Join(db.objectDirs[0], "pack") }

@@ -1,0 +1,177 @@
+package gitrepo
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+)
+
+// view is a store's repository at one moment. Reading a token needs no listing.
+type view struct {
+	*listing
+	store *Store
+	repo  repository
+	db    *gitdb.DB
+}
+
+// revision is a state whose commit has been read.
+type revision struct {
+	state
+	*directory
+	workspace string
+	parents   []gitdb.Hash
+	// record is nil if regraft never wrote to the revision.
+	record *record
+}
+
+// directory is what a commit holds for one package.
+type directory struct {
+	gitdb.Entry
+	isPackage bool
+	labels    map[string]string
+	lock      regraft.Lock
+}
+
+type directoryKey struct {
+	commit gitdb.Hash
+	pkg    string
+}
+
+// mainBranch returns the full name of the branch that holds what is published.
+func (v *view) mainBranch() string {
+	branch := gitdb.Branches + cmp.Or(v.store.client.branch, "main")
+	if v.store.client.branch == "" && !v.has(branch) && strings.HasPrefix(v.head, gitdb.Branches) && v.has(v.head) {
+		return v.head
+	}
+	return branch
+}
+
+// revision returns nil for a state that holds no package, as Porch does not count those.
+func (v *view) revision(s state) (found *revision, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", s.holder().ref(), err)
+		}
+	}()
+	commit, err := v.annotated(s.commit)
+	if errors.Is(err, gitdb.ErrNotCommit) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found = &revision{state: state{s.place, commit.Hash}, workspace: s.last, parents: commit.Parents}
+	if found.directory, err = v.directory(commit.Commit, s.pkg); err != nil || !found.isPackage {
+		return nil, err
+	}
+	if s.published() {
+		annotations := commit.annotations[s.pkg]
+		if len(annotations) == 0 || annotations[0].Workspace == "" {
+			return found, nil
+		}
+		found.workspace = annotations[0].Workspace
+	}
+	found.record, err = v.lastRecord(found)
+	return found, err
+}
+
+func (v *view) directory(commit *gitdb.Commit, pkg string) (*directory, error) {
+	if dir, cached := v.store.directories.Get(directoryKey{commit.Hash, pkg}); cached {
+		return dir, nil
+	}
+	entry, err := v.db.Lookup(commit.Tree, pkg)
+	if err != nil || !entry.IsDir() {
+		return &directory{}, err
+	}
+	kptfile, err := v.db.Lookup(entry.Hash, regraft.KptfileName)
+	if err != nil || !kptfile.IsFile() {
+		return &directory{}, err
+	}
+	content, err := v.db.Blob(kptfile.Hash)
+	if err != nil {
+		return nil, err
+	}
+	alone, err := regraft.FromMap(map[string]string{regraft.KptfileName: string(content)})
+	if err != nil {
+		return nil, err
+	}
+	dir := describe(entry, alone)
+	v.store.remember(commit.Hash, pkg, dir)
+	return dir, nil
+}
+
+// describe leaves a broken Kptfile for whoever reads the revision to report.
+func describe(entry gitdb.Entry, content *regraft.Package) *directory {
+	// The name would keep the whole tree that it came from in memory.
+	entry.Name = ""
+	dir := &directory{Entry: entry, isPackage: true}
+	if kptfile, err := content.Kptfile(); err == nil {
+		dir.labels, dir.lock = kptfile.Labels, kptfile.Lock
+	}
+	return dir
+}
+
+func (s *Store) remember(commit gitdb.Hash, pkg string, dir *directory) {
+	s.directories.Add(directoryKey{commit, strings.Clone(pkg)}, dir, 400+100*len(dir.labels))
+}
+
+// revisionsOf returns the revisions of one package, leftovers included.
+func (v *view) revisionsOf(pkg string) ([]*revision, error) {
+	var revisions []*revision
+	for _, s := range v.statesOf(pkg) {
+		found, err := v.revision(s)
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			revisions = append(revisions, found)
+		}
+	}
+	return revisions, nil
+}
+
+// isLeftover reports whether r is the branch that a move to a later stage was about to delete.
+// Only a server without atomic pushes, or one that died, leaves those.
+func (r *revision) isLeftover(ofPackage []*revision) bool {
+	return !r.published() && slices.ContainsFunc(ofPackage, func(later *revision) bool {
+		switch {
+		case later.workspace != r.workspace:
+			return false
+		case later.published():
+			return slices.Contains(later.parents, r.commit)
+		}
+		return later.commit == r.commit && later.lifecycle == regraft.Proposed && r.lifecycle == regraft.Draft
+	})
+}
+
+func (s *Store) info(r *revision) regraft.RevisionInfo {
+	version := strings.TrimPrefix(strings.TrimPrefix(r.holder().ref(), gitdb.Tags), gitdb.Branches)
+	return regraft.RevisionInfo{
+		Repository: s.name,
+		Package:    r.pkg,
+		Workspace:  r.workspace,
+		Number:     r.number(),
+		Lifecycle:  r.lifecycle,
+		Labels:     maps.Clone(r.labels),
+		Lock:       r.lock,
+		Self:       regraft.Lock{Ref: regraft.Ref{Repo: s.publicURL, Directory: r.pkg, Version: version}, Commit: r.commit.String()},
+		Token:      r.token(),
+	}
+}
+
+func (s *Store) entry(r *revision) (update.Entry, error) {
+	entry := update.Entry{RevisionInfo: s.info(r)}
+	if r.record != nil && r.record.Upgrade != nil {
+		if err := json.Unmarshal(r.record.Upgrade, &entry.Upgrade); err != nil {
+			return update.Entry{}, fmt.Errorf("%s: the upgrade record in its commit annotation is damaged: %w", r.holder().ref(), err)
+		}
+	}
+	return entry, nil
+}
