@@ -51,9 +51,10 @@ func parseTag(tag, dir string) (Version, bool) {
 }
 
 // isPrefixOf also takes a prefix that ends in dir, since Porch leaves the directory of its
-// Repository out of a lock's directory, but not out of the tag.
+// Repository out of a lock's directory, but not out of the tag. Its drafts end so too, but are branches.
 func isPrefixOf(prefix, dir string) bool {
-	return dir != "" && (strings.HasPrefix(dir+"/", prefix+"/") || strings.HasSuffix(prefix, "/"+dir))
+	isDraft := strings.HasPrefix(prefix, "drafts/") || strings.HasPrefix(prefix, "proposed/")
+	return dir != "" && (strings.HasPrefix(dir+"/", prefix+"/") || strings.HasSuffix(prefix, "/"+dir) && !isDraft)
 }
 
 // String returns the version as it was spelled, with its prefix if it had one.
