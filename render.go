@@ -1,11 +1,16 @@
 package regraft
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
 
 // Renderer runs functions over a package. It must be safe for concurrent use.
 type Renderer interface {
 	// Render changes only the bytes that a function changed. A function that fails or cannot run
-	// is an error, never skipped.
+	// is a [*FunctionError], never skipped.
 	Render(ctx context.Context, req RenderRequest) (*RenderResult, error)
 }
 
@@ -17,6 +22,8 @@ type RenderRequest struct {
 	// task. They see every resource, whatever .krmignore hides. An own step that equals one of
 	// them is left out, so that it runs once.
 	Extra Pipeline
+	// Omit leaves out the package's own steps that equal one of these, and runs nothing in their place.
+	Omit []Function
 	// SkipMutators and SkipValidators leave out the package's own steps of that kind.
 	SkipMutators   bool
 	SkipValidators bool
@@ -57,3 +64,47 @@ type Write struct {
 	// Step names the function, and Input the setting that decides the value, where that is known.
 	Step, Input string
 }
+
+// ErrFunctionUnavailable means that a [Renderer] has no way to run a function.
+var ErrFunctionUnavailable = errors.New("the function cannot run here")
+
+// FunctionError is a step of a pipeline that failed, timed out or could not run.
+type FunctionError struct {
+	// Kptfile is the path of the file that lists the step, and empty for one from outside the package.
+	Kptfile string
+	// Step is the step's name, or else its Image, which is the image or command that it runs.
+	Step, Image string
+	Validator   bool
+	// Findings is what the function had to say before it failed.
+	Findings []Finding
+	Err      error
+}
+
+func (e *FunctionError) Error() string {
+	var text strings.Builder
+	if e.Kptfile != "" {
+		text.WriteString(e.Kptfile + ": ")
+	}
+	role := "mutator"
+	if e.Validator {
+		role = "validator"
+	}
+	text.WriteString(strings.TrimSpace(role + " " + e.Step))
+	if e.Image != e.Step && e.Image != "" {
+		fmt.Fprintf(&text, " (%s)", e.Image)
+	}
+	fmt.Fprintf(&text, ": %v", e.Err)
+	for _, finding := range e.Findings {
+		if finding.Severity != SeverityError {
+			continue
+		}
+		text.WriteString("\n  ")
+		if where := strings.TrimPrefix(finding.Location.String(), ": "); where != "" {
+			text.WriteString(where + ": ")
+		}
+		text.WriteString(finding.Message)
+	}
+	return text.String()
+}
+
+func (e *FunctionError) Unwrap() error { return e.Err }
