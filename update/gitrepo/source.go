@@ -8,9 +8,9 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/lru"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
-	"github.com/regraft/regraft/update/gitrepo/internal/lru"
 )
 
 // Source is a [regraft.Source] for any number of git repositories.

@@ -15,10 +15,10 @@ import (
 	"sync/atomic"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/lru"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
-	"github.com/regraft/regraft/update/gitrepo/internal/lru"
 )
 
 // settingsDir is where a repository keeps what holds for all its packages.

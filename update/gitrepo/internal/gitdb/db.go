@@ -19,7 +19,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
-	"github.com/regraft/regraft/update/gitrepo/internal/lru"
+	"github.com/regraft/regraft/internal/lru"
 )
 
 // Hash names an object.

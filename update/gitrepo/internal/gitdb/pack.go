@@ -17,7 +17,7 @@ import (
 	gitbinary "github.com/go-git/go-git/v5/utils/binary"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/update/gitrepo/internal/lru"
+	"github.com/regraft/regraft/internal/lru"
 )
 
 // maxDeltaChain is well above the 4095 that git allows, and ends a cycle.
