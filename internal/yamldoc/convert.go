@@ -1,0 +1,247 @@
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textmerge"
+)
+
+var yamlStyles = [...]yaml.Style{
+	singleQuoted: yaml.SingleQuotedStyle, doubleQuoted: yaml.DoubleQuotedStyle,
+	literal: yaml.LiteralStyle, folded: yaml.FoldedStyle,
+}
+
+// YAML returns a copy as go-yaml's nodes, with quoting and comments, and with aliases expanded.
+func (n *Node) YAML() *yaml.Node {
+	// The counts are of values, so mappings need room for their keys too.
+	nodes := make([]yaml.Node, 2*n.weight)
+	return n.export(&nodes)
+}
+
+func (n *Node) export(free *[]yaml.Node) *yaml.Node {
+	next := func() *yaml.Node {
+		node := &(*free)[0]
+		*free = (*free)[1:]
+		return node
+	}
+	out := next()
+	switch n.Kind {
+	case Scalar:
+		out.Kind, out.Tag, out.Value, out.Style = yaml.ScalarNode, n.tag, n.Value, yamlStyles[n.quoting]
+		if n.writtenTag != "" {
+			out.Style |= yaml.TaggedStyle
+		}
+		return out
+	case Mapping:
+		out.Kind, out.Tag, out.Content = yaml.MappingNode, "!!map", make([]*yaml.Node, 0, 2*len(n.Entries))
+	case Sequence:
+		out.Kind, out.Tag, out.Content = yaml.SequenceNode, "!!seq", make([]*yaml.Node, 0, len(n.Entries))
+	}
+	if n.flow {
+		out.Style = yaml.FlowStyle
+	}
+	for _, entry := range n.Entries {
+		value := entry.Value.export(free)
+		first, commented := value, value
+		if n.Kind == Mapping {
+			first = next()
+			first.Kind, first.Tag, first.Value = yaml.ScalarNode, tagString, entry.Key
+			if entry.lead == "<<:" {
+				first.Tag = tagMerge
+			}
+			if entry.Value.IsBlock() {
+				commented = first
+			}
+			out.Content = append(out.Content, first)
+		}
+		commented.LineComment = entry.lineComment()
+		if entry.head != "" {
+			first.HeadComment = strings.TrimSpace(strings.Join(trimmedLines(entry.head), "\n"))
+		}
+		out.Content = append(out.Content, value)
+	}
+	return out
+}
+
+// FromYAML returns a copy of go-yaml's nodes, with quoting and comments, and with aliases expanded.
+func FromYAML(tree *yaml.Node) (*Node, error) {
+	return (&importer{}).node(tree, 0)
+}
+
+type importer struct{ aliasDepth, aliased int }
+
+func (im *importer) node(tree *yaml.Node, depth int) (*Node, error) {
+	if im.aliased += min(im.aliasDepth, 1); im.aliased > MaxAliasedNodes {
+		return nil, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes)
+	}
+	switch {
+	case depth > MaxDepth:
+		return nil, errTooDeep
+	case tree.Kind == yaml.DocumentNode && len(tree.Content) == 1:
+		return im.node(tree.Content[0], depth)
+	case tree.Kind == yaml.AliasNode && tree.Alias != nil:
+		im.aliasDepth++
+		defer func() { im.aliasDepth-- }()
+		return im.node(tree.Alias, depth+1)
+	case tree.Kind != yaml.MappingNode && tree.Kind != yaml.SequenceNode:
+		return importScalar(tree), nil
+	}
+	n := &Node{Kind: Sequence, Entries: make([]*Entry, 0, len(tree.Content))}
+	if tree.Kind == yaml.MappingNode {
+		n.Kind = Mapping
+	}
+	for rest := tree.Content; len(rest) > 0; rest = rest[1:] {
+		first, entry := rest[0], &Entry{}
+		if n.Kind == Mapping {
+			if first.Kind != yaml.ScalarNode || len(rest) == 1 {
+				return nil, errors.New("a key is not a single word or string")
+			}
+			entry.Key, rest = first.Value, rest[1:]
+		}
+		var err error
+		if entry.Value, err = im.node(rest[0], depth+1); err != nil {
+			return nil, err
+		}
+		entry.importComments(first, rest[0])
+		n.Entries = append(n.Entries, entry)
+	}
+	if tree.Style&yaml.FlowStyle != 0 {
+		return (&Node{Kind: n.Kind, flow: true}).seal().WithEntries(n.Entries), nil
+	}
+	return n.seal(), nil
+}
+
+func importScalar(tree *yaml.Node) *Node {
+	tag, quoting := tree.ShortTag(), quotingOf(tree.Style)
+	resolved := resolvedTag(tree.Value)
+	if quoting != plain && tree.Style&yaml.TaggedStyle == 0 {
+		tag = tagString // as in go-yaml's output, quotes beat a tag that is not written
+	}
+	switch {
+	case tag == tagString && quoting == plain && isOldBool(tree.Value):
+	case tag == tagString:
+		return newString(tree.Value, quoting)
+	case tag == tagNull && resolved != tagNull:
+		return (&Node{Kind: Scalar, tag: tagNull, Value: "null", text: "null"}).seal()
+	case tag != resolved && tree.Style&yaml.TaggedStyle == 0 && strings.HasPrefix(tag, "!!") && tag != "!!binary":
+		// A function changed the text and left the tag of the old one.
+		if resolved == tagString {
+			return newString(tree.Value, quoting)
+		}
+		tag = resolved
+	case tag != resolved:
+		tagged := newString(tree.Value, quoting)
+		tagged.tag, tagged.writtenTag, tagged.properties = tag, tag, tag
+		return tagged.seal()
+	}
+	return (&Node{Kind: Scalar, tag: tag, Value: tree.Value, text: tree.Value}).seal()
+}
+
+func (e *Entry) importComments(first, value *yaml.Node) {
+	for line := range strings.Lines(first.HeadComment) {
+		e.head += asComment(line) + "\n"
+	}
+	for _, comment := range []string{first.LineComment, value.LineComment} {
+		if comment != "" {
+			e.tail = " " + asComment(comment)
+		}
+	}
+}
+
+// asComment makes any text one line of comment, or nothing.
+func asComment(text string) string {
+	text = strings.TrimSpace(strings.Map(func(r rune) rune {
+		if !isPrintable(string(r), "\t") {
+			return ' '
+		}
+		return r
+	}, text))
+	if text == "" || text[0] == '#' {
+		return text
+	}
+	return "# " + text
+}
+
+// Become returns want's value in as much of this node's spelling as can stay. Comments stay too,
+// but for line comments that want sets.
+func (n *Node) Become(want *Node) *Node {
+	switch {
+	case n == nil || want == nil:
+		return want
+	case n.Kind == Scalar && n.Equal(want), n.alias != "" && n.Equal(want):
+		return n
+	case n.IsString() && want.IsString() && want.quoting == plain && n.quoting != plain && !n.quoting.isBlock():
+		return n.WithString(want.Value)
+	case n.Kind == Scalar || n.Kind != want.Kind || n.IsEmpty() && !want.IsEmpty():
+		return want.WithAnchor(n.Anchor())
+	case n.Kind == Mapping:
+		return n.WithEntries(becomeFields(n, want))
+	}
+	return n.WithEntries(becomeItems(n.Entries, want.Entries))
+}
+
+func (e *Entry) become(want *Entry) *Entry {
+	if comment := want.lineComment(); comment != "" && comment != e.lineComment() && (!e.flow || e.place.ownLine) {
+		e = e.WithTail(" " + comment)
+	}
+	return e.WithValue(e.Value.Become(want.Value))
+}
+
+// becomeFields keeps the order of the keys that stay, and puts a new one after its predecessor.
+func becomeFields(n, want *Node) []*Entry {
+	positions := make(map[string]int, len(n.Entries))
+	for i, entry := range n.Entries {
+		positions[entry.Key] = i
+	}
+	kept, added := make([]*Entry, len(n.Entries)), map[int][]*Entry{}
+	previous := -1
+	for _, entry := range want.Entries {
+		if i, ok := positions[entry.Key]; ok {
+			kept[i], previous = n.Entries[i].become(entry), i
+		} else {
+			added[previous] = append(added[previous], entry)
+		}
+	}
+	entries := append(make([]*Entry, 0, len(want.Entries)), added[-1]...)
+	for i, entry := range kept {
+		if entry != nil {
+			entries = append(append(entries, entry), added[i]...)
+		}
+	}
+	return entries
+}
+
+func becomeItems(items, wanted []*Entry) []*Entry {
+	entries := make([]*Entry, len(wanted))
+	next, nextWanted := 0, 0
+	pair := func(count int) {
+		for range count {
+			entries[nextWanted] = items[next].become(wanted[nextWanted])
+			next, nextWanted = next+1, nextWanted+1
+		}
+	}
+	for _, hunk := range textmerge.Diff(itemTokens(items), itemTokens(wanted)) {
+		pair(hunk.Old.Start - next + min(hunk.Old.Len(), hunk.New.Len()))
+		copy(entries[nextWanted:], wanted[nextWanted:hunk.New.End])
+		next, nextWanted = hunk.Old.End, hunk.New.End
+	}
+	pair(len(items) - next)
+	return entries
+}
+
+// itemTokens stands for each item by its name if it has one, so that an edited item is still found.
+func itemTokens(items []*Entry) []uint64 {
+	tokens := make([]uint64, len(items))
+	for i, item := range items {
+		tokens[i] = item.Value.hash
+		if name := item.Value.Get("name"); name != nil {
+			tokens[i] = name.hash
+		}
+	}
+	return tokens
+}

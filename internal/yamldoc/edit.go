@@ -1,0 +1,135 @@
+package yamldoc
+
+import (
+	"slices"
+	"strings"
+)
+
+// NewMapping returns a block mapping of the given entries.
+func NewMapping(entries ...*Entry) *Node {
+	return (&Node{Kind: Mapping, Entries: entries}).seal()
+}
+
+// NewSequence returns a block sequence of the given values.
+func NewSequence(items ...*Node) *Node {
+	sequence := &Node{Kind: Sequence, compact: true}
+	for _, item := range items {
+		sequence.Entries = append(sequence.Entries, NewEntry("", item))
+	}
+	return sequence.seal()
+}
+
+// NewEntry returns an entry for a mapping or, with any key, for a sequence.
+func NewEntry(key string, value *Node) *Entry { return &Entry{Key: key, Value: value} }
+
+// WithValue returns the entry with another value, and its own key and comments.
+func (e *Entry) WithValue(value *Node) *Entry {
+	if value == e.Value {
+		return e
+	}
+	edited := *e
+	edited.Value = value
+	// A value that stood on a later line leaves that place only to one that can be written there.
+	if strings.Contains(e.gap, "\n") && (value.IsBlock() != e.Value.IsBlock() || value.IsEmpty() || value.quoting.isBlock()) {
+		for line := range strings.Lines(e.gap) {
+			if comment := strings.TrimSpace(line); comment != "" {
+				edited.head += e.indent + comment + "\n"
+			}
+		}
+		edited.gap = " "
+	}
+	return &edited
+}
+
+// WithEntries returns the collection with other entries, which may come from any file.
+func (n *Node) WithEntries(entries []*Entry) *Node {
+	if slices.Equal(entries, n.Entries) {
+		return n
+	}
+	edited := *n
+	edited.Entries, edited.source = entries, ""
+	if n.flow {
+		edited.Entries = n.placeInFlow(entries)
+	}
+	return edited.seal()
+}
+
+// placeInFlow gives newcomers, and entries that became or ceased to be the first, the spacing of their place.
+func (n *Node) placeInFlow(entries []*Entry) []*Entry {
+	first, later := flowPlace{}, flowPlace{space: " "}
+	if len(n.Entries) > 0 {
+		first = n.Entries[0].place
+		if last := n.Entries[len(n.Entries)-1].place; len(n.Entries) > 1 || last.ownLine {
+			later = last
+		} else if n.Kind == Mapping && n.Entries[0].gap == "" {
+			later = flowPlace{}
+		}
+	}
+	placed := slices.Clone(entries)
+	for i, entry := range entries {
+		place := later
+		if i == 0 {
+			place = first
+		}
+		own := entry.flow && entry.origin == n.origin && len(n.Entries) > 0
+		if own && (entry.place == place || i > 0 && entry.place != first || entry.head != "") {
+			continue
+		}
+		moved := *entry
+		moved.place = place
+		if !own && len(n.Entries) > 0 && !strings.Contains(n.Entries[0].gap, "\n") {
+			moved.gap = n.Entries[0].gap
+		}
+		if place.ownLine {
+			moved.head, moved.indent = shiftLines(entry.head, entry.indent, place.space), place.space
+		} else if !own {
+			moved.head, moved.tail = "", "" // a comment would swallow the rest of the line
+		}
+		placed[i] = &moved
+	}
+	return placed
+}
+
+// Set returns the tree with value at a path of keys. Mappings on the way are made as needed, and
+// a new key goes last.
+func (n *Node) Set(value *Node, path ...string) *Node {
+	if len(path) == 0 {
+		return value
+	}
+	if !n.Is(Mapping) || n.IsEmpty() {
+		n = NewMapping()
+	}
+	i := n.Index(path[0])
+	if i < 0 {
+		return n.Insert(len(n.Entries), NewEntry(path[0], (*Node)(nil).Set(value, path[1:]...)))
+	}
+	entry := n.Entries[i]
+	if len(path) == 1 && entry.Value.Equal(value) {
+		return n
+	}
+	return n.Replace(i, entry.WithValue(entry.Value.Set(value, path[1:]...)))
+}
+
+// Delete returns the tree without the key at the end of path. A mapping that this empties stays, as {}.
+func (n *Node) Delete(path ...string) *Node {
+	i := n.Index(path[0])
+	switch {
+	case i < 0:
+		return n
+	case len(path) > 1:
+		return n.Replace(i, n.Entries[i].WithValue(n.Entries[i].Value.Delete(path[1:]...)))
+	}
+	return n.WithEntries(slices.Delete(slices.Clone(n.Entries), i, i+1))
+}
+
+// Insert returns the collection with one more entry, at position i.
+func (n *Node) Insert(i int, entry *Entry) *Node {
+	return n.WithEntries(slices.Concat(n.Entries[:i], []*Entry{entry}, n.Entries[i:]))
+}
+
+// Replace returns the collection with another entry at position i.
+func (n *Node) Replace(i int, entry *Entry) *Node {
+	entries := slices.Clone(n.Entries)
+	entries[i] = entry
+	return n.WithEntries(entries)
+}

@@ -1,0 +1,91 @@
+package yamldoc
+
+import "strings"
+
+const defaultStep = 2
+
+// style is how a document is mostly indented. A zero field is one that the document does not show.
+type style struct {
+	mapping  int    // columns from a key to the keys below it
+	sequence int    // one more than the columns from a key to the dashes below it, which may be none
+	item     int    // columns from a dash to what follows it
+	flow     string // from a bracket's line to the lines inside
+}
+
+func (s style) or(other style) style {
+	if s.mapping == 0 {
+		s.mapping = other.mapping
+	}
+	if s.sequence == 0 {
+		s.sequence = other.sequence
+	}
+	if s.item == 0 {
+		s.item = other.item
+	}
+	if s.flow == "" {
+		s.flow = other.flow
+	}
+	return s
+}
+
+// tally finds the commonest of some small numbers, and the smaller of equally common ones.
+type tally [12]int
+
+func (t *tally) add(n int) {
+	if n < len(t) {
+		t[n]++
+	}
+}
+
+func (t *tally) commonest() (best int) {
+	for n, count := range t {
+		if count > t[best] {
+			best = n
+		}
+	}
+	return best
+}
+
+func spaces(n int) string { return strings.Repeat(" ", n) }
+
+func indentation(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+func leadingSpaces(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+func isBlank(line string) bool { return strings.TrimLeft(line, " \t\n") == "" }
+
+// shiftLine moves a line from below one indentation to below another.
+// A line that stood further left stays where it is.
+func shiftLine(line, from, to string) string {
+	if rest, ok := strings.CutPrefix(line, from); ok && rest != "\n" {
+		return to + rest
+	}
+	if line != "\n" && isBlank(line) && strings.HasSuffix(line, "\n") {
+		return "\n"
+	}
+	return line
+}
+
+func shiftLines(text, from, to string) string {
+	if from == to || text == "" {
+		return text
+	}
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(shiftLine(line, from, to))
+	}
+	return out.String()
+}
+
+// shiftRest shifts all lines but the first, which goes on with a line that has begun.
+func shiftRest(text, from, to string) string {
+	first, rest, ok := strings.Cut(text, "\n")
+	if !ok || from == to {
+		return text
+	}
+	return first + "\n" + shiftLines(rest, from, to)
+}
+
+func indentLines(text string, n int) string { return shiftLines(text, "", spaces(n)) }
+
+func dedentLines(text string, n int) string { return shiftLines(text, spaces(n), "") }

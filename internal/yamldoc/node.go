@@ -1,0 +1,273 @@
+// Package yamldoc holds YAML and JSON as immutable trees that remember their spelling.
+//
+// go-yaml decides what a text means. A scanner then walks that tree and the text side by side, and
+// hands every byte to a node or an entry. So an unchanged tree prints as it was read, an edited one
+// differs only where it was edited, and nodes of several files can be put into one tree: they keep
+// their comments and take the indentation of their new home. What is printed is parsed again and
+// compared with the tree, so a wrong value cannot be written.
+package yamldoc
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+)
+
+// Kind is the shape of a [Node].
+type Kind uint8
+
+// The kinds of node. An alias has the kind and the value of what it refers to.
+const (
+	Scalar Kind = iota
+	Mapping
+	Sequence
+)
+
+// The tags of scalars that need telling apart.
+const (
+	tagString    = "!!str"
+	tagNull      = "!!null"
+	tagBool      = "!!bool"
+	tagTimestamp = "!!timestamp"
+	tagMerge     = "!!merge"
+)
+
+// Node is a value with its spelling. Its fields must not be written to. A nil *Node is an absent
+// value, and may be read like any other.
+type Node struct {
+	Kind Kind
+	// Value is a scalar's text, after quotes and escapes.
+	Value string
+	// Entries are the keys of a mapping or the items of a sequence.
+	Entries []*Entry
+
+	tag    string
+	hash   uint64
+	weight int // nodes at and below this one, with aliases expanded
+
+	origin *style // of the document that it was read from; nil if it was made
+	indent string // there, of the entry that held it
+	source string // there, the text of a collection; "" once it is edited
+
+	anchor     string
+	writtenTag string
+	properties string // the anchor and tag as written
+	spacing    string // between those and the value
+
+	// alias is how the node is written as long as that anchor has its value.
+	alias      string
+	follows    bool // see Follow
+	hasAliases bool
+
+	quoting quoting
+	text    string // a scalar as written, or the header of a block scalar
+	body    string // the lines of a block scalar
+	step    int    // how far a block collection or a body is indented below its entry
+
+	flow    bool
+	compact bool   // starts on the line of its dash
+	foot    string // comment lines after the last entry
+	closing flowPlace
+	comma   bool // after the last entry of a flow collection
+}
+
+// Entry is a key with its value, or an item. Its fields must not be written to.
+type Entry struct {
+	Key   string
+	Value *Node
+
+	origin *style
+	line   int    // from 0, in the document's body
+	indent string // of its line, or of what a dash on that line stands for
+	head   string // comment lines and blank lines above
+	lead   string // the key and its colon, or the dash
+	gap    string // between that and the value
+	tail   string // the rest of the line: spaces and a comment
+
+	flow        bool
+	place       flowPlace
+	beforeComma string
+	keyAnchor   string
+}
+
+// flowPlace says where an entry or the closing bracket of a flow collection stands.
+type flowPlace struct {
+	ownLine bool
+	space   string // the indentation of its own line, or else the spaces before it
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// seal computes what follows from the value of a node that is about to be shared.
+func (n *Node) seal() *Node {
+	n.weight, n.hasAliases = 1, n.alias != ""
+	if n.Kind == Scalar {
+		kind, value := n.meaning()
+		n.hash = mix(maphash.String(hashSeed, kind), maphash.String(hashSeed, value))
+		return n
+	}
+	n.hash = uint64(n.Kind)
+	for _, entry := range n.Entries {
+		n.weight += entry.Value.weight
+		n.hasAliases = n.hasAliases || entry.Value.hasAliases
+		if n.Kind == Mapping {
+			n.hash += mix(maphash.String(hashSeed, entry.Key), entry.Value.hash) // a sum, since order means nothing
+		} else {
+			n.hash = mix(n.hash, entry.Value.hash)
+		}
+	}
+	return n
+}
+
+func mix(a, b uint64) uint64 { return maphash.Comparable(hashSeed, [2]uint64{a, b}) }
+
+// meaning returns a scalar's type and value as Kubernetes reads them, which is by YAML 1.1.
+func (n *Node) meaning() (tag, value string) {
+	switch {
+	case n.tag == tagNull:
+		return tagNull, ""
+	case n.tag == tagBool, n.quoting == plain && n.writtenTag == "" && isOldBool(n.Value):
+		return tagBool, strings.ToLower(n.Value)
+	case n.tag == tagTimestamp, n.tag == tagMerge:
+		return tagString, n.Value
+	}
+	return n.tag, n.Value
+}
+
+func isOldBool(text string) bool {
+	switch text {
+	case "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF":
+		return true
+	}
+	return false
+}
+
+// Equal reports whether both have the same value, whatever their spelling and order of keys.
+func (n *Node) Equal(other *Node) bool {
+	switch {
+	case n == other:
+		return true
+	case n == nil || other == nil || n.hash != other.hash || n.Kind != other.Kind || len(n.Entries) != len(other.Entries):
+		return false
+	case n.Kind == Scalar:
+		tag, value := n.meaning()
+		otherTag, otherValue := other.meaning()
+		return tag == otherTag && value == otherValue
+	}
+	var byKey map[string]*Node
+	for i, entry := range n.Entries {
+		partner := other.Entries[i].Value
+		if other.Entries[i].Key != entry.Key {
+			if byKey == nil {
+				byKey = make(map[string]*Node, len(other.Entries))
+				for _, candidate := range other.Entries {
+					byKey[candidate.Key] = candidate.Value
+				}
+			}
+			partner = byKey[entry.Key]
+		}
+		if !entry.Value.Equal(partner) {
+			return false
+		}
+	}
+	return true
+}
+
+// Verbatim reports whether both are collections that were read from the same text with the same
+// value, so that not even a comment differs.
+func (n *Node) Verbatim(other *Node) bool {
+	return n == other || n != nil && other != nil && n.source != "" && n.hash == other.hash &&
+		n.source == other.source && n.properties == other.properties
+}
+
+// Hash is the same for equal nodes, within one process.
+func (n *Node) Hash() uint64 { return n.hash }
+
+// Is reports whether the node is present and of that kind.
+func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
+
+// IsString reports whether the node is a string.
+func (n *Node) IsString() bool {
+	if !n.Is(Scalar) {
+		return false
+	}
+	tag, _ := n.meaning()
+	return tag == tagString
+}
+
+// IsEmpty reports whether the node is null, {} or [].
+func (n *Node) IsEmpty() bool {
+	return n != nil && len(n.Entries) == 0 && (n.Kind != Scalar || n.tag == tagNull)
+}
+
+// IsBlock reports whether the node is a collection that is written one entry a line, with no brackets.
+func (n *Node) IsBlock() bool { return n != nil && !n.flow && len(n.Entries) > 0 }
+
+// Items returns the entries of a sequence, and nothing for any other node.
+func (n *Node) Items() []*Entry {
+	if !n.Is(Sequence) {
+		return nil
+	}
+	return n.Entries
+}
+
+// Fields returns the entries of a mapping, and nothing for any other node.
+func (n *Node) Fields() []*Entry {
+	if !n.Is(Mapping) {
+		return nil
+	}
+	return n.Entries
+}
+
+// Index returns the position of a mapping's key, or -1.
+func (n *Node) Index(key string) int {
+	return slices.IndexFunc(n.Fields(), func(e *Entry) bool { return e.Key == key })
+}
+
+// Entry returns the entry of a mapping's key, or nil.
+func (n *Node) Entry(key string) *Entry {
+	if i := n.Index(key); i >= 0 {
+		return n.Entries[i]
+	}
+	return nil
+}
+
+// Node returns the entry's value, or nil for a nil entry.
+func (e *Entry) Node() *Node {
+	if e == nil {
+		return nil
+	}
+	return e.Value
+}
+
+// Get returns the node at a path of keys, or nil. It sees through "<<" keys.
+func (n *Node) Get(path ...string) *Node {
+	for _, key := range path {
+		n = n.child(key)
+	}
+	return n
+}
+
+func (n *Node) child(key string) *Node {
+	if entry := n.Entry(key); entry != nil {
+		return entry.Value
+	}
+	merged := n.Entry("<<").Node()
+	if merged.Is(Mapping) {
+		return merged.child(key)
+	}
+	for _, item := range merged.Items() {
+		if found := item.Value.child(key); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// Text returns the value of the scalar at a path of keys, or "" if there is none or it is null.
+func (n *Node) Text(path ...string) string {
+	if n = n.Get(path...); n == nil || n.tag == tagNull {
+		return ""
+	}
+	return n.Value
+}

@@ -1,0 +1,263 @@
+package yamldoc
+
+import (
+	"cmp"
+	"strings"
+)
+
+// printer writes one document. Indentation is kept relative: each piece of text knows what it was
+// indented below where it was read, and is shifted to below where it stands now.
+type printer struct {
+	out  strings.Builder
+	json bool
+	// Nodes of the own document keep their indentation, and all others take that of style.
+	own   *style
+	style style
+
+	anchors   map[string]*Node
+	expanding int // above 0 inside an expanded alias, whose anchors and comments stand elsewhere
+
+	// dashes are those of compact items, still to be written before the next key or value.
+	dashes string
+	// openBlock is a block scalar that the next line could run on from, and blockColumn its column.
+	openBlock   *Node
+	blockColumn int
+}
+
+func (d *Doc) print(home *home) string {
+	p := &printer{own: d.style, style: *d.style}
+	switch {
+	case home == nil:
+	case d.home == home:
+		p.json, p.style = home.json, d.style.or(home.style)
+	default:
+		p.json, p.style, p.own = home.json, home.style, nil
+	}
+	if !p.json {
+		p.comments(d.root.head, "", "")
+	}
+	p.blockValue(d.root, "", atRoot)
+	if !p.json || isBlank(d.foot) {
+		p.comments(d.foot, "", "")
+	}
+	return p.out.String()
+}
+
+// String returns the node as YAML without a final newline, for showing to people.
+func (n *Node) String() string {
+	if n.Kind == Scalar && !n.quoting.isBlock() && !strings.Contains(n.text, "\n") {
+		return cmp.Or(n.text, "null")
+	}
+	p := &printer{own: n.origin, expanding: 1}
+	p.blockValue(NewEntry("", n), "", atRoot)
+	return strings.TrimSuffix(p.out.String(), "\n")
+}
+
+// parent is what holds a value.
+type parent uint8
+
+const (
+	atRoot parent = iota
+	inMapping
+	inSequence
+)
+
+func (p *printer) write(pieces ...string) {
+	for _, piece := range pieces {
+		p.out.WriteString(piece)
+	}
+}
+
+// comments writes whole lines of comments, and keeps them out of a block scalar above.
+func (p *printer) comments(lines, from, to string) {
+	if p.expanding > 0 {
+		return
+	}
+	for line := range strings.Lines(shiftLines(lines, from, to)) {
+		switch {
+		case p.openBlock == nil:
+		case isBlank(line) && p.openBlock.keepsBlankLines():
+			continue
+		case isBlank(line) && (len(line) > p.blockColumn+1 || strings.Contains(line, "\t")):
+			line = "\n"
+		case !isBlank(line):
+			if leadingSpaces(line) >= p.blockColumn {
+				line = spaces(min(len(to), p.blockColumn-1)) + strings.TrimLeft(line, " \t")
+			}
+			p.openBlock = nil
+		}
+		p.write(line)
+	}
+}
+
+func (p *printer) tail(entry *Entry) string {
+	if p.expanding > 0 || p.json && !isBlank(entry.tail) {
+		return ""
+	}
+	return entry.tail
+}
+
+// isAlias reports whether the node can be written as the alias that it was.
+func (p *printer) isAlias(n *Node) bool {
+	return n.alias != "" && !p.json && p.anchors[n.alias].Equal(n)
+}
+
+// properties returns the anchor and tag to write before a node.
+func (p *printer) properties(n *Node) string {
+	switch {
+	case p.json:
+		return ""
+	case p.expanding > 0:
+		return n.writtenTag
+	}
+	p.noteAnchor(n.anchor, n)
+	return n.properties
+}
+
+func (p *printer) noteAnchor(name string, n *Node) {
+	if name == "" {
+		return
+	}
+	if p.anchors == nil {
+		p.anchors = map[string]*Node{}
+	}
+	p.anchors[name] = n
+}
+
+// blockValue writes what follows the key or dash of an entry, to the end of its last line.
+func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
+	n, tail := entry.Value, p.tail(entry)
+	gap := shiftRest(entry.gap, entry.indent, indent)
+	if holder != atRoot && (gap == "" || entry.flow) {
+		gap = " "
+	}
+	if p.isAlias(n) {
+		p.write(gap, "*", n.alias, tail, "\n")
+		return
+	}
+	if n.alias != "" {
+		p.expanding++
+		defer func() { p.expanding-- }()
+	}
+	properties := shiftRest(p.properties(n), n.indent, indent)
+	if properties != "" {
+		p.write(gap, properties)
+		gap = cmp.Or(shiftRest(n.spacing, n.indent, indent), " ")
+	}
+	switch {
+	case p.json || n.Kind != Scalar && !n.IsBlock():
+		p.write(gap)
+		p.inline(n, indent)
+		p.write(tail, "\n")
+		if !n.flow && !p.json {
+			p.comments(n.foot, n.indent, indent)
+		}
+	case n.IsBlock():
+		if holder != atRoot || properties != "" {
+			p.write(tail, "\n")
+		}
+		p.blockCollection(n, spaces(len(indent)+p.step(n, holder)))
+	case n.quoting.isBlock():
+		p.write(gap, n.text, tail, "\n")
+		p.blockScalar(n, indent, holder)
+	case n.text == "" && (holder != atRoot || properties != ""):
+		p.write(tail, "\n")
+	default:
+		p.write(gap, cmp.Or(shiftRest(n.text, n.indent, indent), "null"), tail, "\n")
+	}
+}
+
+func (p *printer) blockScalar(n *Node, indent string, holder parent) {
+	step := n.step
+	if holder == inMapping && !strings.ContainsAny(n.text, "123456789") {
+		step = p.restyled(n, n.step, func(s style) int { return s.mapping })
+	}
+	p.openBlock, p.blockColumn = n, len(indent)+step
+	p.write(shiftLines(n.body, spaces(len(n.indent)+n.step), spaces(p.blockColumn)))
+}
+
+// restyled returns a node's step, or this document's if the node comes from one that is indented otherwise.
+func (p *printer) restyled(n *Node, step int, trait func(style) int) int {
+	wanted := trait(p.style)
+	if wanted == 0 || n.origin != nil && (n.origin == p.own || trait(*n.origin) == wanted) {
+		return step
+	}
+	return wanted
+}
+
+// step returns how far the entries of a block collection stand right of what holds it.
+func (p *printer) step(n *Node, holder parent) int {
+	mapping := func(s style) int { return s.mapping }
+	switch {
+	case holder == atRoot && n.origin == p.own && n.indent == "" && p.expanding == 0:
+		return n.step
+	case holder == atRoot:
+		return 0
+	case holder == inSequence && n.compact:
+		return max(p.restyled(n, n.step, func(s style) int { return s.item }), defaultStep)
+	case holder == inSequence || n.Kind == Mapping:
+		return cmp.Or(p.restyled(n, n.step, mapping), defaultStep)
+	case p.style.sequence == 0 && n.step > 0:
+		return p.restyled(n, n.step, mapping)
+	}
+	return p.restyled(n, n.step+1, func(s style) int { return s.sequence }) - 1
+}
+
+func (p *printer) blockCollection(n *Node, indent string) {
+	for _, entry := range n.Entries {
+		p.comments(entry.head, entry.indent, indent)
+		start := p.dashes + indent[len(p.dashes):]
+		if n.Kind == Sequence && p.isCompact(entry) {
+			p.dashes = start + "-"
+			item := entry.Value
+			if item.alias != "" {
+				p.expanding++
+			}
+			p.blockCollection(item, spaces(len(indent)+max(p.step(item, inSequence), defaultStep)))
+			if item.alias != "" {
+				p.expanding--
+			}
+			continue
+		}
+		p.dashes, p.openBlock = "", nil
+		if n.Kind == Sequence {
+			p.write(start, "-")
+			p.blockValue(entry, indent, inSequence)
+		} else {
+			p.write(start, p.key(entry, indent, false))
+			p.blockValue(entry, indent, inMapping)
+		}
+	}
+	if n.foot != "" {
+		p.comments(n.foot, spaces(len(n.indent)+n.step), indent)
+	}
+}
+
+// isCompact reports whether an item's first entry goes on the line of its dash.
+func (p *printer) isCompact(item *Entry) bool {
+	n := item.Value
+	if n.alias != "" {
+		return n.IsBlock() && !p.isAlias(n) && n.writtenTag == "" && p.tail(item) == ""
+	}
+	return n.IsBlock() && (n.compact || n.origin == nil) && n.properties == "" && item.tail == ""
+}
+
+// key returns an entry's key and colon.
+func (p *printer) key(entry *Entry, indent string, inFlow bool) string {
+	lead := entry.lead
+	isOwn := entry.flow == inFlow && entry.origin == p.own && p.expanding == 0
+	switch {
+	case p.json && strings.HasPrefix(lead, `"`) && entry.flow:
+		return lead
+	case p.json:
+		return jsonString(entry.Key) + ":"
+	case isOwn && lead != "" && (lead[len(lead)-1] == ':' || entry.Value.IsEmpty() && entry.Value.text == "" && entry.Value.Kind == Scalar):
+		if entry.keyAnchor != "" {
+			p.noteAnchor(entry.keyAnchor, String(entry.Key))
+		}
+		return shiftRest(lead, entry.indent, indent)
+	case strings.HasSuffix(lead, ":") && !strings.ContainsAny(lead, "\n&*?,[]{}"):
+		return lead
+	}
+	return keyText(entry.Key) + ":"
+}

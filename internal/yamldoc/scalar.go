@@ -1,0 +1,158 @@
+package yamldoc
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type quoting uint8
+
+const (
+	plain quoting = iota
+	singleQuoted
+	doubleQuoted
+	literal
+	folded
+)
+
+func (q quoting) isBlock() bool { return q >= literal }
+
+func quotingOf(style yaml.Style) quoting {
+	switch {
+	case style&yaml.SingleQuotedStyle != 0:
+		return singleQuoted
+	case style&yaml.DoubleQuotedStyle != 0:
+		return doubleQuoted
+	case style&yaml.LiteralStyle != 0:
+		return literal
+	case style&yaml.FoldedStyle != 0:
+		return folded
+	}
+	return plain
+}
+
+// String returns a string, quoted only if it would otherwise be read as something else.
+func String(value string) *Node { return newString(value, plain) }
+
+// SingleQuoted returns a string, in single quotes if they can hold it.
+func SingleQuoted(value string) *Node { return newString(value, singleQuoted) }
+
+// WithString returns another string in this scalar's quoting and under its anchor.
+func (n *Node) WithString(value string) *Node {
+	edited := newString(value, n.quoting)
+	if edited.quoting.isBlock() && n.quoting.isBlock() {
+		edited.body = indentLines(dedentLines(edited.body, edited.step), n.step)
+		edited.step, edited.origin = n.step, n.origin
+	}
+	return edited.WithAnchor(n.Anchor())
+}
+
+func newString(value string, wanted quoting) *Node {
+	n := &Node{Kind: Scalar, tag: tagString, Value: value}
+	oneLine := isPrintable(value, "")
+	switch {
+	case wanted == plain && oneLine && canBePlain(value):
+		n.text = value
+	case wanted == singleQuoted && oneLine:
+		n.quoting, n.text = singleQuoted, "'"+strings.ReplaceAll(value, "'", "''")+"'"
+	case (wanted.isBlock() || wanted == plain && !oneLine) && canBeLiteral(value):
+		n.quoting, n.text, n.step = literal, "|", defaultStep
+		if !strings.HasSuffix(value, "\n") {
+			n.text, value = "|-", value+"\n"
+		} else if strings.HasSuffix(value, "\n\n") {
+			n.text = "|+"
+		}
+		n.body = indentLines(value, n.step)
+	default:
+		n.quoting, n.text = doubleQuoted, strconv.Quote(value)
+	}
+	return n.seal()
+}
+
+func isPrintable(text, alsoAllowed string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsGraphic(r) && !strings.ContainsRune(alsoAllowed, r)
+	})
+}
+
+// sexagesimal matches what YAML 1.1 reads as a number in base 60, such as 12:30.
+var sexagesimal = regexp.MustCompile(`^[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?$`)
+
+func canBePlain(text string) bool {
+	return isPlainSyntax(text) && !isOldBool(text) && text != "=" && text != "<<" &&
+		resolvedTag(text) == tagString && !sexagesimal.MatchString(text)
+}
+
+func isPlainSyntax(text string) bool {
+	return text != "" && text != "-" && text == strings.TrimSpace(text) &&
+		!strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !strings.HasSuffix(text, ":") &&
+		!strings.HasPrefix(text, "- ") && !strings.HasPrefix(text, "---") && !strings.HasPrefix(text, "...") &&
+		!strings.Contains(text, ": ") && !strings.Contains(text, " #")
+}
+
+func resolvedTag(text string) string {
+	return (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag()
+}
+
+func canBeLiteral(text string) bool {
+	content := strings.TrimLeft(text, "\n")
+	return content != "" && content[0] != ' ' && content[0] != '\t' && isPrintable(text, "\n\t")
+}
+
+// FoldedLines returns the lines of a folded block scalar as they are written, less their indentation.
+func (n *Node) FoldedLines() (string, bool) {
+	if !n.Is(Scalar) || n.quoting != folded {
+		return "", false
+	}
+	return dedentLines(n.body, len(n.indent)+n.step), true
+}
+
+// WithFoldedLines returns a folded block scalar with other lines, or false if they make none.
+func (n *Node) WithFoldedLines(lines string) (*Node, bool) {
+	parsed, err := parseBody("k: "+n.text+"\n"+indentLines(lines, n.step), false)
+	if err != nil {
+		return nil, false
+	}
+	edited := *parsed.root.Value.Get("k")
+	edited.origin = n.origin
+	return edited.WithAnchor(n.Anchor()), true
+}
+
+// flowText spells a scalar for a place between brackets.
+func (n *Node) flowText(asJSON, wasInFlow bool) string {
+	tag, value := n.meaning()
+	switch {
+	case asJSON && !n.quoting.isBlock() && json.Valid([]byte(n.text)):
+		return n.text
+	case tag == tagNull && (asJSON || n.text == ""):
+		return "null"
+	case asJSON && tag == tagBool:
+		return strconv.FormatBool(value[0] == 't' || value[0] == 'y' || value == "on")
+	case asJSON:
+		return jsonString(n.Value)
+	case n.quoting.isBlock(), n.quoting == plain && !wasInFlow && strings.ContainsAny(n.text, ",[]{}?"):
+		return strconv.Quote(n.Value)
+	}
+	return n.text
+}
+
+func jsonString(value string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a string always encodes
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func keyText(key string) string {
+	if key == "<<" || isPrintable(key, "") && canBePlain(key) && !strings.ContainsAny(key, ",[]{}?") {
+		return key
+	}
+	return strconv.Quote(key)
+}

@@ -1,0 +1,333 @@
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/regraft/regraft"
+)
+
+// scanner walks a text beside the tree that go-yaml made of it. The tree says what comes next, so
+// the scanner only has to find where it ends. The text ends in a line feed.
+type scanner struct {
+	text string
+	at   int
+	err  error
+
+	style                     *style
+	mappings, sequences, item tally
+
+	anchored    map[*yaml.Node]*Node
+	aliased     int
+	depth       int
+	endsInBlock bool
+
+	// Nodes and entries are handed out from blocks, which spares the allocator.
+	nodes   []Node
+	entries []Entry
+}
+
+func scan(text string, tree *yaml.Node) (body, error) {
+	s := &scanner{text: text, style: &style{}}
+	values := countValues(tree)
+	s.nodes, s.entries = make([]Node, values), make([]Entry, values)
+	root := s.newEntry(tree)
+	root.head = s.commentLines()
+	s.blockValue(root, tree, -1)
+	foot := s.commentLines()
+	if s.at < len(text) {
+		s.lost(tree)
+	}
+	s.style.mapping, s.style.sequence, s.style.item = s.mappings.commonest(), s.sequences.commonest(), s.item.commonest()
+	return body{text: text, style: s.style, root: root, foot: foot, endsInBlock: s.endsInBlock}, s.err
+}
+
+func countValues(tree *yaml.Node) int {
+	count := 1
+	for i, child := range tree.Content {
+		if tree.Kind != yaml.MappingNode || i%2 == 1 {
+			count += countValues(child)
+		}
+	}
+	return count
+}
+
+func (s *scanner) newEntry(tree *yaml.Node) *Entry {
+	entry := &s.entries[0]
+	s.entries = s.entries[1:]
+	entry.origin, entry.line = s.style, tree.Line-1
+	return entry
+}
+
+func (s *scanner) newNode(tree *yaml.Node, indent string) *Node {
+	node := &s.nodes[0]
+	s.nodes = s.nodes[1:]
+	node.origin, node.indent = s.style, indent
+	switch tree.Kind {
+	case yaml.MappingNode:
+		node.Kind, node.Entries = Mapping, make([]*Entry, 0, len(tree.Content)/2)
+	case yaml.SequenceNode:
+		node.Kind, node.Entries = Sequence, make([]*Entry, 0, len(tree.Content))
+	default:
+		node.Value, node.tag, node.quoting = tree.Value, tree.Tag, quotingOf(tree.Style)
+	}
+	return node
+}
+
+func (s *scanner) fail(tree *yaml.Node, err error) {
+	if s.err == nil {
+		s.err = &lineError{tree.Line, err}
+	}
+	s.at = len(s.text)
+}
+
+// lost reports text that go-yaml reads in a way that the scanner does not follow.
+func (s *scanner) lost(tree *yaml.Node) {
+	s.fail(tree, errors.New("the YAML at or below this line cannot be edited safely; look for a stray carriage return or another invisible character, and remove it"))
+}
+
+func (s *scanner) peek() byte {
+	if s.at >= len(s.text) {
+		return 0
+	}
+	return s.text[s.at]
+}
+
+func (s *scanner) accept(c byte) bool {
+	if s.peek() != c {
+		return false
+	}
+	s.at++
+	return true
+}
+
+func (s *scanner) expect(c byte, tree *yaml.Node) {
+	if !s.accept(c) {
+		s.lost(tree)
+	}
+}
+
+// acceptIndicator passes a character that only counts when a space follows it.
+func (s *scanner) acceptIndicator(c byte) bool {
+	return s.peek() == c && isSpace(s.text[s.at+1]) && s.accept(c)
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' }
+
+func (s *scanner) since(start int) string { return s.text[start:s.at] }
+
+func (s *scanner) line() string {
+	return s.text[s.at : s.at+strings.IndexByte(s.text[s.at:], '\n')+1]
+}
+
+func (s *scanner) column() int { return s.at - strings.LastIndexByte(s.text[:s.at], '\n') - 1 }
+
+func (s *scanner) spaces() string {
+	start := s.at
+	for s.peek() == ' ' || s.peek() == '\t' {
+		s.at++
+	}
+	return s.since(start)
+}
+
+// restOfLine passes spaces and a comment if nothing else is left on the line.
+func (s *scanner) restOfLine() (tail string, ok bool) {
+	start := s.at
+	if s.spaces(); s.peek() == '#' {
+		s.at += len(s.line()) - 1
+	}
+	if s.peek() != '\n' {
+		s.at = start
+		return "", false
+	}
+	return s.since(start), true
+}
+
+func (s *scanner) endLine(tree *yaml.Node) string {
+	tail, _ := s.restOfLine()
+	s.expect('\n', tree)
+	return tail
+}
+
+// commentLines passes whole lines that are blank or hold a comment.
+func (s *scanner) commentLines() string {
+	start := s.at
+	for {
+		if _, ok := s.restOfLine(); !ok {
+			return s.since(start)
+		}
+		s.at++
+	}
+}
+
+// separation passes everything up to the next token.
+func (s *scanner) separation() string {
+	start := s.at
+	s.commentLines()
+	s.spaces()
+	return s.since(start)
+}
+
+func hasProperties(tree *yaml.Node) bool {
+	return tree.Anchor != "" || tree.Style&yaml.TaggedStyle != 0
+}
+
+// isUnwritten reports whether a value is the null that is spelled as nothing.
+func isUnwritten(tree *yaml.Node) bool {
+	return tree.Kind == yaml.ScalarNode && tree.Value == "" && quotingOf(tree.Style) == plain
+}
+
+func isBlockCollection(tree *yaml.Node) bool {
+	return (tree.Kind == yaml.MappingNode || tree.Kind == yaml.SequenceNode) && tree.Style&yaml.FlowStyle == 0
+}
+
+// properties passes a node's anchor and tag. Before a block mapping, only the tree tells them from its first key's.
+func (s *scanner) properties(node *Node, tree *yaml.Node) {
+	start, end := s.at, s.at
+	wantsAnchor := tree.Anchor != ""
+	wantsTag := tree.Style&yaml.TaggedStyle != 0 || !isBlockCollection(tree) && !isUnwritten(tree)
+	for {
+		switch token := s.at; {
+		case wantsAnchor && s.accept('&'):
+			s.at = min(s.at+len(tree.Anchor), len(s.text))
+			node.anchor, wantsAnchor = tree.Anchor, false
+		case wantsTag && s.accept('!'):
+			for s.at < len(s.text) && !isSpace(s.peek()) {
+				s.at++
+			}
+			node.writtenTag, wantsTag = s.since(token), false
+		default:
+			s.at = end
+			node.properties = s.since(start)
+			return
+		}
+		end = s.at
+		s.separation()
+	}
+}
+
+// finish makes a node whole, and known to the aliases that follow.
+func (s *scanner) finish(node *Node, tree *yaml.Node) *Node {
+	if s.err != nil {
+		return node
+	}
+	if node.Kind == Mapping {
+		s.refuseRepeatedKeys(node, tree)
+	}
+	if tree.Anchor != "" {
+		if s.anchored == nil {
+			s.anchored = map[*yaml.Node]*Node{}
+		}
+		s.anchored[tree] = node
+	}
+	return node.seal()
+}
+
+func (s *scanner) refuseRepeatedKeys(node *Node, tree *yaml.Node) {
+	const fewKeys = 16
+	var positions map[string]int
+	if len(node.Entries) > fewKeys {
+		positions = make(map[string]int, len(node.Entries))
+	}
+	for i, entry := range node.Entries {
+		first := i
+		if positions == nil {
+			first = node.Index(entry.Key)
+		} else if earlier, seen := positions[entry.Key]; seen {
+			first = earlier
+		} else {
+			positions[entry.Key] = i
+		}
+		if first != i {
+			s.fail(tree.Content[2*i], fmt.Errorf("the key %q is given twice; remove one", entry.Key))
+			return
+		}
+	}
+}
+
+func (s *scanner) alias(tree *yaml.Node) *Node {
+	s.expect('*', tree)
+	s.at = min(s.at+len(tree.Value), len(s.text))
+	target := s.anchored[tree.Alias]
+	if target == nil {
+		s.fail(tree, errors.New("an alias refers to what holds it; write the value out"))
+		return &Node{}
+	}
+	if s.aliased += target.weight; s.aliased > MaxAliasedNodes+len(s.text) {
+		s.fail(tree, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes))
+	}
+	return target.asAlias(tree.Value)
+}
+
+// enter counts a level of nesting, which the caller leaves again.
+func (s *scanner) enter(tree *yaml.Node) {
+	if s.depth++; s.depth > MaxDepth {
+		s.fail(tree, errTooDeep)
+	}
+}
+
+// key passes a key and its colon, which an explicit or a flow key may lack.
+func (s *scanner) key(entry *Entry, tree *yaml.Node) {
+	start := s.at
+	explicit := s.acceptIndicator('?')
+	if explicit {
+		s.separation()
+	}
+	switch {
+	case tree.Kind == yaml.AliasNode && tree.Alias.Kind == yaml.ScalarNode:
+		entry.Key = s.alias(tree).Value
+	case tree.Kind == yaml.ScalarNode && !quotingOf(tree.Style).isBlock():
+		entry.Key = tree.Value
+		key := Node{Value: tree.Value, tag: tree.Tag, quoting: quotingOf(tree.Style), origin: s.style}
+		if s.properties(&key, tree); key.properties != "" {
+			s.spaces()
+		}
+		key.text = s.scalar(tree)
+		if tree.Anchor != "" {
+			anchored := key
+			entry.keyAnchor = s.finish(&anchored, tree).anchor
+		}
+	default:
+		s.fail(tree, errors.New(`a key is not a single word or string; if this is a template's "{{", quote the value`))
+	}
+	end := s.at
+	if s.separation(); !s.accept(':') {
+		s.at = end
+	}
+	entry.lead = s.since(start)
+}
+
+// scalar passes a plain or quoted scalar.
+func (s *scanner) scalar(tree *yaml.Node) string {
+	start := s.at
+	switch quoting := quotingOf(tree.Style); {
+	case quoting == singleQuoted:
+		for s.expect('\'', tree); s.at < len(s.text); {
+			if s.at++; s.text[s.at-1] == '\'' && !s.accept('\'') {
+				break
+			}
+		}
+	case quoting == doubleQuoted:
+		for s.expect('"', tree); s.at < len(s.text) && !s.accept('"'); s.at++ {
+			s.accept('\\')
+		}
+	case strings.HasPrefix(s.text[s.at:], tree.Value):
+		s.at += len(tree.Value)
+	default:
+		// A plain scalar over several lines differs from its value in white space alone.
+		for word := range strings.FieldsFuncSeq(tree.Value, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' }) {
+			for isSpace(s.peek()) {
+				s.at++
+			}
+			if !strings.HasPrefix(s.text[s.at:], word) {
+				s.lost(tree)
+				break
+			}
+			s.at += len(word)
+		}
+	}
+	return s.since(start)
+}

@@ -1,0 +1,140 @@
+package yamldoc
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// blockValue passes the value of an entry in a block collection, and the rest of its last line.
+// The entry stands in the given column, which is -1 for a document's root.
+func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
+	s.endsInBlock = false
+	if tree.Kind == yaml.AliasNode {
+		entry.gap = s.separation()
+		entry.Value = s.alias(tree)
+		entry.tail = s.endLine(tree)
+		return
+	}
+	node := s.newNode(tree, entry.indent)
+	hasText := !isBlockCollection(tree) && !isUnwritten(tree)
+	if hasText || hasProperties(tree) {
+		entry.gap = s.separation()
+		s.properties(node, tree)
+	}
+	if hasText {
+		node.spacing = s.separation()
+	}
+	switch {
+	case isBlockCollection(tree):
+		if column >= 0 || node.properties != "" {
+			tail, ends := s.restOfLine()
+			entry.tail, node.compact = tail, !ends || !s.accept('\n')
+		}
+		s.blockCollection(node, tree, column)
+		s.noteStep(entry, node, column)
+	case node.quoting.isBlock():
+		start := s.at
+		for s.at < len(s.text) && !isSpace(s.peek()) && s.peek() != '#' {
+			s.at++
+		}
+		node.text = s.since(start)
+		entry.tail = s.endLine(tree)
+		s.blockScalar(node, column)
+	default:
+		s.inlineValue(node, tree)
+		entry.tail = s.endLine(tree)
+	}
+	entry.Value = s.finish(node, tree)
+}
+
+func (s *scanner) noteStep(entry *Entry, node *Node, column int) {
+	switch {
+	case column < 0:
+	case node.compact:
+		s.item.add(node.step)
+	case entry.lead == "-":
+	case node.Kind == Mapping:
+		s.mappings.add(node.step)
+	default:
+		s.sequences.add(node.step + 1)
+	}
+}
+
+func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int) {
+	s.enter(tree)
+	start, column := s.at, 0
+	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
+		entry := s.newEntry(rest[0])
+		if len(node.Entries) > 0 || !node.compact {
+			entry.head = s.commentLines()
+		}
+		if s.spaces(); len(node.Entries) == 0 {
+			column = s.column()
+		}
+		entry.indent = spaces(column)
+		if node.Kind == Mapping {
+			s.key(entry, rest[0])
+			rest = rest[1:]
+		} else {
+			s.expect('-', rest[0])
+			entry.lead = "-"
+		}
+		s.blockValue(entry, rest[0], column)
+		node.Entries = append(node.Entries, entry)
+	}
+	node.step = column - max(parentColumn, 0)
+	if parentColumn >= 0 && node.step > 0 {
+		node.foot = s.foot(column)
+	}
+	node.source = s.since(start)
+	s.depth--
+}
+
+// foot passes the comments after a collection that stand at least as far right as its entries.
+func (s *scanner) foot(column int) string {
+	start, at, end := s.at, s.at, s.at
+	for line := range strings.Lines(s.commentLines()) {
+		if !isBlank(line) && leadingSpaces(line) < column {
+			break
+		}
+		if at += len(line); !isBlank(line) {
+			end = at
+		}
+	}
+	s.at = end
+	return s.since(start)
+}
+
+// blockScalar passes the lines of a block scalar. Blank lines at its end are left to what follows,
+// unless they are a part of its value.
+func (s *scanner) blockScalar(node *Node, parentColumn int) {
+	var column int
+	if digit := strings.IndexAny(node.text, "123456789"); digit >= 0 {
+		column = max(parentColumn, 0) + int(node.text[digit]-'0')
+	} else {
+		column = max(parentColumn+1, 1)
+		for line := range strings.Lines(s.text[s.at:]) {
+			column = max(column, leadingSpaces(line))
+			if line[leadingSpaces(line)] != '\n' {
+				break
+			}
+		}
+	}
+	start, end := s.at, s.at
+	for line := range strings.Lines(s.text[s.at:]) {
+		indent := leadingSpaces(line)
+		empty := line[indent] == '\n' && indent <= column
+		if !empty && indent < column {
+			break
+		}
+		if s.at += len(line); !empty || node.keepsBlankLines() {
+			end = s.at
+		}
+	}
+	s.at = end
+	node.body, node.step = s.since(start), column-max(parentColumn, 0)
+	s.endsInBlock = end == len(s.text) && !strings.Contains(node.text, "-")
+}
+
+func (n *Node) keepsBlankLines() bool { return strings.Contains(n.text, "+") }

@@ -1,0 +1,91 @@
+package yamldoc
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// inlineValue passes a flow collection, or a plain or quoted scalar.
+func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
+	if node.Kind == Scalar {
+		node.text = s.scalar(tree)
+		return
+	}
+	s.enter(tree)
+	start := s.at
+	node.flow = true
+	opening, closing := node.brackets()
+	// A mapping of one pair needs no braces inside a sequence.
+	node.compact = !s.accept(opening)
+	var previous *Entry
+	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
+		entry := s.newEntry(rest[0])
+		entry.flow, entry.indent = true, node.indent
+		entry.head, entry.place = s.flowPlace(node, previous)
+		if entry.place.ownLine {
+			entry.indent = entry.place.space
+			if s.style.flow == "" {
+				s.style.flow = strings.TrimPrefix(entry.indent, node.indent)
+			}
+		}
+		if node.Kind == Mapping {
+			s.key(entry, rest[0])
+			rest = rest[1:]
+		}
+		s.flowValue(entry, rest[0])
+		if end := s.at; !node.compact {
+			entry.beforeComma = s.separation()
+			if node.comma = s.accept(','); !node.comma {
+				s.at, entry.beforeComma = end, ""
+			}
+		}
+		node.Entries, previous = append(node.Entries, entry), entry
+	}
+	if !node.compact {
+		node.foot, node.closing = s.flowPlace(node, previous)
+		s.expect(closing, tree)
+	}
+	node.source = s.since(start)
+	s.depth--
+}
+
+func (n *Node) brackets() (opening, closing byte) {
+	if n.Kind == Mapping {
+		return '{', '}'
+	}
+	return '[', ']'
+}
+
+// flowPlace passes what stands before an entry or the closing bracket. The rest of the line before
+// goes to the previous entry, or to the opening bracket.
+func (s *scanner) flowPlace(node *Node, previous *Entry) (head string, place flowPlace) {
+	if tail, ends := s.restOfLine(); ends {
+		if previous != nil {
+			previous.tail = tail
+		} else {
+			node.text = tail
+		}
+		s.at++
+		head, place.ownLine = s.commentLines(), true
+	}
+	place.space = s.spaces()
+	return head, place
+}
+
+func (s *scanner) flowValue(entry *Entry, tree *yaml.Node) {
+	if !isUnwritten(tree) || hasProperties(tree) {
+		entry.gap = s.separation()
+	}
+	if tree.Kind == yaml.AliasNode {
+		entry.Value = s.alias(tree)
+		return
+	}
+	node := s.newNode(tree, entry.indent)
+	if s.properties(node, tree); !isUnwritten(tree) {
+		node.spacing = s.separation()
+	}
+	s.inlineValue(node, tree)
+	node.flow = true
+	entry.Value = s.finish(node, tree)
+}
