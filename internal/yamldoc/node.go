@@ -10,6 +10,7 @@ package yamldoc
 import (
 	"hash/maphash"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -270,4 +271,28 @@ func (n *Node) Text(path ...string) string {
 		return ""
 	}
 	return n.Value
+}
+
+// Canonical returns the value in a spelling that owes nothing to layout, quoting or the order of
+// keys, or "" for an absent one. Hashes of it are stored, so it must stay the same in every release.
+func (n *Node) Canonical() string {
+	if n == nil {
+		return ""
+	}
+	if n.Kind == Scalar {
+		tag, value := n.meaning()
+		return tag + strconv.Quote(value)
+	}
+	parts := make([]string, len(n.Entries))
+	for i, entry := range n.Entries {
+		parts[i] = entry.Value.Canonical()
+		if n.Kind == Mapping {
+			parts[i] = strconv.Quote(entry.Key) + ":" + parts[i]
+		}
+	}
+	if n.Kind == Mapping {
+		slices.Sort(parts)
+	}
+	opening, closing := n.brackets()
+	return string(opening) + strings.Join(parts, ",") + string(closing)
 }

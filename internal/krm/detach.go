@@ -1,0 +1,89 @@
+package krm
+
+import (
+	"slices"
+
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// Detached is an entry that was taken out of a tree, so that a merge does not see it.
+type Detached struct {
+	// places holds the entry of each key on the path. The last is the detached one.
+	places []place
+}
+
+type place struct {
+	entry *yamldoc.Entry
+	// before holds the entries that preceded it.
+	before []*yamldoc.Entry
+}
+
+// Detach returns the tree without the key at the end of path, and without the mappings below the
+// root that this empties. If there is no such key, the Detached is nil.
+func Detach(root *yamldoc.Node, path ...string) (*yamldoc.Node, *Detached) {
+	i := root.Index(path[0])
+	if i < 0 {
+		return root, nil
+	}
+	here, rest := place{root.Entries[i], root.Entries[:i]}, &Detached{}
+	if len(path) > 1 {
+		var value *yamldoc.Node
+		if value, rest = Detach(here.entry.Value, path[1:]...); rest == nil {
+			return root, nil
+		}
+		if !value.IsEmpty() {
+			return root.Replace(i, here.entry.WithValue(value)), &Detached{append([]place{here}, rest.places...)}
+		}
+	}
+	return root.Delete(path[0]), &Detached{append([]place{here}, rest.places...)}
+}
+
+// Value returns the value that was detached.
+func (d *Detached) Value() *yamldoc.Node {
+	if d == nil {
+		return nil
+	}
+	return d.places[len(d.places)-1].entry.Value
+}
+
+// WithValue returns the detached entry with another value.
+func (d *Detached) WithValue(value *yamldoc.Node) *Detached {
+	places := slices.Clone(d.places)
+	last := &places[len(places)-1]
+	last.entry = last.entry.WithValue(value)
+	return &Detached{places}
+}
+
+// Restore puts the entry into a tree, after the nearest of its old predecessors that is there.
+func (d *Detached) Restore(root *yamldoc.Node) *yamldoc.Node {
+	if d == nil {
+		return root
+	}
+	return restore(root, d.places)
+}
+
+func restore(mapping *yamldoc.Node, places []place) *yamldoc.Node {
+	if !mapping.Is(yamldoc.Mapping) {
+		return mapping
+	}
+	here := places[0]
+	entry, i := here.entry, mapping.Index(here.entry.Key)
+	if len(places) > 1 {
+		inner := entry.Value.WithEntries(nil)
+		if i >= 0 {
+			if entry = mapping.Entries[i]; !entry.Value.IsEmpty() {
+				inner = entry.Value
+			}
+		}
+		entry = entry.WithValue(restore(inner, places[1:]))
+	}
+	if i >= 0 {
+		return mapping.Replace(i, entry)
+	}
+	for _, predecessor := range slices.Backward(here.before) {
+		if i = mapping.Index(predecessor.Key); i >= 0 {
+			break
+		}
+	}
+	return mapping.Insert(i+1, entry)
+}

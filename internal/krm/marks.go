@@ -1,0 +1,187 @@
+package krm
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+const (
+	// MarkAnnotation and MarkComment say which upstream resource a local one is a copy of.
+	MarkAnnotation = "internal.kpt.dev/upstream-identifier"
+	MarkComment    = "# kpt-merge:"
+
+	defaultNamespace = "default"
+	// clusterScoped is what kpt writes for the namespace of a kind that has none.
+	clusterScoped = "~C"
+)
+
+// Normalize returns id with one spelling for no namespace, since marks do not tell it from the default one.
+func Normalize(id regraft.ResourceID) regraft.ResourceID {
+	if id.Namespace == defaultNamespace || id.Namespace == clusterScoped {
+		id.Namespace = ""
+	}
+	return id
+}
+
+// Marks are the tracking marks that were taken off a resource.
+type Marks struct {
+	comment    string // with the spaces before it
+	annotation *Detached
+}
+
+// IsZero reports whether there were none.
+func (m Marks) IsZero() bool { return m == Marks{} }
+
+// TakeMarks returns a resource without its tracking marks.
+func TakeMarks(root *yamldoc.Node) (*yamldoc.Node, Marks) {
+	var marks Marks
+	if i := root.Index("metadata"); i >= 0 {
+		metadata := root.Entries[i]
+		if before, after, found := strings.Cut(metadata.Tail(), MarkComment); found {
+			rest := strings.TrimLeft(after, " \t")
+			if end := strings.Index(rest, " #"); end >= 0 {
+				rest = rest[end:]
+			} else {
+				rest = ""
+			}
+			before = strings.TrimRight(before, " \t")
+			marks.comment = metadata.Tail()[len(before) : len(metadata.Tail())-len(rest)]
+			root = root.Replace(i, metadata.WithTail(before+rest))
+		}
+	}
+	root, marks.annotation = Detach(root, "metadata", "annotations", MarkAnnotation)
+	return root, marks
+}
+
+// Identity returns the upstream resource that the marks name, or own if they name none. It is normalized.
+func (m Marks) Identity(own regraft.ResourceID) regraft.ResourceID {
+	id := own
+	// A mark of another kind came along when somebody pasted the metadata.
+	if parts := strings.Split(m.annotation.Value().Text(), "|"); len(parts) == 4 && parts[3] != "" {
+		if parts[1] != own.Kind {
+			return Normalize(own)
+		}
+		id.Group, id.Namespace, id.Name = parts[0], parts[2], parts[3]
+	}
+	// The comment comes last because it is the one that kpt goes by.
+	if _, text, found := strings.Cut(m.comment, MarkComment); found {
+		if namespace, name, _ := strings.Cut(strings.TrimSpace(text), "/"); name != "" {
+			id.Namespace, id.Name = namespace, name
+		}
+	}
+	return Normalize(id)
+}
+
+// Naming returns the same kinds of mark, for another upstream resource.
+func (m Marks) Naming(id regraft.ResourceID) Marks {
+	if m.comment != "" {
+		m.comment = markComment(id)
+	}
+	if m.annotation != nil {
+		m.annotation = m.annotation.WithValue(markValue(id))
+	}
+	return m
+}
+
+// Restore puts the marks back on a resource. Empty annotations stay as they are if the comment can
+// carry the mark alone.
+func (m Marks) Restore(root *yamldoc.Node) *yamldoc.Node {
+	if m.comment == "" || !root.Get("metadata", "annotations").IsEmpty() {
+		root = m.annotation.Restore(root)
+	}
+	if i := root.Index("metadata"); i >= 0 && m.comment != "" {
+		metadata := root.Entries[i]
+		root = root.Replace(i, metadata.WithTail(strings.TrimRight(metadata.Tail(), " \t")+m.comment))
+	}
+	return root
+}
+
+func markComment(id regraft.ResourceID) string {
+	if strings.ContainsFunc(id.Namespace+id.Name, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' }) {
+		return "" // it would not stay one comment, or not read back the same
+	}
+	return " " + MarkComment + " " + id.Namespace + "/" + id.Name
+}
+
+func markValue(id regraft.ResourceID) *yamldoc.Node {
+	return yamldoc.SingleQuoted(strings.Join([]string{id.Group, id.Kind, cmp.Or(id.Namespace, defaultNamespace), id.Name}, "|"))
+}
+
+// AddMarks returns a resource with the tracking marks that it lacks, where they fit without
+// changing another line. Any other document stays as it is.
+func AddMarks(root *yamldoc.Node) *yamldoc.Node {
+	id, isResource := ID(root)
+	i := root.Index("metadata")
+	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isOwnBlock(root.Entries[i].Value) {
+		return root
+	}
+	_, marks := TakeMarks(root)
+	if !marks.IsZero() {
+		id = marks.Identity(id)
+	}
+	metadata := root.Entries[i]
+	if strings.TrimSpace(metadata.Tail()) == "" {
+		metadata = metadata.WithTail(cmp.Or(markComment(id), metadata.Tail()))
+	}
+	annotations := metadata.Value.Get("annotations")
+	if marks.annotation == nil && (annotations == nil || isOwnBlock(annotations) && annotations == metadata.Value.Entry("annotations").Node()) {
+		metadata = metadata.WithValue(metadata.Value.Set(markValue(id), "annotations", MarkAnnotation))
+	}
+	return root.Replace(i, metadata)
+}
+
+// isOwnBlock reports whether a line can be added to a mapping without showing anywhere else.
+func isOwnBlock(n *yamldoc.Node) bool {
+	return n.Is(yamldoc.Mapping) && n.IsBlock() && n.Alias() == "" && n.Anchor() == ""
+}
+
+// Mark returns the package with tracking marks on every resource that can take them.
+// A file that is not YAML stays as it is.
+func Mark(pkg *regraft.Package) (*regraft.Package, error) {
+	return editResources(pkg, func(string) bool { return true }, AddMarks)
+}
+
+// Unmark returns the package without tracking marks.
+func Unmark(pkg *regraft.Package) (*regraft.Package, error) {
+	return editResources(pkg, MayHaveMarks, func(root *yamldoc.Node) *yamldoc.Node {
+		root, _ = TakeMarks(root)
+		return root
+	})
+}
+
+// MayHaveMarks reports false for content that is sure to have none.
+func MayHaveMarks(content string) bool {
+	return strings.Contains(content, MarkComment) || strings.Contains(content, MarkAnnotation) || strings.Contains(content, "\x00")
+}
+
+func editResources(pkg *regraft.Package, wanted func(content string) bool, edit func(*yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
+	edited := map[string]regraft.File{}
+	for path, file := range pkg.All() {
+		if file.Mode == regraft.Symlink || !IsStructured(path) || !wanted(file.Content) {
+			continue
+		}
+		parsed, err := yamldoc.Parse(path, file.Content)
+		if err != nil || IsSealed(parsed) {
+			continue
+		}
+		docs := make([]*yamldoc.Doc, len(parsed.Docs))
+		for i, doc := range parsed.Docs {
+			if docs[i] = doc; !doc.IsJSON() {
+				docs[i] = doc.WithRoot(edit(doc.Root))
+			}
+		}
+		if changed := parsed.WithDocs(docs); changed != parsed {
+			if file.Content, err = changed.Print(); err != nil {
+				return nil, err
+			}
+			edited[path] = file
+		}
+	}
+	if len(edited) == 0 {
+		return pkg, nil
+	}
+	return pkg.Edit(edited)
+}

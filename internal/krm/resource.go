@@ -1,0 +1,64 @@
+// Package krm knows what makes a YAML document a Kubernetes resource, and the bookkeeping that kpt
+// and regraft keep inside one: tracking marks, and the upstream fields of a Kptfile.
+package krm
+
+import (
+	"path"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// IsStructured reports whether a file's name says that it holds YAML or JSON.
+func IsStructured(filePath string) bool {
+	switch strings.ToLower(path.Ext(filePath)) {
+	case ".yaml", ".yml", ".json":
+		return true
+	}
+	return IsKptfile(filePath) || path.Base(filePath) == "Kustomization"
+}
+
+// IsKptfile reports whether a path is that of a Kptfile, at any depth.
+func IsKptfile(filePath string) bool { return path.Base(filePath) == regraft.KptfileName }
+
+// ID returns the names that a document gives itself, and whether it is a resource with a kind and a name.
+func ID(root *yamldoc.Node) (regraft.ResourceID, bool) {
+	apiVersion, metadata := root.Text("apiVersion"), root.Get("metadata")
+	id := regraft.ResourceID{Kind: root.Text("kind"), Namespace: metadata.Text("namespace"), Name: metadata.Text("name")}
+	if group, _, hasGroup := strings.Cut(apiVersion, "/"); hasGroup {
+		id.Group = group
+	}
+	if apiVersion == "" || id.Kind == "" || id.Name == "" {
+		return regraft.ResourceID{}, false
+	}
+	return id, true
+}
+
+// IsSealed reports whether sops has signed the file, so that any edit would break it.
+func IsSealed(file *yamldoc.File) bool {
+	for _, doc := range file.Docs {
+		if sops := doc.Root.Get("sops"); sops.Get("mac") != nil || sops.Get("lastmodified") != nil || sops.Get("version") != nil && strings.Contains(doc.Text(), "ENC[") {
+			return true
+		}
+	}
+	return false
+}
+
+// SetAnnotation returns a resource with an annotation set, written on one line.
+func SetAnnotation(root *yamldoc.Node, key, value string) *yamldoc.Node {
+	text := yamldoc.String(value)
+	if strings.Contains(value, "\n") {
+		text = yamldoc.SingleQuoted(value)
+	}
+	return root.Set(text, "metadata", "annotations", key)
+}
+
+// DeleteAnnotation returns a resource without an annotation, and without "annotations" if it was the last.
+func DeleteAnnotation(root *yamldoc.Node, key string) *yamldoc.Node {
+	edited := root.Delete("metadata", "annotations", key)
+	if edited != root && edited.Get("metadata", "annotations").IsEmpty() {
+		return edited.Delete("metadata", "annotations")
+	}
+	return edited
+}
