@@ -3,6 +3,7 @@ package tasks
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -65,7 +66,8 @@ func missingFrom(kept, whole json.RawMessage, path []string) unknownFields {
 		return nil
 	}
 	var missing unknownFields
-	for key, value := range wholeFields {
+	for _, key := range slices.Sorted(maps.Keys(wholeFields)) {
+		value := wholeFields[key]
 		fieldPath := append(slices.Clip(path), key)
 		keptValue, isKept := keptFields[key]
 		switch {

@@ -14,8 +14,10 @@ const PinVersion = 1
 // regraft writes pins; callers store them.
 type Pin struct {
 	Version int `json:"version"`
-	// Lock is what the upstream of a clone or update stood for.
-	Lock regraft.Lock `json:"lock,omitzero"`
+	// Upstream is what a clone, update or upgrade named, as [Upstream.String] writes it, and Lock
+	// what that stood for. Once the task names something else, its pin is void.
+	Upstream string       `json:"upstream,omitempty"`
+	Lock     regraft.Lock `json:"lock,omitzero"`
 	// Strategy names the strategy of an update.
 	Strategy string `json:"strategy,omitempty"`
 	// Decisions holds, by conflict ID, the side that someone chose for each conflict of this task.

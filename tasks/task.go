@@ -116,7 +116,7 @@ type FilePatch struct {
 	Contents string    `json:"contents,omitempty"`
 	Type     PatchType `json:"patchType,omitempty"`
 
-	// Binary takes the place of Contents for a whole file that is not text. Porch has no such field.
+	// Binary takes the place of Contents where CreateFile makes a file that is not text. Porch has no such field.
 	Binary []byte `json:"binary,omitempty"`
 	// Mode is the file's new mode as git writes it: "100644", "100755" or "120000". Empty means
 	// that it stays, or that a new file is a regular one. Porch has no such field.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/redact"
 )
 
 const ociScheme = "oci://"
@@ -53,7 +54,9 @@ func NewEval(image string, configMap map[string]string) Task {
 }
 
 // At returns the upstream that names ref. It keeps u's secret if the repository stays the same.
+// Credentials in the URL are left out, since a list is stored and shown.
 func (u Upstream) At(ref regraft.Ref) Upstream {
+	ref.Repo = redact.URL(ref.Repo)
 	if image, ok := strings.CutPrefix(ref.Repo, ociScheme); ok && ref.Dir() == "" {
 		switch {
 		case strings.Contains(ref.Version, ":"):
