@@ -22,6 +22,7 @@ type Spec struct {
 	TargetPackages Targets `json:"targetPackages"`
 	// TargetVersion is a version of each package's upstream, newer or older, or "latest", or a
 	// constraint such as "^1.2", which never moves a package down.
+	// +kubebuilder:validation:MinLength=1
 	TargetVersion string `json:"targetVersion,omitempty"`
 	// TargetUpstream is the new place of a blueprint that moved, as REPO.git/DIR or REPO//DIR.
 	TargetUpstream string `json:"targetUpstream,omitempty"`
@@ -30,9 +31,11 @@ type Spec struct {
 
 	// Strategy is merge, replay, fast-forward, force-delete-replace or copy-merge. By default each
 	// package's Kptfile chooses, and otherwise it is merge.
+	// +kubebuilder:validation:Enum=merge;replay;fast-forward;force-delete-replace;copy-merge
 	Strategy string `json:"strategy,omitempty"`
 	// OnConflict is the policy for a conflict that no decision settles: local, upstream or fail.
 	// By default the local value stays, and the draft is held until someone decides.
+	// +kubebuilder:validation:Enum=local;upstream;fail
 	OnConflict string `json:"onConflict,omitempty"`
 	// Decisions settle conflicts by the ids that a plan shows.
 	Decisions []Decision `json:"decisions,omitempty"`
@@ -41,26 +44,33 @@ type Spec struct {
 
 	// Waves split the rollout. A package is in the first wave that takes it, and those that none
 	// takes make up a last wave, named "rest". A wave starts once the one before is published.
+	// +kubebuilder:validation:MaxItems=100
 	Waves []Wave `json:"waves,omitempty"`
 	// Approval is Manual, the default, or Automatic, where applying also publishes what is not held.
+	// +kubebuilder:validation:Enum=Manual;Automatic
 	Approval Approval `json:"approval,omitempty"`
 	// PublishEditsOf names packages whose drafts may be published although they hold edits that
 	// someone else made.
 	PublishEditsOf []string `json:"publishEditsOf,omitempty"`
 	// FailureBudget is how many packages may fail. After one more, no further package is started.
 	// By default there is no limit.
+	// +kubebuilder:validation:Minimum=0
 	FailureBudget *int32 `json:"failureBudget,omitempty"`
 }
 
 // Targets chooses packages in exactly one of three ways.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.list), has(self.selector), has(self.parentPackage)].exists_one(set, set)",message="set exactly one of list, selector and parentPackage"
 type Targets struct {
 	// List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
 	// Porch's name for them.
+	// +kubebuilder:validation:MinItems=1
 	List []string `json:"list,omitempty"`
 	// Selector matches the labels of each package's latest revision.
 	Selector *LabelSelector `json:"selector,omitempty"`
 	// ParentPackage chooses the direct downstreams of a blueprint, named by its directory, as
 	// REPO.git/DIR, or like an entry of the list.
+	// +kubebuilder:validation:MinLength=1
 	ParentPackage string `json:"parentPackage,omitempty"`
 }
 
@@ -77,6 +87,7 @@ type LabelRequirement struct {
 	// Key is the label's name.
 	Key string `json:"key"`
 	// Operator is In, NotIn, Exists or DoesNotExist.
+	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
 	Operator string `json:"operator"`
 	// Values goes with In and NotIn.
 	Values []string `json:"values,omitempty"`
@@ -95,12 +106,15 @@ type Decision struct {
 	// ID is the conflict's id.
 	ID string `json:"id"`
 	// Keep is the side that wins: local or upstream.
+	// +kubebuilder:validation:Enum=local;upstream
 	Keep regraft.Side `json:"keep"`
 	// Packages limits the decision to these, where it outranks one for all packages.
 	Packages []string `json:"packages,omitempty"`
 }
 
 // Wave is a part of the fleet, chosen in exactly one of three ways.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.packages), has(self.selector), has(self.percent)].exists_one(set, set)",message="set exactly one of packages, selector and percent"
 type Wave struct {
 	// Name is what reports and gates call the wave.
 	Name string `json:"name"`
@@ -109,6 +123,8 @@ type Wave struct {
 	// Selector matches its packages by label.
 	Selector *LabelSelector `json:"selector,omitempty"`
 	// Percent is its share of all targets, rounded up. Every run picks the same ones.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
 	Percent int32 `json:"percent,omitempty"`
 }
 
