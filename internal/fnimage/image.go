@@ -61,3 +61,16 @@ func (i Image) String() string {
 	}
 	return name
 }
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+// IsTag reports whether text can be the tag of an image.
+func IsTag(text string) bool {
+	return text != "" && len(text) <= 128 && text[0] != '.' && text[0] != '-' && strings.Trim(text, alphanumerics+"_.-") == ""
+}
+
+// IsDigest reports whether text is a SHA-256 digest.
+func IsDigest(text string) bool {
+	sum, ok := strings.CutPrefix(text, "sha256:")
+	return ok && len(sum) == 64 && strings.Trim(sum, "0123456789abcdef") == ""
+}

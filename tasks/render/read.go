@@ -1,0 +1,141 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/krmignore"
+	"github.com/regraft/regraft/internal/textfile"
+	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/tasks/render/internal/tree"
+)
+
+// workspace is a package in the middle of a render.
+type workspace struct {
+	pkg   *regraft.Package
+	files map[string]*sourceFile
+	// resources holds each package's own, and then those of its subpackages.
+	resources []*resource
+	findings  []regraft.Finding
+
+	tracing bool
+	writes  []write
+}
+
+func (w *workspace) warn(file, message string) {
+	w.findings = append(w.findings, regraft.Finding{Severity: regraft.SeverityWarning, Message: message, Location: regraft.Location{File: file}})
+}
+
+// sourceFile is a file as it was read.
+type sourceFile struct {
+	parsed *yamldoc.File
+	// docs has the resources of each document: one, none, or the items of a List.
+	docs [][]*resource
+}
+
+// resource is one resource through all the steps, whatever they rename it to.
+type resource struct {
+	// dir is its package, and path its file in that.
+	dir, path string
+	// hidden is true if .krmignore hides it from the package's own steps.
+	hidden bool
+	// node is its present value. It is never modified, so an unchanged one is still original.
+	node *yaml.Node
+
+	// The rest is zero for a resource that a function made.
+	original *yaml.Node
+	stored   *yamldoc.Node
+	doc      *yamldoc.Doc
+	readFrom string
+}
+
+func (r *resource) file() string { return path.Join(r.dir, r.path) }
+
+func (r *resource) location() regraft.Location {
+	return regraft.Location{File: r.file(), Resource: tree.Identify(r.node)}
+}
+
+func isResource(node *yaml.Node) bool {
+	return tree.Text(node, "apiVersion") != "" && tree.Text(node, "kind") != "" &&
+		tree.Text(node, "metadata", "name")+tree.Text(node, "metadata", "generateName") != ""
+}
+
+func isList(root *yamldoc.Node) bool {
+	return strings.HasSuffix(root.Text("kind"), "List") && root.Text("metadata", "name") == "" && root.Get("items").Is(yamldoc.Sequence)
+}
+
+func read(pkg *regraft.Package, withHidden bool) (*workspace, error) {
+	w := &workspace{pkg: pkg, files: map[string]*sourceFile{}}
+	isHidden := krmignore.Hidden(pkg)
+	for name, file := range pkg.All() {
+		if !krm.IsStructured(name) {
+			continue
+		}
+		if hidden := isHidden(name); withHidden || !hidden {
+			if err := w.readFile(name, file, hidden); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.SortStableFunc(w.resources, func(a, b *resource) int { return parentsFirst(a.dir, b.dir) })
+	return w, nil
+}
+
+func (w *workspace) readFile(name string, file regraft.File, hidden bool) error {
+	passOver := func(reason string) { w.warn(name, "no function saw this file, since "+reason) }
+	if file.Mode == regraft.Symlink {
+		passOver("it is a symlink")
+		return nil
+	}
+	parsed, err := yamldoc.Parse(name, file.Content)
+	if err != nil {
+		switch text, _, _ := textfile.Decode(file.Content); {
+		case !strings.Contains(text, "apiVersion") || !strings.Contains(text, "kind"):
+		case isTemplate(text) && !errors.Is(err, regraft.ErrTooLarge):
+			passOver("it is a template")
+		case hidden && !errors.Is(err, regraft.ErrTooLarge):
+			passOver("it does not parse")
+		default:
+			return fmt.Errorf("%w (if it is not meant to be a resource, list it in .krmignore)", err)
+		}
+		return nil
+	}
+	source := &sourceFile{parsed: parsed, docs: make([][]*resource, len(parsed.Docs))}
+	w.files[name] = source
+	dir := krmignore.Owner(w.pkg, name)
+	for i, doc := range parsed.Docs {
+		for _, stored := range candidates(doc.Root) {
+			if node := expand(stored); isResource(node) {
+				r := &resource{
+					dir: dir, path: strings.TrimPrefix(name, dir+"/"), hidden: hidden,
+					node: node, original: node, stored: stored, doc: doc, readFrom: name,
+				}
+				source.docs[i], w.resources = append(source.docs[i], r), append(w.resources, r)
+			}
+		}
+	}
+	return nil
+}
+
+func isTemplate(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
+}
+
+// candidates returns what may be a resource in a document.
+func candidates(root *yamldoc.Node) []*yamldoc.Node {
+	if !isList(root) {
+		return []*yamldoc.Node{root}
+	}
+	var items []*yamldoc.Node
+	for _, item := range root.Get("items").Entries {
+		items = append(items, candidates(item.Value)...)
+	}
+	return items
+}

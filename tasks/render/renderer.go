@@ -1,0 +1,158 @@
+// Package render runs the function pipelines of a package, as kpt does, and rewrites only the bytes
+// that a function changed.
+//
+// These functions of the public catalog are built in, and need no container and no network:
+// apply-replacements, apply-setters, ensure-name-substring, search-replace, set-annotations,
+// set-image, set-labels, set-namespace, starlark and builtins/gen-pkg-context. Any other needs a
+// [Func] or a [Runtime].
+package render
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/tasks/render/internal/builtin"
+)
+
+// ResourceList is what a function reads and changes.
+type ResourceList struct {
+	// Items are the resources, in a copy that is the function's own. They carry the annotations of
+	// the KRM function specification: changing internal.config.kubernetes.io/path moves one.
+	Items []*yaml.RNode
+	// Config is the step's configuration, or nil if it has none.
+	Config *yaml.RNode
+	// Findings is for the function to append to. Only an error that it returns fails the step.
+	Findings []regraft.Finding
+}
+
+// Func is a function in Go. It must return when ctx ends, and be safe for concurrent use.
+type Func func(ctx context.Context, list *ResourceList) error
+
+// Runtime runs functions that are not built in. It must be safe for concurrent use.
+type Runtime interface {
+	// Lookup returns what runs a step, or nil if this runtime is not for such steps.
+	Lookup(step regraft.Function) Func
+}
+
+// Renderer implements [regraft.Renderer]. It is safe for concurrent use.
+type Renderer struct {
+	funcs    map[fnimage.Image]Func
+	runtimes []Runtime
+	timeout  time.Duration
+}
+
+// Option configures a [Renderer].
+type Option func(*Renderer)
+
+// New returns a renderer. Without options it runs the built-in functions and no others.
+func New(opts ...Option) *Renderer {
+	r := &Renderer{funcs: map[fnimage.Image]Func{}, timeout: 5 * time.Minute}
+	for _, opt := range opts {
+		opt(r)
+	}
+	return r
+}
+
+// WithFunc runs fn for the steps that name image, even in place of a built-in function.
+// An image without a tag or digest stands for every version.
+func WithFunc(image string, fn Func) Option {
+	return func(r *Renderer) { r.funcs[canonical(fnimage.Parse(image))] = fn }
+}
+
+// WithRuntime adds a runtime for the steps that no [Func] and no built-in function covers.
+// Runtimes are asked in the order in which they are added.
+func WithRuntime(runtime Runtime) Option {
+	return func(r *Renderer) { r.runtimes = append(r.runtimes, runtime) }
+}
+
+// WithTimeout sets how long one step may take. The default is five minutes.
+func WithTimeout(timeout time.Duration) Option {
+	return func(r *Renderer) { r.timeout = timeout }
+}
+
+// Render runs the steps that req asks for. Subpackages go before their parents, and in each package
+// mutators before validators; if req has extra mutators, all validators wait for those.
+// A directory without a Kptfile is a package without a pipeline.
+func (r *Renderer) Render(ctx context.Context, req regraft.RenderRequest) (*regraft.RenderResult, error) {
+	steps, err := plan(req)
+	if err != nil {
+		return nil, err
+	}
+	if len(steps) == 0 {
+		return &regraft.RenderResult{Package: req.Package}, nil
+	}
+	// Find every function first, so that a missing one costs no time.
+	for _, s := range steps {
+		if s.run, err = r.lookup(s.Function); err != nil {
+			return nil, s.failure(err, nil)
+		}
+	}
+	w, err := read(req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
+	if err != nil {
+		return nil, err
+	}
+	w.tracing = req.Trace
+	for _, s := range steps {
+		if err := w.run(ctx, s, r.timeout); err != nil {
+			return nil, err
+		}
+	}
+	rendered, err := w.write()
+	if err != nil {
+		return nil, err
+	}
+	return &regraft.RenderResult{Package: rendered, Findings: w.findings, Writes: w.locatedWrites()}, nil
+}
+
+// runner is a function of any origin.
+type runner func(context.Context, *builtin.Call) error
+
+func (r *Renderer) lookup(fn regraft.Function) (runner, error) {
+	if fn.Image != "" {
+		image := canonical(imageOf(fn))
+		for _, key := range []fnimage.Image{image, {Repository: image.Repository}} {
+			if found := r.funcs[key]; found != nil {
+				return found.run, nil
+			}
+		}
+		if found, ok := builtin.Find(image); ok {
+			return found.Run, nil
+		}
+	}
+	for _, runtime := range r.runtimes {
+		if found := runtime.Lookup(fn); found != nil {
+			return found.run, nil
+		}
+	}
+	if fn.Exec != "" {
+		return nil, fmt.Errorf("%w: running a package's commands is off; allow exec if you trust the package", regraft.ErrFunctionUnavailable)
+	}
+	return nil, fmt.Errorf("%w: it is not built in; give the renderer a container runtime (docker or podman) or a Go function for it",
+		regraft.ErrFunctionUnavailable)
+}
+
+func (f Func) run(ctx context.Context, call *builtin.Call) error {
+	list := ResourceList{Items: call.Items, Config: call.Config}
+	err := f(ctx, &list)
+	call.Items, call.Findings = list.Items, list.Findings
+	for _, item := range call.Items {
+		// The function may have put one node in several places, or keep it for its next run.
+		if !item.IsNil() {
+			item.SetYNode(yaml.CopyYNode(item.YNode()))
+		}
+	}
+	return err
+}
+
+func imageOf(fn regraft.Function) fnimage.Image { return fnimage.Parse(fn.Image).WithTag(fn.Tag) }
+
+// canonical gives a function of the public catalog the same name under either registry.
+func canonical(image fnimage.Image) fnimage.Image {
+	image.Repository = image.Function()
+	return image
+}

@@ -1,0 +1,159 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/tasks/render/internal/builtin"
+	"github.com/regraft/regraft/tasks/render/internal/tree"
+)
+
+// step is a function in its place in a render.
+type step struct {
+	regraft.Function
+	// dir is the package that it runs on, and kptfile the file that lists it, if any.
+	dir, kptfile string
+	validator    bool
+	run          runner
+}
+
+func (s *step) program() string {
+	if s.Image == "" {
+		return redact.URL(s.Exec)
+	}
+	return imageOf(s.Function).String()
+}
+
+func (s *step) name() string { return cmp.Or(s.Name, s.program()) }
+
+func (s *step) failure(err error, findings []regraft.Finding) error {
+	return &regraft.FunctionError{
+		Kptfile: s.kptfile, Step: s.name(), Image: s.program(), Validator: s.validator, Findings: findings, Err: err,
+	}
+}
+
+// equals reports whether both steps run one function in the same way, wherever their configuration is kept.
+func (s *step) equals(other *step, pkg *regraft.Package) bool {
+	if s.Exec != other.Exec || canonical(imageOf(s.Function)) != canonical(imageOf(other.Function)) ||
+		!slices.EqualFunc(s.Selectors, other.Selectors, sameSelector) || !slices.EqualFunc(s.Exclude, other.Exclude, sameSelector) {
+		return false
+	}
+	a, errA := s.storedConfig(pkg)
+	b, errB := other.storedConfig(pkg)
+	if errA != nil || errB != nil || a == nil || b == nil {
+		return errA == nil && errB == nil && a == b
+	}
+	return sameConfig(a, b)
+}
+
+func sameSelector(a, b regraft.ResourceSelector) bool {
+	return a.APIVersion == b.APIVersion && a.Kind == b.Kind && a.Name == b.Name && a.Namespace == b.Namespace &&
+		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations)
+}
+
+// sees reports whether a resource is part of the step's input.
+func (s *step) sees(r *resource) bool {
+	if !within(r.dir, s.dir) || r.hidden && s.kptfile != "" {
+		return false
+	}
+	selects := func(selector regraft.ResourceSelector) bool { return matches(selector, r.node) }
+	excludes := func(selector regraft.ResourceSelector) bool {
+		return !sameSelector(selector, regraft.ResourceSelector{}) && selects(selector)
+	}
+	return (len(s.Selectors) == 0 || slices.ContainsFunc(s.Selectors, selects)) && !slices.ContainsFunc(s.Exclude, excludes)
+}
+
+func matches(selector regraft.ResourceSelector, node *yaml.Node) bool {
+	is := func(want string, keys ...string) bool { return want == "" || want == tree.Text(node, keys...) }
+	hasAll := func(want map[string]string, mapping string) bool {
+		for key, value := range want {
+			if found := tree.Field(node, "metadata", mapping, key); found == nil || tree.Text(found) != value {
+				return false
+			}
+		}
+		return true
+	}
+	return is(selector.APIVersion, "apiVersion") && is(selector.Kind, "kind") &&
+		is(selector.Name, "metadata", "name") && is(selector.Namespace, "metadata", "namespace") &&
+		hasAll(selector.Labels, "labels") && hasAll(selector.Annotations, "annotations")
+}
+
+// run runs one step, and takes over what a mutator changed.
+func (w *workspace) run(ctx context.Context, s *step, timeout time.Duration) error {
+	config, err := w.config(s)
+	if err != nil {
+		return s.failure(err, nil)
+	}
+	input := slices.DeleteFunc(slices.Clone(w.resources), func(r *resource) bool { return !s.sees(r) })
+	loan, err := lend(input)
+	if err != nil {
+		return s.failure(err, nil)
+	}
+	call := &builtin.Call{Items: loan.items()}
+	if config != nil {
+		call.Config = yaml.NewRNode(yaml.CopyYNode(config))
+	}
+	err = s.call(ctx, call, timeout)
+	if err == nil && !s.validator {
+		err = w.takeBack(s, loan, call)
+	}
+	findings := s.locate(call.Findings, input)
+	if err != nil {
+		return s.failure(err, findings)
+	}
+	w.findings = append(w.findings, findings...)
+	return nil
+}
+
+func (s *step) call(ctx context.Context, call *builtin.Call, timeout time.Duration) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer func() {
+		switch cause := recover(); {
+		case cause != nil:
+			err = fmt.Errorf("it panicked: %v; check the step's configuration, and tell the function's authors", cause)
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case errors.Is(limited.Err(), context.DeadlineExceeded):
+			err = fmt.Errorf("it did not finish in %v (%w); raise the renderer's timeout, or give the step selectors", timeout, limited.Err())
+		}
+	}()
+	return s.run(limited, call)
+}
+
+// locate names the step in each finding, and makes its file relative to the root package.
+func (s *step) locate(findings []regraft.Finding, input []*resource) []regraft.Finding {
+	if len(findings) == 0 {
+		return nil
+	}
+	files := make(map[regraft.Location]string, 2*len(input))
+	for _, r := range input {
+		id := tree.Identify(r.node)
+		files[regraft.Location{Resource: id}] = r.file()
+		files[regraft.Location{Resource: id, File: r.path}] = r.file()
+	}
+	findings = slices.Clone(findings)
+	for i := range findings {
+		finding := &findings[i]
+		finding.Step = cmp.Or(finding.Step, s.name())
+		if file, ok := files[regraft.Location{Resource: finding.Resource, File: finding.File}]; ok {
+			finding.File = file
+		} else if finding.File != "" {
+			finding.File = path.Join(s.dir, finding.File)
+		}
+	}
+	return findings
+}

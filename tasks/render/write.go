@@ -1,0 +1,152 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// checkTarget refuses a file that a resource cannot be added to without harm, or read from again.
+func (w *workspace) checkTarget(name string) error {
+	if !krm.IsStructured(name) {
+		return fmt.Errorf("%s, which is not named like a YAML or JSON file; correct the function", name)
+	}
+	if _, exists := w.pkg.File(name); exists && w.files[name] == nil {
+		return fmt.Errorf("%s, which is ignored, a symlink or not YAML; rename that file, or take it out of .krmignore", name)
+	}
+	return nil
+}
+
+// write returns the package with what the mutators changed.
+func (w *workspace) write() (*regraft.Package, error) {
+	// A resource either stays in its place, or arrives at the end of a file.
+	stays, arrivals := make(map[*resource]bool, len(w.resources)), map[string][]*resource{}
+	for _, r := range w.resources {
+		if name := r.file(); name == r.readFrom {
+			stays[r] = true
+		} else {
+			arrivals[name] = append(arrivals[name], r)
+		}
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(w.files)), maps.Keys(arrivals))
+	slices.Sort(names)
+	put, remove := map[string]regraft.File{}, []string(nil)
+	for _, name := range slices.Compact(names) {
+		source, err := w.source(name)
+		if err != nil {
+			return nil, err
+		}
+		docs, err := source.documents(stays, arrivals[name])
+		switch {
+		case err != nil:
+			return nil, &regraft.FileError{Path: name, Err: err}
+		case slices.Equal(docs, source.parsed.Docs):
+			continue
+		case len(docs) == 0:
+			remove = append(remove, name)
+			continue
+		case len(docs) > 1 && strings.EqualFold(path.Ext(name), ".json"):
+			return nil, &regraft.FileError{Path: name, Err: errors.New("a function puts a second resource in this JSON file; give it a path of its own")}
+		}
+		file, _ := w.pkg.File(name)
+		if file.Content, err = source.parsed.WithDocs(docs).Print(); err != nil {
+			return nil, err
+		}
+		put[name] = file
+		if krm.IsSealed(source.parsed) {
+			w.warn(name, "a function changed this file, so its sops signature no longer holds; exclude it from the step, or encrypt it again")
+		}
+	}
+	if len(put)+len(remove) == 0 {
+		return w.pkg, nil
+	}
+	return w.pkg.Edit(put, remove...)
+}
+
+// source returns a file as it was read, or an empty one.
+func (w *workspace) source(name string) (*sourceFile, error) {
+	if source := w.files[name]; source != nil {
+		return source, nil
+	}
+	parsed, err := yamldoc.Parse(name, "")
+	return &sourceFile{parsed: parsed}, err
+}
+
+func (source *sourceFile) documents(stays map[*resource]bool, arrivals []*resource) ([]*yamldoc.Doc, error) {
+	var docs []*yamldoc.Doc
+	for i, doc := range source.parsed.Docs {
+		edits := make(map[*yamldoc.Node]*yamldoc.Node, len(source.docs[i]))
+		for _, r := range source.docs[i] {
+			edits[r.stored] = nil
+			if stays[r] {
+				spliced, err := r.spliced()
+				if err != nil {
+					return nil, err
+				}
+				edits[r.stored] = spliced
+			}
+		}
+		if root := edited(doc.Root, edits); root != nil {
+			docs = append(docs, doc.WithRoot(root))
+		}
+	}
+	for _, r := range arrivals {
+		root, err := r.spliced()
+		if err != nil {
+			return nil, err
+		}
+		if r.doc != nil && r.doc.Root == r.stored {
+			docs = append(docs, r.doc.WithRoot(root))
+		} else {
+			docs = append(docs, yamldoc.NewDoc(root))
+		}
+	}
+	return docs, nil
+}
+
+// edited replaces the resources in a document, or in a List. Nil stands for one that is gone.
+func edited(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node) *yamldoc.Node {
+	if replacement, ok := edits[node]; ok {
+		return replacement
+	}
+	if !isList(node) {
+		return node
+	}
+	items := node.Get("items")
+	var entries []*yamldoc.Entry
+	for _, item := range items.Entries {
+		if value := edited(item.Value, edits); value != nil {
+			entries = append(entries, item.WithValue(value))
+		}
+	}
+	if i := node.Index("items"); i >= 0 {
+		return node.Replace(i, node.Entries[i].WithValue(items.WithEntries(entries)))
+	}
+	return node.Set(items.WithEntries(entries), "items")
+}
+
+// spliced returns the resource's present value, in the spelling that it was read in.
+func (r *resource) spliced() (*yamldoc.Node, error) {
+	if r.node == r.original {
+		return r.stored, nil
+	}
+	node := r.node
+	if hasAliases(r.stored) {
+		node = yaml.CopyYNode(node)
+		collapse(r.stored, node)
+	}
+	want, err := yamldoc.FromYAML(node)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.location().Resource, err)
+	}
+	return r.stored.Become(want), nil
+}
