@@ -1,0 +1,275 @@
+package guardrail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/krmignore"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+const notDeployed = " (what .krmignore hides, or is local-config, does not count)"
+
+// checker gathers what one call of Check has to say.
+type checker struct {
+	renderer   regraft.Renderer
+	warnOnly   bool
+	violations []regraft.Violation
+	findings   []regraft.Finding
+}
+
+// scope is a package or subpackage under one mandate.
+type scope struct {
+	*checker
+	mandate
+	dir string
+	pkg *regraft.Package
+}
+
+// check holds the package, and each subpackage, to the mandates of its directory.
+func (c *checker) check(ctx context.Context, req regraft.GuardrailRequest, byDir map[string][]mandate) error {
+	if c.renderer == nil {
+		return fmt.Errorf("%w: guardrails need a renderer; give one to guardrail.New", regraft.ErrFunctionUnavailable)
+	}
+	whole := req.Package
+	if req.Unrendered {
+		rendered, err := c.renderer.Render(ctx, regraft.RenderRequest{
+			Package: whole, Extra: regraft.Pipeline{Mutators: pipelineOf(byDir[""]).Mutators}, SkipValidators: true,
+		})
+		if err != nil {
+			return c.cannotCheck(ctx, fmt.Errorf("guardrails check a rendered copy of the package: %w", err))
+		}
+		whole = rendered.Package
+	}
+	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		pkg := whole.Sub(dir)
+		if pkg.Len() == 0 {
+			continue
+		}
+		scopes := make([]scope, len(byDir[dir]))
+		for i, m := range byDir[dir] {
+			scopes[i] = scope{c, m, dir, pkg}
+		}
+		checkRules(ctx, scopes)
+		if err := checkMutators(ctx, scopes); err != nil {
+			return err
+		}
+		if err := checkValidators(ctx, scopes); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func checkRules(ctx context.Context, scopes []scope) {
+	inv, last := takeInventory(scopes[0].pkg), scopes[len(scopes)-1]
+	for _, file := range inv.opaque {
+		last.violate("readable", file.Message, file.Location)
+	}
+	for _, file := range inv.templates {
+		last.note(file)
+	}
+	for _, s := range scopes {
+		for _, rule := range s.rules {
+			for _, v := range rule.check(ctx, inv.resources) {
+				s.violate(v.Rule, v.Message, v.Location)
+			}
+		}
+	}
+}
+
+// checkMutators requires that they, run together, leave the package as it is.
+func checkMutators(ctx context.Context, scopes []scope) error {
+	var mutators []regraft.Function
+	owners := map[string]scope{}
+	for _, s := range scopes {
+		mutators = append(mutators, s.Mutators...)
+		for _, step := range s.Mutators {
+			owners[stepName(step)] = s
+		}
+	}
+	if len(mutators) == 0 {
+		return nil
+	}
+	last := stepName(mutators[len(mutators)-1])
+	ownerOf := func(step string) scope {
+		if owner, ok := owners[step]; ok {
+			return owner
+		}
+		return owners[last]
+	}
+	pkg := scopes[0].pkg
+	rendered, err := scopes[0].run(ctx, pkg, regraft.Pipeline{Mutators: mutators})
+	if failure, ok := refusal(ctx, err); ok {
+		ownerOf(failure.Step).refused(failure.Step, failure, "")
+		return nil
+	}
+	if err != nil {
+		return scopes[0].cannotCheck(ctx, err)
+	}
+	if rendered.Package.Equal(pkg) {
+		return nil
+	}
+	const message = "a mandated mutator would change this; render the package"
+	for _, write := range rendered.Writes {
+		ownerOf(write.Step).violate(write.Step, message, write.Location)
+	}
+	if len(rendered.Writes) == 0 {
+		ownerOf(last).violate(last, message, wholePackage)
+	}
+	return nil
+}
+
+// checkValidators runs each on all there is, and again on what kpt would deploy if that is less.
+func checkValidators(ctx context.Context, scopes []scope) error {
+	if !slices.ContainsFunc(scopes, func(s scope) bool { return len(s.Validators) > 0 }) {
+		return nil
+	}
+	deployed, err := withoutUndeployed(scopes[0].pkg)
+	if err != nil {
+		return err
+	}
+	for _, s := range scopes {
+		for _, step := range s.Validators {
+			passed, err := s.validate(ctx, step, s.pkg, "")
+			if passed && !deployed.Equal(s.pkg) {
+				_, err = s.validate(ctx, step, deployed, notDeployed)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s scope) validate(ctx context.Context, step regraft.Function, pkg *regraft.Package, remark string) (passed bool, err error) {
+	if pkg, err = pkg.Edit(s.files); err != nil {
+		return false, err
+	}
+	rendered, err := s.run(ctx, pkg, regraft.Pipeline{Validators: []regraft.Function{step}})
+	if failure, ok := refusal(ctx, err); ok {
+		s.refused(stepName(step), failure, remark)
+		return false, nil
+	}
+	if err != nil {
+		return false, s.cannotCheck(ctx, fmt.Errorf("a validator that %s mandates: %w", s.by, err))
+	}
+	return !s.report(stepName(step), rendered.Findings, remark), nil
+}
+
+// run runs the given functions and none of the package's own.
+func (c *checker) run(ctx context.Context, pkg *regraft.Package, functions regraft.Pipeline) (*regraft.RenderResult, error) {
+	return c.renderer.Render(ctx, regraft.RenderRequest{Package: pkg, Extra: functions, SkipMutators: true, SkipValidators: true, Trace: true})
+}
+
+// refusal tells a function that ran and said no from one that gave no verdict.
+func refusal(ctx context.Context, err error) (*regraft.FunctionError, bool) {
+	failure, ok := errors.AsType[*regraft.FunctionError](err)
+	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) && !errors.Is(err, context.DeadlineExceeded)
+}
+
+func (s scope) refused(step string, failure *regraft.FunctionError, remark string) {
+	if !s.report(step, failure.Findings, remark) {
+		s.violate(step, fmt.Sprint(failure.Err)+remark, wholePackage)
+	}
+}
+
+// report makes violations of a function's errors, even if it exited with 0, and says whether there were any.
+func (s scope) report(step string, findings []regraft.Finding, remark string) (violated bool) {
+	for _, finding := range findings {
+		if finding.Severity == regraft.SeverityError {
+			s.violate(step, finding.Message+remark, finding.Location)
+			violated = true
+		} else {
+			s.note(finding)
+		}
+	}
+	return violated
+}
+
+func (s scope) violate(rule, message string, at regraft.Location) {
+	if at.File == "" {
+		at.File = wholePackage.File
+	}
+	at.File = path.Join(s.dir, at.File)
+	s.violations = append(s.violations, regraft.Violation{Rule: rule, MandatedBy: s.by, Message: message, Location: at})
+}
+
+func (s scope) note(finding regraft.Finding) {
+	if finding.File != "" {
+		finding.File = path.Join(s.dir, finding.File)
+	}
+	s.findings = append(s.findings, finding)
+}
+
+// cannotCheck returns err, or in warn-only mode makes a warning of it.
+func (c *checker) cannotCheck(ctx context.Context, err error) error {
+	if !c.warnOnly || ctx.Err() != nil {
+		return err
+	}
+	c.findings = append(c.findings, regraft.Finding{Severity: regraft.SeverityWarning, Message: err.Error(), Location: wholePackage})
+	return nil
+}
+
+func (c *checker) verdict() ([]regraft.Finding, error) {
+	violations := distinct(c.violations)
+	if len(violations) > 0 && !c.warnOnly {
+		return nil, &regraft.ViolationError{Violations: violations}
+	}
+	for _, v := range violations {
+		c.findings = append(c.findings, regraft.Finding{
+			Severity: regraft.SeverityWarning, Step: v.Rule, Location: v.Location,
+			Message: fmt.Sprintf("%s (mandated by %s)", v.Message, v.MandatedBy),
+		})
+	}
+	return distinct(c.findings), nil
+}
+
+func distinct[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
+
+// withoutUndeployed leaves out hidden files, and resources of Kubernetes' own kinds that are marked
+// local-config. Other local configuration stays, since validators may need it.
+func withoutUndeployed(pkg *regraft.Package) (*regraft.Package, error) {
+	hidden := krmignore.Hidden(pkg)
+	put := map[string]regraft.File{}
+	var remove []string
+	for name, file := range pkg.All() {
+		switch {
+		case !isManifest(name):
+		case hidden(name):
+			remove = append(remove, name)
+		case strings.Contains(file.Content, "local-config"):
+			parsed, err := yamldoc.Parse(name, file.Content)
+			if err != nil {
+				continue // takeInventory reports it
+			}
+			if file.Content, err = parsed.WithDocs(slices.DeleteFunc(slices.Clone(parsed.Docs), isDemoted)).Print(); err != nil {
+				return nil, err
+			}
+			put[name] = file
+		}
+	}
+	return pkg.Edit(put, remove...)
+}
+
+func isDemoted(doc *yamldoc.Doc) bool {
+	id, _ := krm.ID(doc.Root)
+	value := doc.Root.Text("metadata", "annotations", localConfigAnnotation)
+	return value != "" && value != "false" && id.Kind != "ConfigMap" &&
+		(!strings.Contains(id.Group, ".") || strings.HasSuffix(id.Group, ".k8s.io"))
+}

@@ -1,0 +1,164 @@
+package guardrail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/batch"
+)
+
+// maxGenerations bounds a line of blueprints, which a source that is not addressed by content could make circular.
+const maxGenerations = 32
+
+// lineage is what a package inherits from the blueprints that it descends from.
+type lineage struct {
+	// mandates are in the order of their blueprints, nearest first.
+	mandates []mandate
+	// approved says that one of the blueprints is among those that the settings require.
+	approved bool
+	warnings []regraft.Finding
+}
+
+// link leads from a package to its blueprint.
+type link struct {
+	lock regraft.Lock
+	dir  string
+	// guarded says that the package bears signs of guardrails, so that its blueprint must be read.
+	guarded bool
+}
+
+// lineage follows a link up to the first blueprint. Every package of a batch with that link shares the result.
+func (g *Guardrails) lineage(ctx context.Context, source regraft.Source, start link, needsApproval bool) (lineage, error) {
+	type key struct {
+		settings      *Settings
+		start         link
+		needsApproval bool
+	}
+	return batch.Once(ctx, key{g.settings, start, needsApproval}, func() (lineage, error) {
+		found := lineage{approved: !needsApproval}
+		var line []blueprint
+		for next := start; next.lock.Commit != ""; {
+			if len(line) == maxGenerations {
+				return found, fmt.Errorf("%w: %s descends from more than %d blueprints; check their upstreamLock for a circle", regraft.ErrTooLarge, start.lock, maxGenerations)
+			}
+			b, parent, err := readBlueprint(ctx, source, next)
+			if err != nil {
+				err = fmt.Errorf("cannot read the guardrails of the blueprint %s: %w", next.lock, err)
+				if next.guarded || !found.approved || ctx.Err() != nil {
+					return found, err
+				}
+				found.warnings = append(found.warnings, regraft.Finding{Severity: regraft.SeverityWarning, Message: err.Error(), Location: wholePackage})
+				break
+			}
+			line = append(line, b)
+			found.approved = found.approved || slices.ContainsFunc(g.settings.descendsFrom, b.lock.SamePackage)
+			if found.approved && !parent.worthFollowing(b.lock) {
+				break
+			}
+			next = parent
+		}
+		var err error
+		found.mandates, err = mandates(line)
+		return found, err
+	})
+}
+
+// worthFollowing keeps a package with no sign of guardrails from calling on servers that it does not use.
+func (l link) worthFollowing(from regraft.Lock) bool {
+	return l.guarded || host(l.lock.Repo) == host(from.Repo)
+}
+
+// host returns the server in a URL or in git's user@host:path, and "" for a local path.
+func host(repo string) string {
+	server, _, isRemote := strings.Cut(repo, ":")
+	if _, rest, isURL := strings.Cut(repo, "://"); isURL {
+		server, _, _ = strings.Cut(rest, "/")
+	} else if !isRemote || len(server) == 1 || strings.Contains(server, "/") {
+		return ""
+	}
+	server, _, _ = strings.Cut(server[strings.LastIndexByte(server, '@')+1:], ":")
+	return strings.ToLower(server)
+}
+
+// readBlueprint returns what a link leads to, and the link from there on.
+func readBlueprint(ctx context.Context, source regraft.Source, l link) (blueprint, link, error) {
+	whole, err := fetch(ctx, source, l.lock)
+	if err != nil {
+		return blueprint{}, link{}, err
+	}
+	b := blueprint{lock: l.lock, dir: l.dir, content: whole.Sub(l.dir)}
+	if b.kptfile, err = kptfileOf(b.content); err != nil {
+		return b, link{}, err
+	}
+	parent := link{lock: b.kptfile.Lock, guarded: len(b.entries()) > 0}
+	if _, exists := b.content.File(regraft.KptfileName); exists && l.dir != "" && parent.lock.IsZero() {
+		// A subpackage with no upstream of its own came with the package around it.
+		outer, err := kptfileOf(whole)
+		if err != nil {
+			return b, link{}, err
+		}
+		parent.lock, parent.dir = outer.Lock, l.dir
+	}
+	return b, parent, nil
+}
+
+func fetch(ctx context.Context, source regraft.Source, lock regraft.Lock) (*regraft.Package, error) {
+	type key struct{ lock regraft.Lock }
+	if source == nil {
+		return nil, errors.New("there is no source to read it from")
+	}
+	return batch.Once(ctx, key{lock}, func() (*regraft.Package, error) { return source.Fetch(ctx, lock) })
+}
+
+// kptfileOf takes a missing or outdated Kptfile for one that mandates nothing.
+func kptfileOf(pkg *regraft.Package) (*regraft.Kptfile, error) {
+	kptfile, err := pkg.Kptfile()
+	if errors.Is(err, regraft.ErrNoKptfile) || errors.Is(err, regraft.ErrOldKptfile) {
+		return &regraft.Kptfile{}, nil
+	}
+	return kptfile, err
+}
+
+// mentionsGuardrails is a cheap look at the Kptfile in dir; it may err only towards true.
+func mentionsGuardrails(pkg *regraft.Package, dir string) bool {
+	kptfile, _ := pkg.File(path.Join(dir, regraft.KptfileName))
+	return strings.Contains(kptfile.Content, Annotation)
+}
+
+// subpackageLinks returns, by directory, the links of each subpackage that the package or its
+// upstream has: to the upstream's copy of it, and to an upstream of its own.
+func subpackageLinks(ctx context.Context, req regraft.GuardrailRequest) map[string][]link {
+	links := map[string][]link{}
+	var upstream *regraft.Package
+	if req.Lock.Commit != "" {
+		upstream, _ = fetch(ctx, req.Source, req.Lock) // a failure is reported with the package's own lineage
+	}
+	for _, dir := range subpackages(upstream) {
+		links[dir] = []link{{lock: req.Lock, dir: dir, guarded: mentionsGuardrails(upstream, dir)}}
+	}
+	for _, dir := range subpackages(req.Package) {
+		kptfile, err := req.Package.Sub(dir).Kptfile()
+		if err != nil || kptfile.Lock.Commit == "" {
+			continue
+		}
+		if own := (link{lock: kptfile.Lock, guarded: mentionsGuardrails(req.Package, dir)}); own.worthFollowing(req.Lock) {
+			links[dir] = append(links[dir], own)
+		}
+	}
+	return links
+}
+
+func subpackages(pkg *regraft.Package) []string {
+	var dirs []string
+	for name := range pkg.All() {
+		if dir, ok := strings.CutSuffix(name, "/"+regraft.KptfileName); ok {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,173 @@
+package guardrail
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/ext"
+
+	"github.com/regraft/regraft"
+)
+
+// The cost of one evaluation is limited: for a resource as Kubernetes does, and ten times that for a package.
+const (
+	resourceCostLimit = 1_000_000
+	packageCostLimit  = 10 * resourceCostLimit
+)
+
+type ruleDocument struct {
+	Name       string                     `yaml:"name"`
+	Scope      string                     `yaml:"scope"`
+	Selectors  []regraft.ResourceSelector `yaml:"selectors"`
+	Exclude    []regraft.ResourceSelector `yaml:"exclude"`
+	Expression string                     `yaml:"expression"`
+	Message    string                     `yaml:"message"`
+}
+
+// rule is a CEL expression that must be true: of each selected resource, or of all of them together.
+type rule struct {
+	ruleDocument
+	program cel.Program
+}
+
+func (d ruleDocument) isAboutPackage() bool { return d.Scope == "package" }
+
+// baseEnvironment allows no more than an API server does, so that what compiles here can be exported.
+var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.HomogeneousAggregateLiterals(),
+		cel.DefaultUTCTimeZone(true),
+		cel.CrossTypeNumericComparisons(true),
+		cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+		ext.Strings(ext.StringsVersion(2)),
+		ext.Sets(),
+		ext.TwoVarComprehensions(),
+	)
+})
+
+func compileRules(docs []ruleDocument) ([]rule, error) {
+	var rules []rule
+	names := map[string]bool{}
+	for i, doc := range docs {
+		if doc.Name == "" || names[doc.Name] {
+			return nil, fmt.Errorf("rules[%d]: give each rule a name of its own", i)
+		}
+		names[doc.Name] = true
+		program, err := doc.compile()
+		if err != nil {
+			return nil, fmt.Errorf("rule %s: %w", doc.Name, err)
+		}
+		doc.Message = oneLine(cmp.Or(doc.Message, "must satisfy "+doc.Expression))
+		doc.Exclude = slices.DeleteFunc(doc.Exclude, isEmptySelector) // as in a Kptfile, it excludes nothing
+		rules = append(rules, rule{doc, program})
+	}
+	return rules, nil
+}
+
+func (d ruleDocument) compile() (cel.Program, error) {
+	variable, costLimit := cel.Variable("object", cel.DynType), uint64(resourceCostLimit)
+	switch {
+	case d.isAboutPackage():
+		variable, costLimit = cel.Variable("resources", cel.ListType(cel.DynType)), packageCostLimit
+	case d.Scope != "" && d.Scope != "resource":
+		return nil, fmt.Errorf("scope is %q; write resource or package", d.Scope)
+	}
+	if strings.TrimSpace(d.Expression) == "" {
+		return nil, errors.New("it has no expression; write one in CEL")
+	}
+	env, err := baseEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	if env, err = env.Extend(variable); err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(d.Expression)
+	if issues.Err() != nil {
+		return nil, fmt.Errorf("%w\na rule sees object, or with scope: package the list resources", issues.Err())
+	}
+	if kind := ast.OutputType(); !kind.IsExactType(cel.BoolType) && !kind.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("the expression gives %s; make it a condition that is true of what is allowed", kind)
+	}
+	return env.Program(ast, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
+}
+
+// check returns the rule's violations, without MandatedBy.
+func (r rule) check(ctx context.Context, all []resource) []regraft.Violation {
+	if r.isAboutPackage() {
+		return r.checkPackage(ctx, all)
+	}
+	var violations []regraft.Violation
+	for _, res := range all {
+		if !r.selects(res) || res.isLocalConfig() && !r.namesKindOf(res) {
+			continue
+		}
+		if fault := r.evaluate(ctx, "object", res.object, res.Resource.Kind == "Secret"); fault != "" {
+			violations = append(violations, regraft.Violation{Rule: r.Name, Message: fault, Location: res.Location})
+		}
+	}
+	return violations
+}
+
+// checkPackage asks twice if .krmignore hides something, since some tools deploy that and others do not.
+func (r rule) checkPackage(ctx context.Context, all []resource) []regraft.Violation {
+	var selected, visible []map[string]any
+	for _, res := range all {
+		if r.selects(res) && !res.isLocalConfig() {
+			selected = append(selected, res.object)
+			if !res.hidden {
+				visible = append(visible, res.object)
+			}
+		}
+	}
+	fault := r.evaluate(ctx, "resources", selected, false)
+	if fault == "" && len(visible) < len(selected) {
+		if fault = r.evaluate(ctx, "resources", visible, false); fault != "" {
+			fault += notDeployed
+		}
+	}
+	if fault == "" {
+		return nil
+	}
+	return []regraft.Violation{{Rule: r.Name, Message: fault, Location: wholePackage}}
+}
+
+// evaluate returns what is wrong, or "". As in a cluster, a rule that cannot be evaluated is broken.
+func (r rule) evaluate(ctx context.Context, variable string, value any, secret bool) string {
+	result, _, err := r.program.ContextEval(ctx, map[string]any{variable: value})
+	switch {
+	case err != nil && secret:
+		return r.Message + "; the rule could not be evaluated"
+	case err != nil:
+		return fmt.Sprintf("%s; the rule could not be evaluated: %v", r.Message, err)
+	case result.Value() == true:
+		return ""
+	case result.Value() != false:
+		return fmt.Sprintf("%s; the rule gave %s, not true or false", r.Message, result.Type().TypeName())
+	}
+	return r.Message
+}
+
+func (r rule) selects(res resource) bool {
+	return (len(r.Selectors) == 0 || slices.ContainsFunc(r.Selectors, res.matches)) && !slices.ContainsFunc(r.Exclude, res.matches)
+}
+
+// namesKindOf reports whether the rule is about res even as local configuration. A ConfigMap is
+// the common form of that; on another kind the annotation must not be a way past the rule.
+func (r rule) namesKindOf(res resource) bool {
+	return res.Resource.Kind != "ConfigMap" &&
+		slices.ContainsFunc(r.Selectors, func(s regraft.ResourceSelector) bool { return s.Kind == res.Resource.Kind })
+}
+
+func isEmptySelector(s regraft.ResourceSelector) bool {
+	return s.APIVersion+s.Kind+s.Name+s.Namespace == "" && len(s.Labels)+len(s.Annotations) == 0
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
