@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +21,17 @@ type repository interface {
 	objects() *gitdb.DB
 	// list asks for the refs as they are now.
 	list(ctx context.Context) (*listing, error)
-	// download puts the branches and tags of a listing at hand.
-	download(ctx context.Context, from *listing) error
+	// download puts all branches and tags at hand: those of a listing, or of the newer one that it returns.
+	download(ctx context.Context, from *listing) (*listing, error)
 	// search tries to put a commit at hand that no branch or tag leads to.
-	search(ctx context.Context, from *listing, commit gitdb.Hash) error
+	search(ctx context.Context, commit gitdb.Hash) error
 
 	// lock keeps other regrafts from writing, where that can be done.
 	lock(ctx context.Context) (unlock func(), err error)
 	// push makes each update whose ref still has its old value. If it is to make all or none, and
-	// cannot promise that, it makes none and returns errNotAtomic.
+	// cannot promise that, it makes none and returns wire.ErrNotAtomic.
 	push(ctx context.Context, objects *gitdb.Builder, updates []gitdb.Update, allOrNone bool) (gitdb.Refusals, error)
 }
-
-var errNotAtomic = errors.New("the server has no atomic push")
 
 // listing is the refs of a repository at one moment.
 type listing struct {
@@ -68,11 +67,18 @@ func (c *client) open(ctx context.Context, repo string) (repository, error) {
 		if repo == "" {
 			return nil, errors.New("no repository is named; give a URL or a path")
 		}
-		path, isLocal := localPath(repo)
-		if !isLocal {
-			return nil, fmt.Errorf("%w: name a local repository", errors.ErrUnsupported)
+		var access Access
+		if c.access != nil {
+			var err error
+			if access, err = c.access(ctx, repo); err != nil {
+				return nil, err
+			}
 		}
-		return c.openLocal(path)
+		access.URL = cmp.Or(access.URL, repo)
+		if path, isLocal := localPath(access.URL); isLocal {
+			return c.openLocal(path)
+		}
+		return c.openRemote(access)
 	})
 }
 

@@ -20,9 +20,9 @@ func (l local) list(context.Context) (*listing, error) {
 	return &listing{refs: refs, head: head}, err
 }
 
-func (local) download(context.Context, *listing) error { return nil }
+func (local) download(_ context.Context, from *listing) (*listing, error) { return from, nil }
 
-func (local) search(context.Context, *listing, gitdb.Hash) error { return nil }
+func (local) search(context.Context, gitdb.Hash) error { return nil }
 
 func (l local) lock(ctx context.Context) (func(), error) { return l.db.Lock(ctx) }
 

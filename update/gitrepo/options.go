@@ -1,13 +1,23 @@
 package gitrepo
 
+import "context"
+
 // Option configures a [Source] or a [Store].
 type Option func(*config)
 
 type config struct {
 	cacheDir string
+	access   func(ctx context.Context, repo string) (Access, error)
 
 	branch                  string
 	authorName, authorEmail string
+}
+
+// WithAccess sets the function that says how to reach a repository. It is asked once for each call
+// or batch, from any goroutine. An error refuses the repository: a server that takes names from
+// its users can so keep them from its own disk and network.
+func WithAccess(access func(ctx context.Context, repo string) (Access, error)) Option {
+	return func(c *config) { c.access = access }
 }
 
 // WithCacheDir sets where copies of remote repositories are kept.

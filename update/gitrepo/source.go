@@ -142,12 +142,12 @@ func findCommit(ctx context.Context, repo repository, name string) (*gitdb.Commi
 			return commit, err
 		}
 	}
-	refs, err := batch.Once(ctx, downloadKey{repo}, func() (*listing, error) {
+	_, err := batch.Once(ctx, downloadKey{repo}, func() (*listing, error) {
 		refs, err := listOnce(ctx, repo)
 		if err != nil {
 			return nil, err
 		}
-		return refs, repo.download(ctx, refs)
+		return repo.download(ctx, refs)
 	})
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func findCommit(ctx context.Context, repo repository, name string) (*gitdb.Commi
 		return findAbbreviated(db, name)
 	}
 	if !db.Has(hash) {
-		_, err := batch.Once(ctx, searchKey{repo, hash}, func() (struct{}, error) { return struct{}{}, repo.search(ctx, refs, hash) })
+		_, err := batch.Once(ctx, searchKey{repo, hash}, func() (struct{}, error) { return struct{}{}, repo.search(ctx, hash) })
 		if err != nil {
 			return nil, err
 		}
@@ -198,22 +198,3 @@ func commitNotFound(name string) error {
 func looksLikeCommit(name string) bool {
 	return len(name) >= 4 && len(name) <= 40 && strings.Trim(name, "0123456789abcdefABCDEF") == ""
 }
-
-// repositoryError says which repository an error is about, and keeps credentials out of its text.
-type repositoryError struct {
-	repo string
-	err  error
-}
-
-func inRepository(repo string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &repositoryError{redact.URL(repo), err}
-}
-
-func (e *repositoryError) Error() string {
-	return strings.TrimSpace("git repository "+e.repo) + ": " + redact.URL(e.err.Error())
-}
-
-func (e *repositoryError) Unwrap() error { return e.err }

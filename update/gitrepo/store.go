@@ -89,7 +89,8 @@ func (v *view) refresh(ctx context.Context) (err error) {
 	if v.listing, err = v.repo.list(ctx); err != nil {
 		return err
 	}
-	return v.repo.download(ctx, v.listing)
+	v.listing, err = v.repo.download(ctx, v.listing)
+	return err
 }
 
 func (s *Store) look(ctx context.Context) (*view, error) {

@@ -3,39 +3,32 @@ package gitrepo_test
 import (
 	"testing"
 
-	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/gittest"
-	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
+	"github.com/regraft/regraft/update/storetest"
 )
 
-func TestLifecycle(t *testing.T) {
-	repo := gittest.New(t)
-	store := gitrepo.NewStore(repo.Dir)
-	content, _ := regraft.FromMap(map[string]string{"Kptfile": "kind: Kptfile\n", "a/b": "b", "a.x": ""})
-	info := regraft.RevisionInfo{Package: "eu/web", Workspace: "one"}
-	list := []tasks.Task{tasks.NewClone(regraft.Ref{Repo: "r"})}
-	for _, op := range []update.Operation{
-		{Action: update.Create, Content: content},
-		{Action: update.Replace, Content: content, Tasks: list},
-		{Action: update.Move, Lifecycle: regraft.Proposed},
-		{Action: update.Move, Lifecycle: regraft.Published},
-		{Action: update.Move, Lifecycle: regraft.DeletionProposed},
-		{Action: update.Move, Lifecycle: regraft.Published},
+func TestStoreConforms(t *testing.T) {
+	for name, url := range map[string]func(*testing.T, *gittest.Repo) string{
+		"local": func(_ *testing.T, repo *gittest.Repo) string { return repo.Dir },
+		"http":  func(t *testing.T, repo *gittest.Repo) string { return repo.Serve(t) },
+		"without atomic push": func(t *testing.T, repo *gittest.Repo) string {
+			repo.Git(t, "config", "receive.advertiseAtomic", "false")
+			return repo.Serve(t)
+		},
 	} {
-		op.Revision = info
-		results, err := store.Write(t.Context(), []update.Operation{op})
-		if err != nil || results[0].Err != nil {
-			t.Fatal(op.Action, op.Lifecycle, err, results)
-		}
-		info = results[0].RevisionInfo
-		repo.Git(t, "fsck", "--strict")
-		if entries, err := gitrepo.NewStore(repo.Dir).List(t.Context()); err != nil || len(entries) != 1 || entries[0].Token != info.Token {
-			t.Fatal(entries, err)
-		}
-	}
-	if read, err := store.Read(t.Context(), info); err != nil || !read.Content.Equal(content) || len(read.Tasks) != 1 {
-		t.Fatal(read, err)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			storetest.Run(t, func(t *testing.T) storetest.Subject {
+				repo := gittest.New(t)
+				url, cache := url(t, repo), gitrepo.WithCacheDir(t.TempDir())
+				return storetest.Subject{
+					Store:      gitrepo.NewStore(url, gitrepo.WithCacheDir(t.TempDir())),
+					Repository: "repo",
+					Reopen:     func() update.Store { return gitrepo.NewStore(url, cache) },
+				}
+			})
+		})
 	}
 }

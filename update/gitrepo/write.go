@@ -10,6 +10,7 @@ import (
 
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+	"github.com/regraft/regraft/update/gitrepo/internal/wire"
 )
 
 const (
@@ -138,7 +139,7 @@ func pause(ctx context.Context, attempt int) error {
 func (tx *transaction) push(ctx context.Context) (gitdb.Refusals, error) {
 	if !tx.store.notAtomic.Load() {
 		refused, err := tx.repo.push(ctx, tx.objects, tx.updates(), true)
-		if !errors.Is(err, errNotAtomic) {
+		if !errors.Is(err, wire.ErrNotAtomic) {
 			if err == nil && len(refused) == 0 {
 				for _, c := range tx.changes {
 					tx.finish(c)

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 
 	"github.com/regraft/regraft"
 )
@@ -18,10 +20,15 @@ type Builder struct {
 	db      *DB
 	hashes  []Hash
 	objects map[Hash]object
+	pack    func() ([]byte, *idxfile.Writer)
 }
 
 // NewBuilder returns a builder that can refer to the repository's objects.
-func (db *DB) NewBuilder() *Builder { return &Builder{db: db, objects: map[Hash]object{}} }
+func (db *DB) NewBuilder() *Builder {
+	b := &Builder{db: db, objects: map[Hash]object{}}
+	b.pack = sync.OnceValues(b.encode)
+	return b
+}
 
 // add leaves out an object that is the one which it replaces. It does not ask whether the
 // repository has it, since what a cache has, the server may lack.

@@ -126,21 +126,24 @@ func (db *DB) readConfig() error {
 
 // Init makes dir a bare repository, unless it is one, and opens it. Only the user may read it.
 func Init(dir string) (*DB, error) {
-	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
-		for _, sub := range []string{"objects", "refs"} {
-			if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
-				return nil, err
-			}
-		}
-		if err := replaceFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644); err != nil {
-			return nil, err
-		}
+	if err := (&DB{dir: dir}).Restore(); err != nil {
+		return nil, err
 	}
 	return Open(dir)
 }
 
-// Dir returns the git directory.
-func (db *DB) Dir() string { return db.dir }
+// Restore makes the repository anew, and empty, if it is not there.
+func (db *DB) Restore() error {
+	if _, err := os.Stat(db.path("HEAD")); err == nil {
+		return nil
+	}
+	for _, dir := range []string{"objects", "refs"} {
+		if err := os.MkdirAll(db.path(dir), 0o700); err != nil {
+			return err
+		}
+	}
+	return replaceFile(db.path("HEAD"), []byte("ref: refs/heads/main\n"), 0o644)
+}
 
 // addObjectDir adds a directory of objects, and those that it borrows from.
 func (db *DB) addObjectDir(dir string) {

@@ -2,7 +2,9 @@ package gitdb
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -20,7 +22,7 @@ import (
 // every pack, so there must not be one for each small write.
 const fewestInPack = 100
 
-// Save adds the builder's objects to its repository.
+// Save adds the builder's objects to its repository. Nothing may be added after it or Pack.
 func (b *Builder) Save() error {
 	if len(b.hashes) < fewestInPack {
 		return b.saveLoose()
@@ -57,8 +59,8 @@ func (b *Builder) Pack() []byte {
 	return content
 }
 
-// pack makes no deltas, and compresses on every core. "git gc" can do better later.
-func (b *Builder) pack() ([]byte, *idxfile.Writer) {
+// encode makes no deltas, and compresses on every core. "git gc" can do better later.
+func (b *Builder) encode() ([]byte, *idxfile.Writer) {
 	entries, workers := make([][]byte, len(b.hashes)), runtime.GOMAXPROCS(0)
 	var done sync.WaitGroup
 	for first := range workers {
@@ -108,7 +110,7 @@ func deflate(prefix, data []byte) []byte {
 }
 
 // AddPack adds a pack that a server sends. Its objects appear all at once.
-func (db *DB) AddPack(from io.Reader) error {
+func (db *DB) AddPack(ctx context.Context, from io.Reader) error {
 	file, err := createTemp(db.packDir(), 0o444)
 	if err != nil {
 		return err
@@ -121,14 +123,27 @@ func (db *DB) AddPack(from io.Reader) error {
 		return err
 	}
 	index := new(idxfile.Writer)
-	parser, err := packfile.NewParser(packfile.NewScanner(file), index)
+	parser, err := packfile.NewParser(packfile.NewScanner(cancellable{ctx, file}), index)
 	if err == nil {
 		_, err = parser.Parse()
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrBadPack, err)
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrBadPack, err))
 	}
 	return db.install(file, index)
+}
+
+// cancellable stops a parser that takes no context.
+type cancellable struct {
+	ctx context.Context
+	io.ReadSeeker
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.ReadSeeker.Read(p)
 }
 
 // install puts the index in place last, as a pack does not count without it.
