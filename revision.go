@@ -22,6 +22,9 @@ type RevisionInfo struct {
 	Number    int               `json:"number,omitempty"`
 	Lifecycle Lifecycle         `json:"lifecycle,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
+	// Parent is the Number of the published revision that a draft or proposed one was begun from.
+	// It is 0 if there was none, or a store cannot say.
+	Parent int `json:"parent,omitempty"`
 	// Lock is the upstream that the revision was last taken from. It is zero if there is none.
 	Lock Lock `json:"lock,omitzero"`
 	// Self is how a downstream of this revision would name it. It is zero where a store cannot say.

@@ -3,11 +3,19 @@ package krm
 import (
 	"errors"
 	"path"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
+
+// IsRecord reports whether a Kptfile annotation is one in which regraft keeps the state of one
+// copy of a package: its open conflicts, lasting decisions and bulk upgrade. Those are never merged.
+func IsRecord(annotation string) bool {
+	name, isOurs := strings.CutPrefix(annotation, "regraft/")
+	return isOurs && (strings.HasPrefix(name, "conflict") || strings.HasPrefix(name, "always") || strings.HasPrefix(name, "upgrade"))
+}
 
 // EditKptfile returns the package with the Kptfile in dir edited. The root's dir is "" or ".".
 func EditKptfile(pkg *regraft.Package, dir string, edit func(root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {

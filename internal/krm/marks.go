@@ -32,6 +32,14 @@ type Marks struct {
 	annotation *Detached
 }
 
+// HasAnnotation reports whether the annotation was among them.
+func (m Marks) HasAnnotation() bool { return m.annotation != nil }
+
+// Covered reports whether other has every kind of mark that m has.
+func (m Marks) Covered(other Marks) bool {
+	return (m.comment == "" || other.comment != "") && (m.annotation == nil || other.annotation != nil)
+}
+
 // IsZero reports whether there were none.
 func (m Marks) IsZero() bool { return m == Marks{} }
 
@@ -113,15 +121,41 @@ func markValue(id regraft.ResourceID) *yamldoc.Node {
 // AddMarks returns a resource with the tracking marks that it lacks, where they fit without
 // changing another line. Any other document stays as it is.
 func AddMarks(root *yamldoc.Node) *yamldoc.Node {
+	id, _ := ID(root)
+	if _, marks := TakeMarks(root); !marks.IsZero() {
+		id = marks.Identity(id)
+	}
+	return addMarks(root, id)
+}
+
+// SetMarks is like [AddMarks], but names the given upstream resource, in the marks that are there too.
+func SetMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
+	if own, isResource := ID(root); isResource {
+		if bare, marks := TakeMarks(root); marks.Identity(own) != Normalize(id) {
+			root = marks.Naming(id).Restore(bare)
+		}
+	}
+	return addMarks(root, id)
+}
+
+// Identity returns the upstream resource that a document stands for: that of its marks, or else itself.
+// It is normalized.
+func Identity(root *yamldoc.Node) (regraft.ResourceID, bool) {
 	id, isResource := ID(root)
+	if !isResource {
+		return id, false
+	}
+	_, marks := TakeMarks(root)
+	return marks.Identity(id), true
+}
+
+func addMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
+	_, isResource := ID(root)
 	i := root.Index("metadata")
 	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isOwnBlock(root.Entries[i].Value) {
 		return root
 	}
 	_, marks := TakeMarks(root)
-	if !marks.IsZero() {
-		id = marks.Identity(id)
-	}
 	metadata := root.Entries[i]
 	if strings.TrimSpace(metadata.Tail()) == "" {
 		metadata = metadata.WithTail(cmp.Or(markComment(id), metadata.Tail()))

@@ -18,6 +18,9 @@ func (n *Node) Alias() string {
 	return n.alias
 }
 
+// HasAliases reports whether the node is an alias or holds one.
+func (n *Node) HasAliases() bool { return n != nil && n.hasAliases }
+
 // WithAnchor returns the node under the given anchor. An alias can have none, and stays as it is.
 func (n *Node) WithAnchor(name string) *Node {
 	if name == n.anchor || n.alias != "" {

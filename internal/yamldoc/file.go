@@ -221,6 +221,16 @@ func (f *File) WithForm(form textfile.Form) *File {
 	return &edited
 }
 
+// WithPath returns the file under another name of the same format.
+func (f *File) WithPath(filePath string) *File {
+	moved := *f
+	moved.Path = filePath
+	return &moved
+}
+
+// IsJSON reports whether the file is written as JSON.
+func (f *File) IsJSON() bool { return f.home.json }
+
 // Trailer returns what follows the last document: markers, and the comments after them.
 func (f *File) Trailer() string { return f.trailer }
 

@@ -204,6 +204,9 @@ func (n *Node) IsEmpty() bool {
 // IsBlock reports whether the node is a collection that is written one entry a line, with no brackets.
 func (n *Node) IsBlock() bool { return n != nil && !n.flow && len(n.Entries) > 0 }
 
+// IsBlockScalar reports whether the node is a string whose lines stand below its key.
+func (n *Node) IsBlockScalar() bool { return n != nil && n.quoting.isBlock() }
+
 // Items returns the entries of a sequence, and nothing for any other node.
 func (n *Node) Items() []*Entry {
 	if !n.Is(Sequence) {

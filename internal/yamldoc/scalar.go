@@ -113,15 +113,25 @@ func (n *Node) FoldedLines() (string, bool) {
 	return dedentLines(n.body, len(n.indent)+n.step), true
 }
 
-// WithFoldedLines returns a folded block scalar with other lines, or false if they make none.
-func (n *Node) WithFoldedLines(lines string) (*Node, bool) {
-	parsed, err := parseBody("k: "+n.text+"\n"+indentLines(lines, n.step), false)
+// WithFoldedLines returns a folded block scalar with other lines. It ends as upstream's does, unless
+// this one ends otherwise than base's.
+func (n *Node) WithFoldedLines(lines string, base, upstream *Node) *Node {
+	chomping := func(n *Node) string { return strings.Trim(n.text, ">123456789") }
+	header := ">" + chomping(n)
+	if chomping(n) == chomping(base) {
+		header = ">" + chomping(upstream)
+	}
+	step := min(n.step, 9)
+	if strings.HasPrefix(strings.TrimLeft(lines, "\n"), " ") {
+		header += strconv.Itoa(step)
+	}
+	parsed, err := parseBody("k: "+header+"\n"+indentLines(lines, step), false)
 	if err != nil {
-		return nil, false
+		return n.WithString(lines)
 	}
 	edited := *parsed.root.Value.Get("k")
 	edited.origin = n.origin
-	return edited.WithAnchor(n.Anchor()), true
+	return edited.WithAnchor(n.Anchor())
 }
 
 // flowText spells a scalar for a place between brackets.
