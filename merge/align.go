@@ -1,0 +1,216 @@
+package merge
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft/internal/listkeys"
+	"github.com/regraft/regraft/internal/textmerge"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// editedLikeness is how alike an item with no key must be to an old one to count as edited, not replaced.
+const editedLikeness = 0.5
+
+// list is the items of one side, with what identifies them.
+type list struct {
+	items     []*yamldoc.Entry
+	ids       []listkeys.Identity
+	functions bool
+}
+
+func newList(items []*yamldoc.Entry, keys []listkeys.Key) *list {
+	return &list{items, listkeys.Identify(items, keys), listkeys.IsFunctions(keys)}
+}
+
+// token is equal for equal items. A flag and the argument after it are only equal together.
+func (l *list) token(i int) uint64 {
+	type item struct {
+		name            string
+		value, argument uint64
+	}
+	token := item{name: l.ids[i].Name, value: l.items[i].Value.Hash()}
+	if !l.ids[i].UniqueName && i+1 < len(l.ids) && l.ids[i+1].Name == l.ids[i].Name+" value" {
+		token.argument = l.items[i+1].Value.Hash()
+	}
+	return maphash.Comparable(leafSeed, token)
+}
+
+// alignment says which item of one list is which of another.
+type alignment struct {
+	old, next *list
+	// partner leads from old to next, and source back. Each is -1 for an item that has none.
+	partner, source []int
+	// replaced marks old items whose partner merely took their place.
+	replaced []bool
+}
+
+func newAlignment(old, next *list) *alignment {
+	return &alignment{
+		old: old, next: next, replaced: make([]bool, len(old.items)),
+		partner: slices.Repeat([]int{-1}, len(old.items)), source: slices.Repeat([]int{-1}, len(next.items)),
+	}
+}
+
+func (a *alignment) join(i, j int) { a.partner[i], a.source[j] = j, i }
+
+// align matches items by what identifies them, and the rest as a sequence.
+func align(old, next *list) *alignment {
+	a := newAlignment(old, next)
+	a.byText(uniqueName)
+	a.byText(uniqueKey)
+	if slices.Contains(a.partner, -1) && slices.Contains(a.source, -1) {
+		a.asSequence()
+	}
+	if old.functions {
+		// A function that moved to another registry is still that function.
+		a.byText(func(id listkeys.Identity) string { return uniqueKey(id)[strings.LastIndexAny(uniqueKey(id), "/=")+1:] })
+	}
+	return a
+}
+
+func uniqueName(id listkeys.Identity) string {
+	if !id.UniqueName {
+		return ""
+	}
+	return id.Name
+}
+
+func uniqueKey(id listkeys.Identity) string {
+	if !id.UniqueKey {
+		return ""
+	}
+	return id.Key
+}
+
+func (a *alignment) byText(text func(listkeys.Identity) string) {
+	joinEqual(a, func(l *list, i int) string { return text(l.ids[i]) })
+}
+
+// joinEqual matches, in order, the free items whose keys are equal and not zero.
+func joinEqual[K comparable](a *alignment, key func(*list, int) K) {
+	var none K
+	free := map[K][]int{}
+	for j, source := range a.source {
+		if source == -1 {
+			if k := key(a.next, j); k != none {
+				free[k] = append(free[k], j)
+			}
+		}
+	}
+	for i, partner := range a.partner {
+		if partner == -1 && len(free) > 0 {
+			if k := key(a.old, i); len(free[k]) > 0 {
+				a.join(i, free[k][0])
+				free[k] = free[k][1:]
+			}
+		}
+	}
+}
+
+func (a *alignment) asSequence() {
+	// Items that are matched already serve as landmarks.
+	oldTokens, newTokens := make([]uint64, len(a.partner)), make([]uint64, len(a.source))
+	for i, j := range a.partner {
+		if oldTokens[i] = uint64(i); j < 0 {
+			oldTokens[i] = a.old.token(i)
+		}
+	}
+	for j, i := range a.source {
+		if newTokens[j] = uint64(i); i < 0 {
+			newTokens[j] = a.next.token(j)
+		}
+	}
+	for i, j := range textmerge.Match(oldTokens, newTokens) {
+		if j >= 0 {
+			a.join(i, j)
+		}
+	}
+	joinEqual(a, (*list).token) // moved
+	hunks := textmerge.Diff(oldTokens, newTokens)
+	for _, hunk := range hunks {
+		a.joinAlike(hunk, editedLikeness)
+	}
+	const movedLikeness = 0.7
+	a.joinAlike(textmerge.Hunk{Old: textmerge.Span{End: len(a.partner)}, New: textmerge.Span{End: len(a.source)}}, movedLikeness)
+	for _, hunk := range hunks {
+		a.joinAlike(hunk, 0)
+	}
+}
+
+// joinAlike matches the free items of a hunk that are at least so alike.
+func (a *alignment) joinAlike(hunk textmerge.Hunk, least float64) {
+	free := func(span textmerge.Span, partners []int) (indexes []int) {
+		for i := span.Start; i < span.End; i++ {
+			if partners[i] < 0 {
+				indexes = append(indexes, i)
+			}
+		}
+		return indexes
+	}
+	olds, news := free(hunk.Old, a.partner), free(hunk.New, a.source)
+	closestFirst(len(olds), len(news), func(i, j int) float64 {
+		old, found := a.old.items[olds[i]].Value, a.next.items[news[j]].Value
+		if !a.mayBeSame(olds[i], news[j]) || old.Kind == yamldoc.Scalar && least > 0 {
+			return -1
+		}
+		score := likeness(old, found)
+		if old.Kind == yamldoc.Scalar {
+			score = sharedEnds(old.Value, found.Value)
+		}
+		if score < least {
+			return -1
+		}
+		return score
+	}, func(i, j int, score float64) {
+		id, other := a.old.ids[olds[i]], a.next.ids[news[j]]
+		a.join(olds[i], news[j])
+		a.replaced[olds[i]] = score < editedLikeness && (id.Key == "" || id.Key != other.Key)
+	})
+}
+
+// mayBeSame reports false for items that say that they are different ones.
+func (a *alignment) mayBeSame(i, j int) bool {
+	old, found := a.old.ids[i], a.next.ids[j]
+	switch kind := a.old.items[i].Value.Kind; {
+	case kind != a.next.items[j].Value.Kind:
+		return old.Name == "" && found.Name == ""
+	case old.Key != "" && found.Key != "":
+		return old.Key == found.Key
+	}
+	return old.Name == found.Name || a.old.items[i].Value.Kind == yamldoc.Mapping && (old.Name == "" || found.Name == "")
+}
+
+// alignAdded matches the items that both sides added.
+func alignAdded(upstream, local *alignment) *alignment {
+	a := newAlignment(upstream.next, local.next)
+	const fromBase = -2
+	for i, source := range upstream.source {
+		if source >= 0 {
+			a.partner[i] = fromBase
+		}
+	}
+	for j, source := range local.source {
+		if source >= 0 {
+			a.source[j] = fromBase
+		}
+	}
+	if !slices.Contains(a.partner, -1) || !slices.Contains(a.source, -1) {
+		return a
+	}
+	a.byText(func(id listkeys.Identity) string {
+		if strings.HasPrefix(id.Key, "mountPath=") {
+			return "" // the name is the volume's, which may be mounted twice
+		}
+		return uniqueName(id)
+	})
+	a.byText(func(id listkeys.Identity) string {
+		if a.old.functions && id.Name != "" {
+			return "" // a name is how one image is run twice
+		}
+		return uniqueKey(id)
+	})
+	joinEqual(a, (*list).token)
+	return a
+}

@@ -1,0 +1,91 @@
+package merge
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/regraft/regraft"
+)
+
+// Result is a merged package, and the report of the merge.
+type Result struct {
+	Package *regraft.Package
+	// Changes are the upstream changes that were taken, and Conflicts those that collided with a
+	// local one. Both are in order of file and line.
+	Changes   []regraft.Change
+	Conflicts []regraft.Conflict
+	Warnings  []string
+}
+
+// Packages merges the changes from base to upstream into local.
+//
+// A file that has to be merged and cannot be read gives a [*regraft.FileError]. To merge one
+// release into many packages, use [Prepare].
+func Packages(base, upstream, local *regraft.Package, opts ...Option) (*Result, error) {
+	prepared, err := Prepare(base, upstream, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return prepared.Apply(local)
+}
+
+// Prepared is the change from one version of a package to another, parsed and compared once.
+// It is safe for concurrent use.
+type Prepared struct {
+	base, upstream *side
+	// changed holds the paths at which the two differ, in order.
+	changed   []string
+	isChanged map[string]bool
+	tracks    func() []track
+	options   options
+}
+
+// Prepare compares base with upstream. The options hold for every [Prepared.Apply].
+func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error) {
+	options, err := options{}.with(opts)
+	if err != nil {
+		return nil, err
+	}
+	p := &Prepared{base: newSide(base), isChanged: map[string]bool{}, options: options}
+	p.upstream = newSide(upstream, p.base)
+	for _, pair := range [][2]*regraft.Package{{base, upstream}, {upstream, base}} {
+		for path, file := range pair[0].All() {
+			if other, ok := pair[1].File(path); (!ok || other != file) && !p.isChanged[path] {
+				p.changed, p.isChanged[path] = append(p.changed, path), true
+			}
+		}
+	}
+	slices.Sort(p.changed)
+	p.tracks = sync.OnceValue(p.traceUpstream)
+	return p, nil
+}
+
+// Apply merges the prepared change into local.
+func (p *Prepared) Apply(local *regraft.Package, opts ...Option) (*Result, error) {
+	options, err := p.options.with(opts)
+	if err != nil {
+		return nil, err
+	}
+	m := p.newMerger(local, options)
+	merged, err := m.run()
+	if err != nil {
+		return nil, err
+	}
+	changes, conflicts := m.report.sorted()
+	if m.report.refused {
+		return nil, &ConflictError{Conflicts: conflicts}
+	}
+	return &Result{Package: merged, Changes: changes, Conflicts: conflicts, Warnings: m.report.warnings}, nil
+}
+
+// Diff lists what differs between two packages, by resource and field. In each change Base and
+// Local are the old value, and Upstream the new one. It overlooks what a merge does: layout,
+// comments, tracking marks and the fields of a Kptfile that stay local's.
+func Diff(before, after *regraft.Package) []regraft.Change {
+	prepared, _ := Prepare(before, after) // only an option can be wrong
+	m := prepared.newMerger(before, options{withoutMarks: true})
+	// With no local edit nothing needs merging, and only the report is wanted.
+	_, _ = m.run()
+	changes, _ := m.report.sorted()
+	return changes
+}

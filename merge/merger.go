@@ -1,0 +1,176 @@
+package merge
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+)
+
+// merger applies a prepared change to one package.
+type merger struct {
+	*Prepared
+	local   *side
+	options options
+	report  report
+
+	put    map[string]regraft.File
+	remove []string
+}
+
+func (p *Prepared) newMerger(local *regraft.Package, options options) *merger {
+	return &merger{Prepared: p, local: newSide(local, p.base, p.upstream), options: options, put: map[string]regraft.File{}}
+}
+
+func (m *merger) filesAt(path string) sides[*file] {
+	return sides[*file]{m.base.file(path), m.upstream.file(path), m.local.file(path)}
+}
+
+func (m *merger) run() (*regraft.Package, error) {
+	var structured []string
+	var faults []error
+	isPlain := map[string]bool{}
+	for _, path := range m.changed {
+		if f := m.filesAt(path); mergesByStructure(f) {
+			structured, faults = append(structured, path), append(faults, checkTwins(f))
+		} else {
+			isPlain[path], faults = true, append(faults, m.mergePlainFile(path, f))
+		}
+	}
+	tracks := make([]track, 0, len(m.tracks()))
+	for _, t := range m.tracks() {
+		from, to := t.base != nil && isPlain[t.base.path], t.upstream != nil && isPlain[t.upstream.path]
+		switch {
+		case !from && !to:
+			tracks = append(tracks, t)
+		case t.base != nil && t.upstream != nil && t.base.path != t.upstream.path:
+			faults = append(faults, m.cannotMove(t))
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	m.traceLocal(tracks, structured)
+	if err := m.mergeStructuredFiles(tracks, structured); err != nil {
+		return nil, err
+	}
+	m.settleCollisions()
+	if m.report.err != nil {
+		return nil, m.report.err
+	}
+	if len(m.put)+len(m.remove) == 0 {
+		return m.local.pkg, nil
+	}
+	return m.local.pkg.Edit(m.put, m.remove...)
+}
+
+func mergesByStructure(f sides[*file]) bool {
+	return f.base.isStructured() && f.upstream.isStructured() && f.local.isStructured() &&
+		len(f.base.documents())+len(f.upstream.documents()) > 0
+}
+
+func checkTwins(f sides[*file]) error {
+	err := refuseTwins(f.base, f.local, "remove or rename one")
+	if err == nil {
+		err = refuseTwins(f.base, f.upstream, "this is upstream's new version of the file, so choose another version")
+	}
+	if err == nil || f.local == nil || f.upstream == nil || f.base.readsLike(f.local) || f.upstream.readsLike(f.local) {
+		return nil
+	}
+	return err
+}
+
+// cannotMove explains that upstream moved a resource out of, or into, a local file that cannot be read.
+func (m *merger) cannotMove(t track) error {
+	for _, path := range []string{t.base.path, t.upstream.path} {
+		if local := m.local.file(path); local != nil && local.fault != nil {
+			return local.fault
+		}
+	}
+	m.report.warn("%s: upstream moved %s here from %s, which was not followed since a local file is sealed, a symlink or not YAML; move it by hand",
+		t.upstream.path, t.upstream.name, t.base.path)
+	return nil
+}
+
+// write makes a file, or nil for none, the result at a path.
+func (m *merger) write(path string, result *regraft.File) {
+	switch local, exists := m.local.pkg.File(path); {
+	case result == nil && exists:
+		m.remove = append(m.remove, path)
+	case result != nil && (!exists || local != *result):
+		m.put[path] = *result
+	}
+}
+
+// mergeModes merges the executable bit. A file that base lacks counts as a regular one there.
+func mergeModes(f sides[*file]) regraft.Mode {
+	base := regraft.Regular
+	if f.base != nil {
+		base = f.base.Mode
+	}
+	if f.local == nil || f.upstream != nil && f.local.Mode == base {
+		return f.upstream.Mode
+	}
+	return f.local.Mode
+}
+
+// settleCollisions makes a conflict of each new file that stands where local has a directory, or below a local file.
+func (m *merger) settleCollisions() {
+	var arriving []string
+	for filePath := range m.put {
+		if _, exists := m.local.pkg.File(filePath); !exists {
+			arriving = append(arriving, filePath)
+		}
+	}
+	if len(arriving) == 0 {
+		return
+	}
+	staying, below := map[string]bool{}, map[string][]string{}
+	for filePath := range m.local.pkg.All() {
+		staying[filePath] = true
+	}
+	for _, filePath := range m.remove {
+		delete(staying, filePath)
+	}
+	for filePath := range maps.Keys(staying) {
+		for dir := path.Dir(filePath); dir != "."; dir = path.Dir(dir) {
+			if _, isArriving := m.put[dir]; isArriving {
+				below[dir] = append(below[dir], filePath)
+			}
+		}
+	}
+	slices.Sort(arriving)
+	for _, filePath := range arriving {
+		obstacles := below[filePath]
+		for dir := path.Dir(filePath); dir != "."; dir = path.Dir(dir) {
+			if staying[dir] {
+				obstacles = append(obstacles, dir)
+			}
+		}
+		if len(obstacles) > 0 {
+			m.settleCollision(filePath, obstacles)
+		}
+	}
+}
+
+func (m *merger) settleCollision(filePath string, obstacles []string) {
+	upstream := m.upstream.file(filePath)
+	if slices.ContainsFunc(m.tracks(), func(t track) bool { return t.base != nil && t.upstream != nil && t.upstream.path == filePath }) {
+		return // dropping it would drop what moved there, so the package's own check refuses the merge
+	}
+	values := sides[regraft.Value]{
+		upstream: describeFile(upstream),
+		local:    regraft.Value{Text: fmt.Sprintf("(%s is in the way)", slices.Min(obstacles)), Present: true},
+	}
+	subject := krm.Subject(filePath, regraft.ResourceID{}, "")
+	if m.decide(regraft.Location{File: filePath}, subject, regraft.Exclusive, values, upstream.Content).Kept == regraft.Upstream {
+		m.remove = append(m.remove, obstacles...)
+		return
+	}
+	delete(m.put, filePath)
+	m.report.changes = slices.DeleteFunc(m.report.changes, func(c *regraft.Change) bool { return c.File == filePath })
+}

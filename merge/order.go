@@ -1,0 +1,133 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// slot is one key, item or document, by its position on each side. A side that lacks it has -1.
+type slot struct {
+	base, upstream, local int
+	// whole says that a side replaced the item, so that it must not be merged field by field.
+	whole bool
+	// ref is the caller's own.
+	ref int
+}
+
+// ordering says how the slots of one collection are put in order.
+type ordering uint8
+
+const (
+	// keyOrder keeps local's order, since that of keys means nothing.
+	keyOrder ordering = iota
+	// itemOrder takes upstream's order if local kept base's.
+	itemOrder
+	// localFirst is for what both sides added whole.
+	localFirst
+)
+
+// arrange returns the slots in the order of the result, and whether that is a new order of upstream's.
+// What only the other side has goes after its predecessor there, and local's additions come first.
+func arrange(slots []slot, how ordering) (arranged []slot, reordered bool) {
+	inLocal, inUpstream := inOrderOf(slots, func(s slot) int { return s.local }), inOrderOf(slots, func(s slot) int { return s.upstream })
+	lacksLocal := func(s slot) bool { return s.local < 0 }
+	localMoved := isReordered(inLocal)
+	switch {
+	case how == localFirst:
+		return append(inLocal, slices.DeleteFunc(inUpstream, func(s slot) bool { return !lacksLocal(s) })...), false
+	case how == itemOrder && !localMoved && isReordered(inUpstream):
+		return weave(inUpstream, inLocal, func(s slot) int { return s.upstream }, func(slot) bool { return false }, true), true
+	}
+	isLocalAddition := func(s slot) bool { return s.base < 0 && s.upstream < 0 }
+	return weave(inLocal, inUpstream, func(s slot) int { return s.local }, isLocalAddition, localMoved && how == itemOrder), false
+}
+
+func inOrderOf(slots []slot, position func(slot) int) []slot {
+	present := make([]slot, 0, len(slots))
+	for _, s := range slots {
+		if position(s) >= 0 {
+			present = append(present, s)
+		}
+	}
+	slices.SortFunc(present, func(a, b slot) int { return position(a) - position(b) })
+	return present
+}
+
+// isReordered reports whether the slots that all sides have stand in another order than base's.
+func isReordered(slots []slot) bool {
+	last := -1
+	for _, s := range slots {
+		if s.base >= 0 && s.upstream >= 0 && s.local >= 0 {
+			if s.base < last {
+				return true
+			}
+			last = s.base
+		}
+	}
+	return false
+}
+
+// weave puts those of other that the spine lacks after their predecessor, and after the slots that
+// go first there. With keepEnd, what other has at its end stays at the end.
+func weave(spine, other []slot, position func(slot) int, goesFirst func(slot) bool, keepEnd bool) []slot {
+	const start = -1
+	after, previous := map[int][]slot{}, start
+	for _, s := range other {
+		if position(s) >= 0 {
+			previous = position(s)
+		} else {
+			after[previous] = append(after[previous], s)
+		}
+	}
+	if len(after) == 0 {
+		return spine
+	}
+	var last []slot
+	if keepEnd {
+		last, after[previous] = after[previous], nil
+	}
+	woven, waiting := make([]slot, 0, len(spine)+len(other)), after[start]
+	for _, s := range spine {
+		if !goesFirst(s) {
+			woven, waiting = append(woven, waiting...), after[position(s)]
+		}
+		woven = append(woven, s)
+	}
+	return append(append(woven, waiting...), last...)
+}
+
+// keyIndex finds the keys of a mapping, through a map only if they are many.
+type keyIndex struct {
+	entries   []*yamldoc.Entry
+	positions map[string]int
+}
+
+func newKeyIndex(entries []*yamldoc.Entry) keyIndex {
+	const few = 16
+	index := keyIndex{entries: entries}
+	if len(entries) > few {
+		index.positions = make(map[string]int, len(entries))
+		for i, entry := range entries {
+			index.positions[entry.Key] = i
+		}
+	}
+	return index
+}
+
+func (k keyIndex) of(key string) int {
+	if k.positions == nil {
+		return slices.IndexFunc(k.entries, func(e *yamldoc.Entry) bool { return e.Key == key })
+	}
+	if i, ok := k.positions[key]; ok {
+		return i
+	}
+	return -1
+}
+
+func at[T any](items []*T, i int) *T {
+	if i < 0 {
+		return nil
+	}
+	return items[i]
+}

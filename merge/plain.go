@@ -1,0 +1,173 @@
+package merge
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/textfile"
+)
+
+// text is a file that merges by line. The zero text is one that does not.
+type text struct {
+	lines  string
+	form   textfile.Form
+	isText bool
+}
+
+func (f *file) text() text {
+	if f == nil || f.Mode == regraft.Symlink || f.sealed {
+		return text{}
+	}
+	lines, form, isText := textfile.Decode(f.Content)
+	if isText && sealedText.MatchString(lines) {
+		return text{}
+	}
+	return text{lines, form, isText}
+}
+
+// sealedText finds the signature that sops puts in a dotenv or INI file.
+var sealedText = regexp.MustCompile(`mac *= *ENC\[`)
+
+// sameAs reports whether two files say the same, however they were saved.
+func (f *file) sameAs(other *file) bool {
+	switch {
+	case f == nil || other == nil:
+		return f == other
+	case (f.Mode == regraft.Symlink) != (other.Mode == regraft.Symlink):
+		return false
+	case f.Content == other.Content || f.readsLike(other):
+		return true
+	case f.Mode == regraft.Symlink:
+		return false
+	}
+	a, _, isText := textfile.Decode(f.Content)
+	b, _, otherIsText := textfile.Decode(other.Content)
+	return isText && otherIsText && a == b
+}
+
+// mergePlainFile merges a file by line, or as one value.
+func (m *merger) mergePlainFile(path string, f sides[*file]) error {
+	if f.upstream == nil || f.local == nil {
+		m.mergeWholeFile(path, f)
+		return nil
+	}
+	untouched := f.base.sameAs(f.local)
+	needsMerging := !untouched && !f.base.sameAs(f.upstream) && !f.upstream.sameAs(f.local)
+	if err := brokenSide(f); err != nil && needsMerging {
+		return err
+	}
+	base, upstream, local := f.base.text(), f.upstream.text(), f.local.text()
+	if !upstream.isText || !local.isText || f.base != nil && !base.isText {
+		m.mergeWholeFile(path, f)
+		return nil
+	}
+	if untouched {
+		local.lines = base.lines // its marks cannot be kept in what is no longer YAML
+	}
+	subject, secret := krm.Subject(path, regraft.ResourceID{}, ""), mentionsSecret(f)
+	merged := mergeLines(sides[string]{base.lines, upstream.lines, local.lines}, secret, func(h hunk) bool {
+		location := regraft.Location{File: path, Line: h.line}
+		if h.cause == "" {
+			m.report.change(newHunkChange(location, h))
+			return true
+		}
+		return m.decide(location, subject, regraft.BothChanged, h.values, h.cause).Kept == regraft.Upstream
+	})
+	if f.base == nil {
+		base.form = upstream.form
+	}
+	m.writeMerged(path, textfile.Merge(base.form, upstream.form, local.form).Encode(merged), f)
+	return nil
+}
+
+// writeMerged writes content with the merged mode.
+func (m *merger) writeMerged(path, content string, f sides[*file]) {
+	mode := mergeModes(f)
+	if f.local != nil && mode != f.local.Mode {
+		names := map[regraft.Mode]string{regraft.Regular: "(not executable)", regraft.Executable: "(executable)"}
+		before, after := regraft.Value{Text: names[f.local.Mode], Present: true}, regraft.Value{Text: names[mode], Present: true}
+		m.report.change(newChange(regraft.Location{File: path}, sides[regraft.Value]{before, after, before}))
+	}
+	m.write(path, &regraft.File{Content: content, Mode: mode})
+}
+
+// brokenSide returns the fault of a file that was YAML and is no longer.
+func brokenSide(f sides[*file]) error {
+	for _, side := range []*file{f.local, f.upstream} {
+		if errors.Is(side.fault, regraft.ErrTooLarge) {
+			return side.fault
+		}
+	}
+	switch {
+	case len(f.base.documents()) == 0:
+		return nil
+	case f.local.fault != nil:
+		return f.local.fault
+	case f.upstream.fault != nil:
+		return fmt.Errorf("upstream's new version has a broken file, so choose another version or have it mended: %w", f.upstream.fault)
+	}
+	return nil
+}
+
+func (m *merger) mergeWholeFile(path string, f sides[*file]) {
+	bothThere := f.upstream != nil && f.local != nil && (f.upstream.Mode == regraft.Symlink) == (f.local.Mode == regraft.Symlink)
+	same := func(a, b *file) bool { return a.sameAs(b) && (a == nil || bothThere || a.Mode == b.Mode) }
+	location := regraft.Location{File: path}
+	values := func() sides[regraft.Value] {
+		return sides[regraft.Value]{describeFile(f.base), describeFile(f.upstream), describeFile(f.local)}
+	}
+	kept := f.upstream
+	switch {
+	case same(f.base, f.local):
+		if !same(f.base, f.upstream) {
+			m.report.change(newChange(location, values()))
+		}
+	case same(f.base, f.upstream), same(f.upstream, f.local):
+		kept = f.local
+	default:
+		cause := ""
+		if f.upstream != nil {
+			cause = f.upstream.Content
+		}
+		kind := kindOfConflict(f.upstream != nil, f.local != nil)
+		if m.decide(location, krm.Subject(path, regraft.ResourceID{}, ""), kind, values(), cause).Kept == regraft.Local {
+			kept = f.local
+		}
+	}
+	switch {
+	case kept == nil:
+		m.write(path, nil)
+	case bothThere && kept.Mode != regraft.Symlink && (f.base == nil || f.base.Mode != regraft.Symlink):
+		m.writeMerged(path, kept.Content, f)
+	default:
+		m.write(path, &kept.File)
+	}
+}
+
+func describeFile(f *file) regraft.Value {
+	if f == nil {
+		return regraft.Value{}
+	}
+	value := regraft.Value{Present: true}
+	switch text := f.text(); {
+	case f.Mode == regraft.Symlink:
+		value.Text = "(symlink to " + f.Content + ")"
+	case text.isText:
+		value.Text, value.Secret = strings.TrimSuffix(text.lines, "\n"), secretKind.MatchString(text.lines)
+	default:
+		value.Text = fmt.Sprintf("(%d bytes, sha256 %.6x)", len(f.Content), sha256.Sum256([]byte(f.Content)))
+	}
+	return value
+}
+
+var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`)
+
+// mentionsSecret reports whether a file that cannot be parsed seems to hold a Secret.
+func mentionsSecret(f sides[*file]) bool {
+	return secretKind.MatchString(f.base.text().lines) || secretKind.MatchString(f.upstream.text().lines) || secretKind.MatchString(f.local.text().lines)
+}

@@ -1,0 +1,95 @@
+package merge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+)
+
+// report collects what a merge has to say.
+type report struct {
+	changes   []*regraft.Change
+	conflicts []*regraft.Conflict
+	warnings  []string
+	// refused says that the policy will have no merge, and err is any other error of its.
+	refused bool
+	err     error
+}
+
+func (r *report) change(change regraft.Change) *regraft.Location {
+	r.changes = append(r.changes, &change)
+	return &change.Location
+}
+
+func (r *report) warn(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *report) sorted() (changes []regraft.Change, conflicts []regraft.Conflict) {
+	compare := func(a, b *regraft.Location) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) }
+	slices.SortStableFunc(r.changes, func(a, b *regraft.Change) int { return compare(&a.Location, &b.Location) })
+	slices.SortStableFunc(r.conflicts, func(a, b *regraft.Conflict) int { return compare(&a.Location, &b.Location) })
+	return dereference(r.changes), dereference(r.conflicts)
+}
+
+func dereference[T any](pointers []*T) []T {
+	values := slices.Grow([]T(nil), len(pointers))
+	for _, pointer := range pointers {
+		values = append(values, *pointer)
+	}
+	return values
+}
+
+func newChange(location regraft.Location, v sides[regraft.Value]) regraft.Change {
+	kind := regraft.Modified
+	switch {
+	case !v.local.Present:
+		kind = regraft.Added
+	case !v.upstream.Present:
+		kind = regraft.Removed
+	}
+	return regraft.Change{Kind: kind, Location: location, Base: v.base, Upstream: v.upstream, Local: v.local}
+}
+
+// newHunkChange is always a modification, since the file or string is there before and after.
+func newHunkChange(location regraft.Location, h hunk) regraft.Change {
+	change := newChange(location, h.values)
+	change.Kind = regraft.Modified
+	return change
+}
+
+// decide reports a conflict, with the side that a decision, the policy or the default keeps.
+func (m *merger) decide(location regraft.Location, subject string, kind regraft.ConflictKind, v sides[regraft.Value], cause string) *regraft.Conflict {
+	conflict := &regraft.Conflict{
+		ID: krm.ConflictID(subject, kind, cause), Subject: subject, Kind: kind, Location: location,
+		Base: v.base, Upstream: v.upstream, Local: v.local, Kept: regraft.Local,
+	}
+	m.report.conflicts = append(m.report.conflicts, conflict)
+	side := cmp.Or(m.options.decisions[conflict.ID], m.options.decisions[subject])
+	if side == "" && m.options.policy != nil && m.report.err == nil {
+		side = m.ask(*conflict)
+	}
+	if side != "" {
+		conflict.Kept, conflict.Settled = side, true
+	}
+	return conflict
+}
+
+func (m *merger) ask(conflict regraft.Conflict) regraft.Side {
+	side, err := m.options.policy(conflict)
+	switch _, isRefusal := errors.AsType[*ConflictError](err); {
+	case isRefusal:
+		m.report.refused = true // the merge goes on, to find the other conflicts
+	case err != nil:
+		m.report.err = fmt.Errorf("%s: %w", conflict.Location, err)
+	case side != "" && side != regraft.Local && side != regraft.Upstream:
+		m.report.err = fmt.Errorf("%s: the policy chose %q; it must choose %q or %q", conflict.Location, side, regraft.Local, regraft.Upstream)
+	default:
+		return side
+	}
+	return ""
+}

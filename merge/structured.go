@@ -1,0 +1,137 @@
+package merge
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/regraft/regraft/internal/textfile"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// mergeStructuredFiles merges each resource, and then puts together every file that one came from or goes to.
+func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
+	byPath, claimed := map[string][]*document{}, map[*resource]bool{}
+	for _, path := range changed {
+		byPath[path] = nil
+	}
+	for _, t := range tracks {
+		d := m.mergeDocument(t)
+		if t.local != nil {
+			claimed[t.local] = true
+			if _, isListed := byPath[t.local.path]; !isListed {
+				byPath[t.local.path] = nil
+			}
+		}
+		if d.merged == nil {
+			d.placeNotes(nil)
+		} else {
+			byPath[d.path] = append(byPath[d.path], d)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		documents := byPath[path]
+		for _, r := range m.local.file(path).documents() {
+			if !claimed[r] {
+				documents = append(documents, &document{merger: m, track: track{local: r}, path: path, merged: r.bare})
+			}
+		}
+		if err := m.assemble(path, inFileOrder(path, documents)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inFileOrder(path string, documents []*document) []*document {
+	if len(documents) < 2 {
+		return documents
+	}
+	position := func(r *resource) int {
+		if r == nil || r.path != path {
+			return -1
+		}
+		return r.index
+	}
+	slots := make([]slot, len(documents))
+	for i, d := range documents {
+		slots[i] = slot{base: position(d.track.base), upstream: position(d.track.upstream), local: position(d.track.local), ref: i}
+	}
+	slots, _ = arrange(slots, itemOrder)
+	ordered := make([]*document, len(slots))
+	for i, s := range slots {
+		ordered[i] = documents[s.ref]
+	}
+	return ordered
+}
+
+func (m *merger) assemble(path string, documents []*document) error {
+	f := m.filesAt(path)
+	if len(documents) == 0 && (f.upstream == nil || len(f.upstream.resources) > 0 || f.local == nil) {
+		if len(f.local.documents()) > 0 {
+			m.write(path, nil)
+		}
+		return nil
+	}
+	untouched := isUntouched(f, documents)
+	docs := make([]*yamldoc.Doc, len(documents))
+	for i, d := range documents {
+		docs[i] = d.result(untouched)
+	}
+	if f.local == nil {
+		f = m.filesBeforeMove(f, documents)
+	}
+	printed, err := shellOf(f, untouched).WithPath(path).WithDocs(docs).Reparse()
+	if err != nil {
+		return err
+	}
+	if printed.Reformatted > 0 {
+		m.report.warn("%s: a document could not be edited in place, and was written afresh with the right values; check its layout and comments", path)
+	}
+	for i, d := range documents {
+		d.placeNotes(printed.Docs[i])
+	}
+	content, err := printed.Print()
+	if err == nil {
+		m.writeMerged(path, content, f)
+	}
+	return err
+}
+
+// isUntouched reports whether a file comes out as exactly upstream's, because local has no say in it.
+func isUntouched(f sides[*file], documents []*document) bool {
+	if f.upstream == nil || f.local != nil && !f.base.readsLike(f.local) {
+		return false
+	}
+	return slices.EqualFunc(documents, f.upstream.resources, func(d *document, r *resource) bool {
+		t := d.track
+		return t.upstream == r && d.isUpstreams() && (t.local == nil || t.local.doc.Lead() == t.base.doc.Lead())
+	})
+}
+
+// filesBeforeMove gives a file that upstream renamed its old self for a base and a local, so that it
+// stays as it was saved.
+func (m *merger) filesBeforeMove(f sides[*file], documents []*document) sides[*file] {
+	for _, d := range documents {
+		if local := d.track.local; local != nil && local.doc.IsJSON() == f.upstream.parsed.IsJSON() {
+			f.base, f.local = m.base.file(local.path), m.local.file(local.path)
+			break
+		}
+	}
+	return f
+}
+
+// shellOf returns the file whose indentation, encoding and closing comments the result has.
+func shellOf(f sides[*file], untouched bool) *yamldoc.File {
+	base, upstream, local := f.base.yaml(), f.upstream.yaml(), f.local.yaml()
+	switch {
+	case local == nil:
+		return upstream
+	case upstream == nil:
+		return local
+	case base == nil:
+		return local.MergeTrailer(nil, upstream)
+	case untouched && base.Trailer() == local.Trailer():
+		return upstream.WithForm(textfile.Merge(base.Form, upstream.Form, local.Form))
+	}
+	return local.MergeTrailer(base, upstream)
+}
