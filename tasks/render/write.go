@@ -140,7 +140,7 @@ func (r *resource) spliced() (*yamldoc.Node, error) {
 		return r.stored, nil
 	}
 	node := r.node
-	if hasAliases(r.stored) {
+	if r.stored != nil && hasAliases(r.stored) {
 		node = yaml.CopyYNode(node)
 		collapse(r.stored, node)
 	}

@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/kustomize/kyaml/utils"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
 // replacer runs kustomize's replacements. Its filter cannot serve: the version that nearly every
@@ -86,6 +88,8 @@ func (r *replacer) read(replacement types.Replacement) (value *yaml.Node, source
 		return nil, "", fmt.Errorf("its source, %s, has no value at %s; set one", locate(matches[0]), path)
 	}
 	value = yaml.CopyYNode(found.YNode())
+	tree.Delete(value, IsBookkeeping)
+	tree.Delete(tree.Field(value, "annotations"), IsBookkeeping)
 	value.HeadComment, value.LineComment, value.FootComment = "", "", ""
 	if options := selector.Options; options != nil && options.Delimiter != "" {
 		parts := strings.Split(value.Value, options.Delimiter)

@@ -3,8 +3,10 @@ package builtin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kptdev/krm-functions-catalog/functions/go/apply-setters/applysetters"
@@ -29,12 +31,23 @@ func applySetters(ctx context.Context, call *Call) error {
 			return nil
 		}
 		defer tidyLists(item.YNode())
-		return keepingText(item, func() error { return applyFilter(&filter, item) })
+		return withoutValue(keepingText(item, func() error { return applyFilter(&filter, item) }), values)
 	})
 	if err == nil && strict && len(filter.Results) == 0 {
 		return errors.New("no field has a kpt-set comment for these setters; remove the step, or move to v0.2")
 	}
 	return err
+}
+
+// withoutValue rewords the one error of the makers' filter that quotes a setter's value, which may be secret.
+func withoutValue(err error, values map[string]string) error {
+	if err == nil || !strings.Contains(err.Error(), "input to array setter") {
+		return err
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool {
+		return !strings.HasSuffix(err.Error(), strconv.Quote(values[name]))
+	})
+	return fmt.Errorf("the setter %s fills a list, and its value is not one; write it as [a, b]", strings.Join(names, " or "))
 }
 
 func hasSetter(node *yaml.Node) bool {

@@ -36,6 +36,9 @@ func setLabels(ctx context.Context, call *Call) error {
 		call.report(regraft.SeverityWarning, nil, "its configuration has no labels")
 		return nil
 	}
+	if config.Fields != nil || config.FormerFields != nil {
+		call.report(regraft.SeverityWarning, nil, "only v0.1 takes additional fields; this version leaves them out")
+	}
 	keys := slices.Sorted(maps.Keys(config.Labels))
 	return forEach(ctx, withoutLocalConfig(call.Items), func(item *yaml.RNode) error {
 		added, overwritten := labelPlaces(item)

@@ -61,6 +61,9 @@ func readNamespaceConfig(call *Call) (namespaceConfig, error) {
 	if config.Matcher == "" {
 		config.Matcher = call.configData()["namespaceMatcher"]
 	}
+	if (config.Fields != nil || config.FormerFields != nil) && !call.before("v0.3.0") {
+		call.report(regraft.SeverityWarning, nil, "only v0.1 and v0.2 take additional fields; this version leaves them out")
+	}
 	call.InputOf = oneInput(input)
 	return config, nil
 }
