@@ -39,7 +39,10 @@ var errReadOnly = fmt.Errorf("opened read-only: %w", fs.ErrPermission)
 // It replaces only the files that differ, and keeps their permissions. If one of those is no longer
 // as in before, it fails with [update.ErrStale]. After any failure the package is as it was.
 func Write(ctx context.Context, dir string, before, after *regraft.Package, opts ...Option) error {
-	o := newOptions(opts)
+	return writeDir(ctx, dir, before, after, newOptions(opts))
+}
+
+func writeDir(ctx context.Context, dir string, before, after *regraft.Package, o options) error {
 	if o.readOnly {
 		return fmt.Errorf("write %s: %w", dir, errReadOnly)
 	}
