@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/regraft/regraft"
 )
@@ -62,6 +63,8 @@ func (r *Repo) Commit(branch, dir string, files map[string]string) string {
 // CommitPackage is [Repo.Commit] for files that have modes.
 func (r *Repo) CommitPackage(branch, dir string, pkg *regraft.Package) string {
 	commit := &object.Commit{Author: signature, Committer: signature, Message: "Update " + path.Clean(dir) + "\n"}
+	// git or a store may have added packs.
+	r.git.Storer.(*filesystem.Storage).Reindex()
 	var root plumbing.Hash
 	if tip, err := r.git.Reference(plumbing.NewBranchReferenceName(branch), false); err == nil {
 		parent, err := r.git.CommitObject(tip.Hash())

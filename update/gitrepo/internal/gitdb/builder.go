@@ -179,7 +179,9 @@ type Signature struct {
 	When        time.Time
 }
 
-var withoutDelimiters = strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "")
+var delimiters = strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "")
+
+func withoutDelimiters(text string) string { return strings.TrimSpace(delimiters.Replace(text)) }
 
 // Commit adds a commit, and sets its Hash.
 func (b *Builder) Commit(commit *Commit, by Signature) {
@@ -189,7 +191,7 @@ func (b *Builder) Commit(commit *Commit, by Signature) {
 	}
 	for _, role := range []string{"author", "committer"} {
 		data = fmt.Appendf(data, "%s %s <%s> %d %s\n", role,
-			withoutDelimiters.Replace(by.Name), withoutDelimiters.Replace(by.Email), by.When.Unix(), by.When.Format("-0700"))
+			withoutDelimiters(by.Name), withoutDelimiters(by.Email), by.When.Unix(), by.When.Format("-0700"))
 	}
 	commit.Hash = b.add(plumbing.CommitObject, append(append(data, '\n'), commit.Message...), Hash{})
 }

@@ -148,22 +148,29 @@ func (c cancellable) Read(p []byte) (int, error) {
 
 // install puts the index in place last, as a pack does not count without it.
 func (db *DB) install(pack tempFile, indexer *idxfile.Writer) error {
-	index, err := indexer.Index()
+	index, err := encodeIndex(indexer)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrBadPack, err)
 	}
-	var encoded bytes.Buffer
-	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
-		return err
-	}
-	stem := filepath.Join(db.packDir(), "pack-"+Hash(index.PackfileChecksum).String())
+	packSum := index[len(index)-2*hashSize:][:hashSize]
+	stem := filepath.Join(db.packDir(), "pack-"+Hash(packSum).String())
 	if err := pack.keepAs(stem + ".pack"); err != nil {
 		return err
 	}
-	if err := replaceFile(stem+".idx", encoded.Bytes(), 0o444); err != nil {
+	if err := replaceFile(stem+".idx", index, 0o444); err != nil {
 		return err
 	}
 	return db.Rescan()
 }
 
 func (db *DB) packDir() string { return filepath.Join(db.objectDirs[0], "pack") }
+
+func encodeIndex(indexer *idxfile.Writer) ([]byte, error) {
+	index, err := indexer.Index()
+	if err != nil {
+		return nil, err
+	}
+	var encoded bytes.Buffer
+	_, err = idxfile.NewEncoder(&encoded).Encode(index)
+	return encoded.Bytes(), err
+}
