@@ -41,6 +41,9 @@ func TestEligibility(t *testing.T) {
 	in := func(lifecycle regraft.Lifecycle) func(*regraft.RevisionInfo) {
 		return func(r *regraft.RevisionInfo) { r.Lifecycle = lifecycle }
 	}
+	begunFrom := func(parent int, workspace string, lifecycle regraft.Lifecycle) regraft.RevisionInfo {
+		return with(draft("p", workspace, web("v3")), func(r *regraft.RevisionInfo) { r.Parent, r.Lifecycle = parent, lifecycle })
+	}
 	other := func(dir string) regraft.Lock {
 		return regraft.Lock{Ref: regraft.Ref{Repo: "r", Directory: dir}, Commit: "c"}
 	}
@@ -55,6 +58,9 @@ func TestEligibility(t *testing.T) {
 		"a directory has no lifecycle":  {revisions{{Package: "p", Workspace: "w", Lock: v3}}, "needs-draft w"},
 		"Porch's placeholder":           {revisions{published("p", -1, v5), draft("p", "d", v3)}, "reuses-draft d"},
 		"a newer draft":                 {revisions{second, draft("p", "d", v3)}, "reuses-draft d"},
+		"an older draft":                {revisions{first, second, begunFrom(9, "d", regraft.Draft)}, "needs-draft w10"},
+		"an older proposed one":         {revisions{second, begunFrom(9, "d", regraft.Proposed), begunFrom(10, "e", regraft.Draft)}, "reuses-draft e"},
+		"a draft whose parent is gone":  {revisions{begunFrom(9, "d", regraft.Draft)}, "reuses-draft d"},
 		"two drafts":                    {revisions{second, draft("p", "d", v3), draft("p", "e", v5)}, "several-drafts w10"},
 		"a proposed one":                {revisions{second, with(draft("p", "d", v5), in(regraft.Proposed))}, "proposed d"},
 		"a proposed one beside a draft": {revisions{second, draft("p", "e", v3), with(draft("p", "d", v3), in(regraft.Proposed))}, "proposed w10"},

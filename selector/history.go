@@ -42,6 +42,9 @@ func histories(revisions []regraft.RevisionInfo) []history {
 		}
 		all[at].add(revision)
 	}
+	for i := range all {
+		all[i].pending = slices.DeleteFunc(all[i].pending, all[i].isOvertaken)
+	}
 	return all
 }
 
@@ -55,6 +58,11 @@ func (h *history) add(revision *regraft.RevisionInfo) {
 	case h.published == nil || revision.Number > h.published.Number:
 		h.published = revision
 	}
+}
+
+// isOvertaken reports whether another revision was published after the pending one was begun.
+func (h *history) isOvertaken(pending *regraft.RevisionInfo) bool {
+	return pending.Parent > 0 && h.published != nil && pending.Parent < h.published.Number
 }
 
 // latest returns the revision that counts. Among several pending ones none does, so it is then
