@@ -41,7 +41,7 @@ func pull(ctx context.Context, puller *remote.Puller, digest name.Digest) (*regr
 	if err != nil {
 		return nil, err
 	}
-	tree := tree{files: map[string]placedFile{}, erased: map[string]int{}}
+	tree := newTree()
 	for _, listed := range manifest.Layers {
 		// By digest, so that a layer comes from this registry even if it lists other URLs.
 		layer, err := puller.Layer(ctx, digest.Context().Digest(listed.Digest.String()))
@@ -69,6 +69,8 @@ type tree struct {
 	layer, entries      int
 	tarBytes, fileBytes int64
 }
+
+func newTree() *tree { return &tree{files: map[string]placedFile{}, erased: map[string]int{}} }
 
 type placedFile struct {
 	regraft.File

@@ -7,7 +7,7 @@
 //	oci://registry.example.com/team/blueprints//web@sha256:...
 //
 // A lock's Commit is the digest that the tag stood for. So a tag that moves shows as an update, and
-// the old base is still found for as long as the registry keeps it.
+// the old base is still found for as long as the registry or the cache keeps it.
 package ocirepo
 
 import (
@@ -15,6 +15,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -34,7 +36,8 @@ const Scheme = "oci://"
 
 // Source is a [regraft.Source] for OCI registries. It is safe for concurrent use.
 type Source struct {
-	options []remote.Option
+	options  []remote.Option
+	cacheDir string
 }
 
 // Option changes how a [Source] reaches registries.
@@ -50,9 +53,16 @@ func WithTransport(transport http.RoundTripper) Option {
 	return func(s *Source) { s.options = append(s.options, remote.WithTransport(transport)) }
 }
 
+// WithCacheDir sets where the files of fetched images are kept. The default is regraft/oci in the
+// user's cache directory. With "", none are kept.
+func WithCacheDir(dir string) Option { return func(s *Source) { s.cacheDir = dir } }
+
 // New returns a source. It reads and contacts nothing until it is used.
 func New(opts ...Option) *Source {
 	s := &Source{options: []remote.Option{remote.WithAuthFromKeychain(authn.DefaultKeychain)}}
+	if users, err := os.UserCacheDir(); err == nil {
+		s.cacheDir = filepath.Join(users, "regraft", "oci")
+	}
 	for _, opt := range opts {
 		opt(s)
 	}
@@ -138,7 +148,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 		if err != nil {
 			return nil, fmt.Errorf("%w: the lock holds %q where a digest belongs", regraft.ErrNotFound, lock.Commit)
 		}
-		return pull(ctx, puller, digest)
+		return s.cached(digest, func() (*regraft.Package, error) { return pull(ctx, puller, digest) })
 	})
 	if err != nil {
 		return nil, err

@@ -34,8 +34,14 @@ import (
 	"github.com/regraft/regraft/update/ocirepo"
 )
 
-// anonymous keeps the tests away from the credentials of whoever runs them.
 var anonymous = ocirepo.WithKeychain(authn.NewMultiKeychain())
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Panic(err)
+	}
+	return value
+}
 
 func newRegistry() http.Handler { return registry.New(registry.Logger(log.New(io.Discard, "", 0))) }
 
@@ -107,7 +113,7 @@ func TestLayersAreLaidOverEachOther(t *testing.T) {
 			member{Header: tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "./kept"}},
 			member{Header: tar.Header{Name: "pipe", Typeflag: tar.TypeFifo}}),
 	)
-	pkg, err := get(t.Context(), ocirepo.New(anonymous), ref)
+	pkg, err := get(t.Context(), newSource(""), ref)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +127,7 @@ func TestLayersAreLaidOverEachOther(t *testing.T) {
 		}
 	}
 	ref.Directory = "/opaque"
-	if sub, err := get(t.Context(), ocirepo.New(anonymous), ref); err != nil || sub.Map()["new"] != "2" || sub.Len() != 1 {
+	if sub, err := get(t.Context(), newSource(""), ref); err != nil || sub.Map()["new"] != "2" || sub.Len() != 1 {
 		t.Errorf("a directory gave %v, %v", sub.Map(), err)
 	}
 }
@@ -140,7 +146,7 @@ func TestBadContentIsRefused(t *testing.T) {
 		"no-archive":        {[]byte("kind: ConfigMap\n"), io.ErrUnexpectedEOF},
 		"empty":             {archive(), regraft.ErrNotFound},
 	} {
-		if _, err := get(t.Context(), ocirepo.New(anonymous), push(repo, tag, test.layer)); !errors.Is(err, test.want) {
+		if _, err := get(t.Context(), newSource(""), push(repo, tag, test.layer)); !errors.Is(err, test.want) {
 			t.Errorf("%s: got %v, want %v", tag, err, test.want)
 		}
 	}
@@ -151,7 +157,7 @@ func TestHardLinksCountTowardsTheSize(t *testing.T) {
 	for i := range regraft.MaxPackageSize >> 20 {
 		members = append(members, member{Header: tar.Header{Name: fmt.Sprint(i), Typeflag: tar.TypeLink, Linkname: "a"}})
 	}
-	if _, err := get(t.Context(), ocirepo.New(anonymous), push(serve(t, newRegistry()), "v1", archive(members...))); !errors.Is(err, regraft.ErrTooLarge) {
+	if _, err := get(t.Context(), newSource(""), push(serve(t, newRegistry()), "v1", archive(members...))); !errors.Is(err, regraft.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -165,7 +171,7 @@ func TestCorruptLayerIsRefused(t *testing.T) {
 		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
 		_, _ = w.Write(bytes.Replace(answer.Body.Bytes(), []byte("genuine"), []byte("damaged"), 1))
 	}))
-	if pkg, err := get(t.Context(), ocirepo.New(anonymous), ref); !strings.Contains(fmt.Sprint(err), "checksum") {
+	if pkg, err := get(t.Context(), newSource(""), ref); !strings.Contains(fmt.Sprint(err), "checksum") {
 		t.Errorf("got %v, %v", pkg.Map(), err)
 	}
 }
@@ -185,7 +191,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	} {
 		ref, err := regraft.ParseRef(text)
 		if err == nil {
-			_, err = get(t.Context(), ocirepo.New(anonymous), ref)
+			_, err = get(t.Context(), newSource(""), ref)
 		}
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %v, want %s", text, err, want)
@@ -193,7 +199,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := get(cancelled, ocirepo.New(anonymous), regraft.Ref{Repo: repo}); !errors.Is(err, context.Canceled) {
+	if _, err := get(cancelled, newSource(""), regraft.Ref{Repo: repo}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
 }
@@ -209,7 +215,7 @@ func TestDockerCredentials(t *testing.T) {
 		}
 		backend.ServeHTTP(w, r)
 	}))
-	dir, source := t.TempDir(), ocirepo.New()
+	dir, source := t.TempDir(), ocirepo.New(ocirepo.WithCacheDir(""))
 	t.Setenv("DOCKER_CONFIG", dir)
 	for _, test := range []struct {
 		password string
@@ -226,7 +232,7 @@ func TestDockerCredentials(t *testing.T) {
 }
 
 func TestVersionsResolve(t *testing.T) {
-	repo, source := serve(t, newRegistry()), ocirepo.New(anonymous)
+	repo, source := serve(t, newRegistry()), newSource("")
 	for _, tag := range []string{"latest", "v1.0.0", "v1.0.0_corp.1", "v2", "sha256-0a.sig"} {
 		push(repo, tag, archive(file("tag", tag)))
 	}
@@ -252,7 +258,7 @@ func TestBatchAsksOnce(t *testing.T) {
 		requests.Add(1)
 		backend.ServeHTTP(w, r)
 	})), "v1", archive(file("a", "")))
-	source, ctx := ocirepo.New(anonymous), update.Batch(t.Context())
+	source, ctx := newSource(""), update.Batch(t.Context())
 	_, first := get(ctx, source, ref)
 	requests.Store(0)
 	if _, second := get(ctx, source, ref); first != nil || second != nil || requests.Load() != 0 {
@@ -265,7 +271,7 @@ func TestCarvelBundle(t *testing.T) {
 		file(".imgpkg/images.yml", "kind: ImagesLock\nimages: []\n"),
 		file("packages/a.example.com/0.0.1.yml", "apiVersion: data.packaging.carvel.dev/v1alpha1\nkind: Package\n"+
 			"metadata: {name: a.example.com.0.0.1}\nspec: {refName: a.example.com, version: 0.0.1}\n")))
-	bundle, err := get(t.Context(), ocirepo.New(anonymous), ref)
+	bundle, err := get(t.Context(), newSource(""), ref)
 	if err != nil {
 		t.Fatal(err)
 	}
