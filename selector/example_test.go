@@ -53,7 +53,7 @@ func ExampleCatalog() {
 	installed := map[string]selector.Version{}
 	reconcile := func(name string) {
 		query := selector.Query{Installed: installed[name]}
-		decision := selector.Reconcile(catalog.Releases(name), query, selector.Policy{})
+		decision := selector.Reconcile(catalog.Releases(name), query, selector.InstallPolicy{})
 		installed[name] = decision.Version
 		fmt.Println(name, decision.Action, decision.Version)
 	}
@@ -73,9 +73,9 @@ func ExampleCatalog() {
 func ExamplePrune() {
 	installed, _ := selector.ParseVersion("v2")
 	releases := selector.Releases("v1", "v2", "v3", "v4", "v5")
-	pruning := selector.Prune(releases, selector.Keep{Newest: 2, Installed: []selector.Version{installed}})
+	pruning := selector.Prune(releases, selector.KeepPolicy{Newest: 2, Installed: []selector.Version{installed}})
 	fmt.Println(pruning.Drop)
-	fmt.Println(pruning.Kept[0])
+	fmt.Println(pruning.Keep[0])
 	// Output:
 	// [v1 v3]
 	// v2 is installed

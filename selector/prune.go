@@ -6,8 +6,8 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// Keep says which versions of a package a repository holds on to.
-type Keep struct {
+// KeepPolicy says which versions of a package a repository holds on to.
+type KeepPolicy struct {
 	// Newest is how many of the highest releases stay. Below 1 it means 1.
 	Newest int
 	// NewestPerMinor is how many of the highest releases of every major.minor series stay too.
@@ -23,13 +23,13 @@ type Keep struct {
 // Pruning divides the releases of a package. Both lists are in the order given.
 type Pruning struct {
 	Drop []string      `json:"drop,omitempty"`
-	Kept []Explanation `json:"kept,omitempty"`
+	Keep []Explanation `json:"keep,omitempty"`
 }
 
 // Prune says which releases a repository can drop. Withdrawn releases and prereleases do not count
 // towards the policy. Besides what that names, it keeps tags that are no versions, prereleases
 // above the newest release, and whatever a version in use must pass through on its way up.
-func Prune(releases []Release, keep Keep) Pruning {
+func Prune(releases []Release, keep KeepPolicy) Pruning {
 	query := Query{Directory: keep.Package.Directory}
 	usable := Updates(releases, query)
 	kept := keptVersions{}
@@ -62,9 +62,9 @@ func Prune(releases []Release, keep Keep) Pruning {
 		isAhead := len(usable) == 0 || version.Compare(usable[len(usable)-1]) > 0
 		switch {
 		case isKept:
-			pruning.Kept = append(pruning.Kept, Explanation{release.Version, rule.Reason, rule.Detail})
+			pruning.Keep = append(pruning.Keep, Explanation{release.Version, rule.Reason, rule.Detail})
 		case explanation.Reason == NotAVersion || explanation.Reason == Prerelease && isAhead && !release.Withdrawn:
-			pruning.Kept = append(pruning.Kept, explanation)
+			pruning.Keep = append(pruning.Keep, explanation)
 		default:
 			pruning.Drop = append(pruning.Drop, release.Version)
 		}
@@ -73,7 +73,7 @@ func Prune(releases []Release, keep Keep) Pruning {
 }
 
 // bases returns the versions that downstreams were taken from, by tag or by commit.
-func (k Keep) bases() []Version {
+func (k KeepPolicy) bases() []Version {
 	isDownstream, locks, commits := takenFrom(k.Package), map[regraft.Ref]bool{}, map[string]bool{}
 	var bases []Version
 	for i, revision := range k.Revisions {

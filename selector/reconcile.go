@@ -22,9 +22,9 @@ const (
 	Blocked Action = "blocked"
 )
 
-// Policy says how an installed package follows its constraint. Under the zero Policy it takes
+// InstallPolicy says how an installed package follows its constraint. Under the zero InstallPolicy it takes
 // every higher version that is admitted, and never a lower one.
-type Policy struct {
+type InstallPolicy struct {
 	// Hold takes the newest version once, and stays on it for as long as the constraint allows it.
 	Hold bool
 	// AllowDowngrade permits a move down, when the installed version will no longer do.
@@ -46,7 +46,7 @@ type Decision struct {
 
 // Reconcile decides what the package that is on query.Installed does next. It keeps no state, so
 // an install that is waiting or blocked recovers as soon as the releases or the query change.
-func Reconcile(releases []Release, query Query, policy Policy) Decision {
+func Reconcile(releases []Release, query Query, policy InstallPolicy) Decision {
 	filter, installed := newFilter(releases, query), query.Installed
 	selection, noMatch := Select(releases, query)
 	stay := func(action Action, reason Reason, format string, args ...any) Decision {

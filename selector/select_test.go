@@ -82,10 +82,10 @@ func TestReconcile(t *testing.T) {
 		selector.Release{Version: "2.0.0", Requires: gate(t, ">=1.31.0")},
 		selector.Release{Version: "3.0.0", UpgradeFrom: constraint(t, ">=1.1.0")},
 	)
-	hold, downgrade := selector.Policy{Hold: true}, selector.Policy{AllowDowngrade: true}
+	hold, downgrade := selector.InstallPolicy{Hold: true}, selector.InstallPolicy{AllowDowngrade: true}
 	for _, test := range []struct {
 		name, installed, constraint string
-		policy                      selector.Policy
+		policy                      selector.InstallPolicy
 		want                        string
 	}{
 		{name: "a gate filters a new install", constraint: "<3", want: "install 1.1.0 newest"},
@@ -133,16 +133,16 @@ func TestPrune(t *testing.T) {
 		selector.Release{Version: "2.1.0", Withdrawn: true})
 	for name, test := range map[string]struct {
 		releases []selector.Release
-		keep     selector.Keep
+		keep     selector.KeepPolicy
 		kept     string
 	}{
-		"zero policy": {releases, selector.Keep{}, "stable:not-a-version 2.0.0:newest 3.0.0-rc.1:prerelease"},
+		"zero policy": {releases, selector.KeepPolicy{}, "stable:not-a-version 2.0.0:newest 3.0.0-rc.1:prerelease"},
 		"newest and per series": {
-			releases[3:10], selector.Keep{Newest: 3, NewestPerMinor: 1}, "1.0.1:newest 1.1.1:newest 1.1.2:newest 2.0.0:newest",
+			releases[3:10], selector.KeepPolicy{Newest: 3, NewestPerMinor: 1}, "1.0.1:newest 1.1.1:newest 1.1.2:newest 2.0.0:newest",
 		},
 		"in use": {
 			releases,
-			selector.Keep{Installed: []selector.Version{version(t, "v1.0.0"), version(t, "2.1.0")}, Package: blueprint, Revisions: []regraft.RevisionInfo{
+			selector.KeepPolicy{Installed: []selector.Version{version(t, "v1.0.0"), version(t, "2.1.0")}, Package: blueprint, Revisions: []regraft.RevisionInfo{
 				{Lock: at("git@example.com:blueprints", "web/v1.1.0", "a")},
 				{Lock: at("https://example.com/other.git", "web/v1.1.1", "b")},
 				{Lock: at(blueprint.Repo, "c0ffee", "c0ffee")},
@@ -152,13 +152,13 @@ func TestPrune(t *testing.T) {
 		},
 		"on a declared path": {
 			append(selector.Releases("1.0.0", "1.5.0", "1.5.1"), selector.Release{Version: "2.0.0", UpgradeFrom: constraint(t, ">=1.5")}),
-			selector.Keep{Installed: []selector.Version{version(t, "1.0.0")}},
+			selector.KeepPolicy{Installed: []selector.Version{version(t, "1.0.0")}},
 			"1.0.0:installed 1.5.1:on-path 2.0.0:newest",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pruning := selector.Prune(test.releases, test.keep)
-			if diff := cmp.Diff(test.kept, reasons(pruning.Kept)); diff != "" || len(pruning.Kept)+len(pruning.Drop) != len(test.releases) {
+			if diff := cmp.Diff(test.kept, reasons(pruning.Keep)); diff != "" || len(pruning.Keep)+len(pruning.Drop) != len(test.releases) {
 				t.Errorf("drops %v; kept (-want +got):\n%s", pruning.Drop, diff)
 			}
 		})

@@ -19,11 +19,6 @@ const (
 	watchesAnnotation   = "regraft/watched-namespace"
 )
 
-// ContractOf returns the contract that a package declares, or "" if it is no provider.
-func ContractOf(kptfile *regraft.Kptfile) string {
-	return kptfile.Annotations[contractAnnotation]
-}
-
 // ProviderOf returns the instance that a package declares in its Kptfile's annotations:
 //
 //	regraft/contract: v1beta1
@@ -32,7 +27,8 @@ func ContractOf(kptfile *regraft.Kptfile) string {
 //	regraft/watched-namespace: tenant-a   # all, if left out
 //	regraft/provider-name: docker         # the upstream's last path element, if left out
 //
-// Its version is that of the upstreamLock, without a package's prefix.
+// Its version is that of the upstreamLock, without a package's prefix. For a package that declares
+// neither a contract nor a type, the error is [regraft.ErrNotFound].
 func ProviderOf(kptfile *regraft.Kptfile) (Provider, error) {
 	annotations, lock := kptfile.Annotations, kptfile.Lock
 	upstreamName := strings.TrimSuffix(path.Base(cmp.Or(lock.Dir(), lock.Repo)), ".git")
@@ -42,14 +38,16 @@ func ProviderOf(kptfile *regraft.Kptfile) (Provider, error) {
 		Type:      Type(annotations[typeAnnotation]),
 		Version:   lock.Version,
 		Watches:   annotations[watchesAnnotation],
-		Contract:  ContractOf(kptfile),
+		Contract:  annotations[contractAnnotation],
 	}
 	if _, isVersion := selector.VersionOf(lock.Ref); isVersion {
 		provider.Version = path.Base(lock.Version)
 	}
 	var err error
 	switch {
-	case provider.Contract == "":
+	case provider.Contract == "" && provider.Type == "":
+		err = fmt.Errorf("the annotations %s and %s are %w, so it is no provider", contractAnnotation, typeAnnotation, regraft.ErrNotFound)
+	case provider.Contract == "": // never passed over, since a provider that is overlooked is left behind
 		err = fmt.Errorf("declares no contract; add the annotation %s", contractAnnotation)
 	case !slices.Contains(types, provider.Type):
 		err = fmt.Errorf("the annotation %s is %q; set it to one of %v", typeAnnotation, provider.Type, types)

@@ -69,7 +69,7 @@ func (p Packages) Upstreams(ctx context.Context) (map[string]regraft.Ref, error)
 }
 
 // Prepare computes every update in memory. Like any load, it settles a write that was interrupted.
-func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]Change, error) {
+func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]PreparedStep, error) {
 	if p.Engine == nil {
 		return nil, errors.New("providers.Packages has no Engine")
 	}
@@ -85,7 +85,7 @@ func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]Change, err
 		}
 		byID[instance.ID()] = i
 	}
-	var changes []Change
+	var prepared []PreparedStep
 	for _, step := range steps {
 		at, known := byID[step.Provider]
 		if !known {
@@ -100,7 +100,7 @@ func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]Change, err
 			return nil, fmt.Errorf("after the update to %s: %w", step.To, err)
 		}
 		contents[at] = result.Package
-		changes = append(changes, func(ctx context.Context) error {
+		prepared = append(prepared, func(ctx context.Context) error {
 			err := localdir.Write(ctx, dir, result.Before, result.Package)
 			if err == nil && p.OnWritten != nil {
 				p.OnWritten(step, dir, result)
@@ -112,7 +112,7 @@ func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]Change, err
 	if _, err := skew.Groups(inventoryOf(instances)); err != nil {
 		return nil, fmt.Errorf("after the updates: %w", err)
 	}
-	return changes, nil
+	return prepared, nil
 }
 
 func (p Packages) update(ctx context.Context, instance instance, content *regraft.Package, step skew.Step) (result *update.Result, err error) {
@@ -173,7 +173,7 @@ func instancesIn(dir string, pkg *regraft.Package) ([]instance, error) {
 			continue
 		}
 		found, err := instanceIn(filepath.Join(dir, path.Dir(name)), pkg.Sub(path.Dir(name)))
-		if errors.Is(err, errNoProvider) {
+		if errors.Is(err, regraft.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -193,18 +193,12 @@ func contains(outer, inner string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-var errNoProvider = errors.New("the package declares no contract")
-
 func instanceIn(dir string, pkg *regraft.Package) (instance, error) {
 	kptfile, err := pkg.Kptfile()
 	if err != nil {
 		return instance{}, fmt.Errorf("%s: %w", dir, err)
 	}
 	provider, err := skew.ProviderOf(kptfile)
-	// Half a declaration is an error, since a provider that is overlooked is left behind.
-	if skew.ContractOf(kptfile) == "" && kptfile.Annotations["regraft/provider-type"] == "" {
-		err = errNoProvider
-	}
 	if err != nil {
 		return instance{}, fmt.Errorf("%s: %w", dir, err)
 	}

@@ -20,6 +20,7 @@ import (
 const (
 	metadataFile = "metadata.yaml"
 
+	contractAnnotation  = "regraft/contract"
 	previousAnnotation  = "regraft/previous-version"
 	withdrawnAnnotation = "regraft/withdrawn-versions"
 	stepAnnotation      = "regraft/max-minor-step"
@@ -135,7 +136,7 @@ func (r *reader) read(ctx context.Context, version selector.Version, release *sk
 	if _, isContent := errors.AsType[*regraft.FileError](err); err != nil && !isContent && !errors.Is(err, regraft.ErrNotFound) {
 		return err
 	}
-	if kptfile, err := pkg.Kptfile(); err == nil && skew.ContractOf(kptfile) != "" {
+	if kptfile, err := pkg.Kptfile(); err == nil && kptfile.Annotations[contractAnnotation] != "" {
 		r.usesKptfile = true
 		r.readAnnotations(kptfile, release)
 	} else if file, exists := pkg.File(metadataFile); exists {
@@ -161,7 +162,7 @@ func (r *reader) readAnnotations(kptfile *regraft.Kptfile, release *skew.Release
 	if errors.Join(badPrevious, badWithdrawn, badStep) != nil {
 		return
 	}
-	release.Contract, release.UpgradeFrom = skew.ContractOf(kptfile), previous
+	release.Contract, release.UpgradeFrom = annotations[contractAnnotation], previous
 	// A core may start or stop accepting a contract, so only what all its releases accept is safe.
 	accepted := strings.Fields(strings.ReplaceAll(annotations[acceptsAnnotation], ",", " "))
 	if later, known := r.compatible[release.Contract]; known {

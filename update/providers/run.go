@@ -15,14 +15,14 @@ import (
 type Upgrader interface {
 	// Inventory returns the providers as they are now.
 	Inventory(ctx context.Context) ([]skew.Provider, error)
-	// Prepare fetches and computes all that the steps need, upgrades nothing, and returns one
-	// change for each step. A provider may have several steps, each building on the last.
-	Prepare(ctx context.Context, steps []skew.Step) ([]Change, error)
+	// Prepare fetches and computes all that the steps need, upgrades nothing, and returns them in
+	// the same order. A provider may have several steps, each building on the last.
+	Prepare(ctx context.Context, steps []skew.Step) ([]PreparedStep, error)
 }
 
-// Change carries out one prepared step. The inventory must show the new version once it has
+// PreparedStep carries out one step. The inventory must show the new version once it has
 // succeeded, and not before.
-type Change func(ctx context.Context) error
+type PreparedStep func(ctx context.Context) error
 
 // Run carries out what remains of a plan, in order, and returns the steps that it finished.
 //
@@ -38,16 +38,16 @@ func Run(ctx context.Context, plan *skew.Plan, upgrader Upgrader) ([]skew.Step, 
 	if err != nil {
 		return nil, err
 	}
-	changes, err := upgrader.Prepare(ctx, steps)
-	if err == nil && len(changes) != len(steps) {
-		err = fmt.Errorf("the upgrader prepared %d changes for %d steps", len(changes), len(steps))
+	prepared, err := upgrader.Prepare(ctx, steps)
+	if err == nil && len(prepared) != len(steps) {
+		err = fmt.Errorf("the upgrader prepared %d of %d steps", len(prepared), len(steps))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was upgraded: %w", err)
 	}
-	for i, change := range changes {
+	for i, carryOut := range prepared {
 		if err = ctx.Err(); err == nil {
-			err = change(ctx)
+			err = carryOut(ctx)
 		}
 		if err != nil {
 			return steps[:i], fmt.Errorf("stopped at step %d of %d, %s to %s; run it again to continue: %w",
