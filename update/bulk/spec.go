@@ -19,43 +19,43 @@ type Upgrade struct {
 // targetFunction.
 type Spec struct {
 	// TargetPackages chooses the packages.
-	TargetPackages Targets `json:"targetPackages"`
+	TargetPackages Targets `json:"targetPackages" yaml:"targetPackages"`
 	// TargetVersion is a version of each package's upstream, newer or older, or "latest", or a
 	// constraint such as "^1.2", which never moves a package down.
 	// +kubebuilder:validation:MinLength=1
-	TargetVersion string `json:"targetVersion,omitempty"`
+	TargetVersion string `json:"targetVersion,omitempty" yaml:"targetVersion,omitempty"`
 	// TargetUpstream is the new place of a blueprint that moved, as REPO.git/DIR or REPO//DIR.
-	TargetUpstream string `json:"targetUpstream,omitempty"`
+	TargetUpstream string `json:"targetUpstream,omitempty" yaml:"targetUpstream,omitempty"`
 	// TargetFunction moves one function to a version in every pipeline that has it.
-	TargetFunction *FunctionVersion `json:"targetFunction,omitempty"`
+	TargetFunction *FunctionVersion `json:"targetFunction,omitempty" yaml:"targetFunction,omitempty"`
 
 	// Strategy is merge, replay, fast-forward, force-delete-replace or copy-merge. By default each
 	// package's Kptfile chooses, and otherwise it is merge.
 	// +kubebuilder:validation:Enum=merge;replay;fast-forward;force-delete-replace;copy-merge
-	Strategy string `json:"strategy,omitempty"`
+	Strategy string `json:"strategy,omitempty" yaml:"strategy,omitempty"`
 	// OnConflict is the policy for a conflict that no decision settles: local, upstream or fail.
 	// By default the local value stays, and the draft is held until someone decides.
 	// +kubebuilder:validation:Enum=local;upstream;fail
-	OnConflict string `json:"onConflict,omitempty"`
+	OnConflict string `json:"onConflict,omitempty" yaml:"onConflict,omitempty"`
 	// Decisions settle conflicts by the ids that a plan shows.
-	Decisions []Decision `json:"decisions,omitempty"`
+	Decisions []Decision `json:"decisions,omitempty" yaml:"decisions,omitempty"`
 	// Render says whether to run each package's pipeline after the update. The default is true.
-	Render *bool `json:"render,omitempty"`
+	Render *bool `json:"render,omitempty" yaml:"render,omitempty"`
 
 	// Waves split the rollout. A package is in the first wave that takes it, and those that none
 	// takes make up a last wave, named "rest". A wave starts once the one before is published.
 	// +kubebuilder:validation:MaxItems=100
-	Waves []Wave `json:"waves,omitempty"`
+	Waves []Wave `json:"waves,omitempty" yaml:"waves,omitempty"`
 	// Approval is Manual, the default, or Automatic, where applying also publishes what is not held.
 	// +kubebuilder:validation:Enum=Manual;Automatic
-	Approval Approval `json:"approval,omitempty"`
+	Approval Approval `json:"approval,omitempty" yaml:"approval,omitempty"`
 	// PublishEditsOf names packages whose drafts may be published although they hold edits that
 	// someone else made.
-	PublishEditsOf []string `json:"publishEditsOf,omitempty"`
+	PublishEditsOf []string `json:"publishEditsOf,omitempty" yaml:"publishEditsOf,omitempty"`
 	// FailureBudget is how many packages may fail. After one more, no further package is started.
 	// By default there is no limit.
 	// +kubebuilder:validation:Minimum=0
-	FailureBudget *int32 `json:"failureBudget,omitempty"`
+	FailureBudget *int32 `json:"failureBudget,omitempty" yaml:"failureBudget,omitempty"`
 }
 
 // Targets chooses packages in exactly one of three ways.
@@ -65,51 +65,51 @@ type Targets struct {
 	// List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
 	// Porch's name for them.
 	// +kubebuilder:validation:MinItems=1
-	List []string `json:"list,omitempty"`
+	List []string `json:"list,omitempty" yaml:"list,omitempty"`
 	// Selector matches the labels of each package's latest revision.
-	Selector *LabelSelector `json:"selector,omitempty"`
+	Selector *LabelSelector `json:"selector,omitempty" yaml:"selector,omitempty"`
 	// ParentPackage chooses the direct downstreams of a blueprint, named by its directory, as
 	// REPO.git/DIR, or like an entry of the list.
 	// +kubebuilder:validation:MinLength=1
-	ParentPackage string `json:"parentPackage,omitempty"`
+	ParentPackage string `json:"parentPackage,omitempty" yaml:"parentPackage,omitempty"`
 }
 
 // LabelSelector matches the labels that meet all its terms, as in Kubernetes.
 type LabelSelector struct {
 	// MatchLabels holds labels that must have these values.
-	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+	MatchLabels map[string]string `json:"matchLabels,omitempty" yaml:"matchLabels,omitempty"`
 	// MatchExpressions holds further requirements.
-	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty"`
+	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty" yaml:"matchExpressions,omitempty"`
 }
 
 // LabelRequirement is a demand on one label.
 type LabelRequirement struct {
 	// Key is the label's name.
-	Key string `json:"key"`
+	Key string `json:"key" yaml:"key"`
 	// Operator is In, NotIn, Exists or DoesNotExist.
 	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
-	Operator string `json:"operator"`
+	Operator string `json:"operator" yaml:"operator"`
 	// Values goes with In and NotIn.
-	Values []string `json:"values,omitempty"`
+	Values []string `json:"values,omitempty" yaml:"values,omitempty"`
 }
 
 // FunctionVersion names a version of a function.
 type FunctionVersion struct {
 	// Image is the function's image without a tag, such as "set-namespace".
-	Image string `json:"image"`
+	Image string `json:"image" yaml:"image"`
 	// Version is the tag to move to.
-	Version string `json:"version"`
+	Version string `json:"version" yaml:"version"`
 }
 
 // Decision settles one conflict wherever it arises.
 type Decision struct {
 	// ID is the conflict's id.
-	ID string `json:"id"`
+	ID string `json:"id" yaml:"id"`
 	// Keep is the side that wins: local or upstream.
 	// +kubebuilder:validation:Enum=local;upstream
-	Keep regraft.Side `json:"keep"`
+	Keep regraft.Side `json:"keep" yaml:"keep"`
 	// Packages limits the decision to these, where it outranks one for all packages.
-	Packages []string `json:"packages,omitempty"`
+	Packages []string `json:"packages,omitempty" yaml:"packages,omitempty"`
 }
 
 // Wave is a part of the fleet, chosen in exactly one of three ways.
@@ -117,15 +117,15 @@ type Decision struct {
 // +kubebuilder:validation:XValidation:rule="[has(self.packages), has(self.selector), has(self.percent)].exists_one(set, set)",message="set exactly one of packages, selector and percent"
 type Wave struct {
 	// Name is what reports and gates call the wave.
-	Name string `json:"name"`
+	Name string `json:"name" yaml:"name"`
 	// Packages names its packages.
-	Packages []string `json:"packages,omitempty"`
+	Packages []string `json:"packages,omitempty" yaml:"packages,omitempty"`
 	// Selector matches its packages by label.
-	Selector *LabelSelector `json:"selector,omitempty"`
+	Selector *LabelSelector `json:"selector,omitempty" yaml:"selector,omitempty"`
 	// Percent is its share of all targets, rounded up. Every run picks the same ones.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
-	Percent int32 `json:"percent,omitempty"`
+	Percent int32 `json:"percent,omitempty" yaml:"percent,omitempty"`
 }
 
 // Approval says who publishes the drafts.

@@ -1,5 +1,10 @@
 package bulk
 
+import (
+	"slices"
+	"strings"
+)
+
 // Outcome says where one package stands.
 type Outcome string
 
@@ -67,4 +72,49 @@ type Counts struct {
 	Skipped    int32 `json:"skipped"`
 	Failed     int32 `json:"failed"`
 	Undone     int32 `json:"undone"`
+}
+
+type outcomeCount struct {
+	outcome  Outcome
+	packages *int32
+}
+
+func (c *Counts) byOutcome() []outcomeCount {
+	return []outcomeCount{
+		{Published, &c.Published}, {Undone, &c.Undone}, {Drafted, &c.Drafted}, {Pending, &c.Pending},
+		{Conflicted, &c.Conflicted}, {Held, &c.Held}, {Failed, &c.Failed}, {Waiting, &c.Waiting},
+		{UpToDate, &c.UpToDate}, {Managed, &c.Managed}, {Skipped, &c.Skipped},
+	}
+}
+
+func (c *Counts) add(outcome Outcome, packages int32) {
+	for _, count := range c.byOutcome() {
+		if count.outcome == outcome {
+			*count.packages += packages
+		}
+	}
+}
+
+// maxStatusReason bounds a reason in a [Status], in bytes.
+const maxStatusReason = 400
+
+// Status returns the short form of the report. If there are more than maxListed packages, it lists
+// only those that failed, are held or have a conflict, in that order and up to that number.
+func (r *Report) Status(maxListed int) Status {
+	status := Status{Counts: r.Counts, Wave: r.Wave}
+	listed := r.Packages
+	if len(listed) > maxListed {
+		urgency := func(pkg PackageReport) int { return slices.Index([]Outcome{Failed, Held, Conflicted}, pkg.Status) }
+		listed = slices.DeleteFunc(slices.Clone(listed), func(pkg PackageReport) bool { return urgency(pkg) < 0 })
+		slices.SortStableFunc(listed, func(a, b PackageReport) int { return urgency(a) - urgency(b) })
+		listed = listed[:max(0, min(len(listed), maxListed))]
+	}
+	for _, pkg := range listed {
+		if pkg.Reason = oneLine(pkg.Reason); len(pkg.Reason) > maxStatusReason {
+			pkg.Reason = strings.ToValidUTF8(pkg.Reason[:maxStatusReason-3], "") + "..."
+		}
+		status.Packages = append(status.Packages, pkg.PackageStatus)
+	}
+	status.Unlisted = int32(len(r.Packages) - len(listed))
+	return status
 }

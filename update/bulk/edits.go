@@ -1,0 +1,122 @@
+package bulk
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/merge"
+	"github.com/regraft/regraft/tasks"
+	"github.com/regraft/regraft/update"
+)
+
+// foreignEdit returns a place where someone has edited what the upgrade wrote, or "" for none.
+// Settling a conflict, by command or by hand, and setting a condition do not count.
+//
+// What was written is computed again from origin, since a store need not keep it.
+func (r *run) foreignEdit(ctx context.Context, record *update.UpgradeRecord, origin, now update.Revision) (string, error) {
+	if now.Content.Digest() == record.Digest {
+		return "", nil
+	}
+	decisions := map[string]regraft.Side{}
+	maps.Copy(decisions, record.Decisions)
+	place, settled, err := r.compareWithWritten(ctx, origin, now, decisions)
+	if place == "" || len(settled) == 0 || err != nil {
+		return place, err
+	}
+	// Taking upstream's side can reach further than the field itself, by way of functions.
+	for _, id := range settled {
+		decisions[id] = regraft.Upstream
+	}
+	place, _, err = r.compareWithWritten(ctx, origin, now, decisions)
+	return place, err
+}
+
+// compareWithWritten returns the first foreign edit, and the conflicts whose places were edited.
+func (r *run) compareWithWritten(ctx context.Context, origin, now update.Revision, decisions map[string]regraft.Side) (place string, settled []string, err error) {
+	written, err := r.compute(ctx, origin, decisions)
+	if err != nil {
+		return "", nil, err
+	}
+	explained := map[string]bool{regraft.KptfileName: true}
+	for _, change := range merge.Diff(written.Package, now.Content) {
+		explained[change.File] = true
+		if at := slices.IndexFunc(written.Conflicts, func(c regraft.Conflict) bool { return settles(change, c) }); at >= 0 {
+			settled = append(settled, written.Conflicts[at].ID)
+		} else if place == "" && !r.isBookkeeping(change) {
+			change.Line = 0
+			place = change.Location.String()
+		}
+	}
+	if place == "" && r.can.ExactBytes {
+		// A comment is an edit too.
+		for path, file := range now.Content.All() {
+			if was, _ := written.Package.File(path); was != file && !explained[path] {
+				return path, settled, nil
+			}
+		}
+	}
+	return place, settled, nil
+}
+
+// settles reports whether a change lies within the place of a conflict.
+func settles(change regraft.Change, conflict regraft.Conflict) bool {
+	switch {
+	case conflict.Resource != regraft.ResourceID{}:
+		return change.Resource == conflict.Resource && conflict.Path.Contains(change.Path)
+	case change.File != conflict.File:
+		return false
+	}
+	return conflict.Path.Contains(change.Path)
+}
+
+// isBookkeeping reports whether a change is to what tools keep in a Kptfile.
+func (r *run) isBookkeeping(change regraft.Change) bool {
+	if change.File != regraft.KptfileName {
+		return false
+	}
+	within := func(field regraft.FieldPath) bool { return field.Contains(change.Path) }
+	if within("metadata.annotations") {
+		return isOnly(change, "regraft/conflict-", "regraft/always-")
+	}
+	// A store that renders marks a draft with gates of its own.
+	return within("status") || !r.can.ExactBytes && (within("info.readinessGates") || change.Path == "info")
+}
+
+// isOnly reports whether a change to annotations concerns none but those with the given prefixes.
+func isOnly(change regraft.Change, prefixes ...string) bool {
+	names := []string{string(change.Path)}
+	if change.Path == "metadata.annotations" {
+		names = strings.Split(strings.TrimSpace(change.Base.Text+"\n"+change.Upstream.Text), "\n")
+	}
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return name != "" && name != "{}" && !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.Contains(name, prefix) })
+	})
+}
+
+// maxKeptEdits keeps a record well within what Kubernetes allows an object's annotations.
+const maxKeptEdits = 64 << 10
+
+var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`)
+
+// editsToKeep returns the patch from a published revision to a draft, unless it is too large for a
+// record or touches a Secret: more people can read a record than the files.
+func editsToKeep(published, draft *regraft.Package) []tasks.FilePatch {
+	edits := tasks.NewPatch(published, draft).Patch.Files
+	for _, edit := range edits {
+		// The lines around an edit come along with it, so the whole file counts.
+		before, _ := published.File(edit.File)
+		after, _ := draft.File(edit.File)
+		if secretKind.MatchString(before.Content) || secretKind.MatchString(after.Content) {
+			return nil
+		}
+	}
+	if encoded, err := json.Marshal(edits); err != nil || len(encoded) > maxKeptEdits {
+		return nil
+	}
+	return edits
+}

@@ -1,0 +1,162 @@
+package bulk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
+)
+
+// Fleet carries out upgrades on the packages of a store. It is safe for concurrent use.
+//
+// The failure of a package is an outcome in the [Report]. An error means that the upgrade is not
+// valid, the store failed or the context ended; a report that comes with one says how far it got.
+type Fleet struct {
+	store  update.Store
+	engine interimEngine
+
+	gate        func(ctx context.Context, wave string) (bool, error)
+	progress    func(Progress)
+	batchSize   int
+	concurrency int
+}
+
+// New returns a fleet whose packages are updated by engine, with its renderer and guardrails.
+func New(store update.Store, engine *update.Engine, opts ...Option) *Fleet {
+	f := &Fleet{store: store, engine: interimEngine{engine}, progress: func(Progress) {}, batchSize: 500, concurrency: runtime.GOMAXPROCS(0)}
+	for _, opt := range opts {
+		opt(f)
+	}
+	return f
+}
+
+// Option changes how a [Fleet] works.
+type Option func(*Fleet)
+
+// WithGate sets who is asked whether a wave may start, once those before it are published. It is
+// not asked about the first wave, or one with nothing to do. By default every wave may start.
+func WithGate(gate func(ctx context.Context, wave string) (bool, error)) Option {
+	return func(f *Fleet) { f.gate = gate }
+}
+
+// WithProgress sets a function to call after each package, and after each batch of them is
+// concluded. The calls of one run never overlap.
+func WithProgress(progress func(Progress)) Option {
+	return func(f *Fleet) {
+		if progress != nil {
+			f.progress = progress
+		}
+	}
+}
+
+// WithBatchSize sets the most operations that go to the store in one write. The default is 500.
+func WithBatchSize(operations int) Option {
+	return func(f *Fleet) { f.batchSize = max(1, operations) }
+}
+
+// WithConcurrency sets how many packages are worked on at once. The default is GOMAXPROCS.
+func WithConcurrency(packages int) Option {
+	return func(f *Fleet) { f.concurrency = max(1, packages) }
+}
+
+// Step is one of the four things that a [Fleet] does.
+type Step string
+
+// The steps.
+const (
+	Plan    Step = "plan"
+	Apply   Step = "apply"
+	Approve Step = "approve"
+	Undo    Step = "undo"
+)
+
+// Progress says how far a run has come.
+type Progress struct {
+	Step Step
+	Wave string
+	// Done is how many of the wave's Total packages the step has looked at.
+	Done, Total int
+	// Counts holds the outcomes so far in all waves, and as its Total the number of targets.
+	Counts Counts
+	// Written is the number of operations that the store has performed in this run.
+	Written int
+}
+
+// Plan reports what [Fleet.Apply] would come to in every wave, and writes nothing.
+func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
+	return f.do(ctx, upgrade, Plan, func(ctx context.Context, r *run) error {
+		return r.sweep(ctx, Progress{Step: Plan}, r.members, r.plan)
+	})
+}
+
+// Apply updates the packages of each wave whose turn has come: in a new draft, in the newer draft
+// that a package has, or in place if the store has no drafts. It also carries new decisions into
+// what it wrote before. With [Automatic] approval it publishes too, and goes on to the next wave.
+func (f *Fleet) Apply(ctx context.Context, upgrade Upgrade) (*Report, error) {
+	return f.do(ctx, upgrade, Apply, func(ctx context.Context, r *run) error {
+		return r.inWaves(ctx, r.applyWave)
+	})
+}
+
+// Approve publishes the upgrade's drafts, and says of each one that it holds back why.
+// In a store without drafts it fails with [errors.ErrUnsupported].
+func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
+	if !f.store.Capabilities().Drafts {
+		return nil, fmt.Errorf("%w: this store has no drafts to approve; apply changed the packages in place, "+
+			"and merging their pull request is the approval", errors.ErrUnsupported)
+	}
+	return f.do(ctx, upgrade, Approve, func(ctx context.Context, r *run) error {
+		return r.inWaves(ctx, func(ctx context.Context, w wave) error {
+			return r.sweep(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
+		})
+	})
+}
+
+// Undo takes the upgrade back. It deletes the drafts that it made, restores those that it reused,
+// and where it has published, publishes the earlier content as a new revision. It skips a package
+// that has changed since. In a store without history it fails with [errors.ErrUnsupported].
+func (f *Fleet) Undo(ctx context.Context, upgrade Upgrade) (*Report, error) {
+	if can := f.store.Capabilities(); !can.Drafts || !can.History {
+		return nil, fmt.Errorf("%w: this store keeps no earlier content to go back to; "+
+			"undo with your version control, such as git restore or git revert", errors.ErrUnsupported)
+	}
+	return f.do(ctx, upgrade, Undo, func(ctx context.Context, r *run) error {
+		return r.sweep(ctx, Progress{Step: Undo}, r.members, r.undo)
+	})
+}
+
+// Preview returns what the upgrade does to one package, or has done in its draft. The result's
+// Diff method shows it.
+func (f *Fleet) Preview(ctx context.Context, upgrade Upgrade, pkg string) (*update.Result, error) {
+	ctx = update.Batch(ctx)
+	r, err := f.begin(ctx, upgrade, Plan)
+	if err != nil {
+		return nil, err
+	}
+	var named []*member
+	for _, m := range r.members {
+		if m.isNamed(pkg) {
+			named = append(named, m)
+		}
+	}
+	switch len(named) {
+	case 0:
+		return nil, fmt.Errorf("%w: %q is no target of the upgrade; its plan lists the targets", regraft.ErrNotFound, pkg)
+	case 1:
+		return r.preview(ctx, named[0])
+	}
+	return nil, fmt.Errorf("%q is in several repositories; write it as %s", pkg, named[0].name)
+}
+
+func (f *Fleet) do(ctx context.Context, upgrade Upgrade, step Step, work func(context.Context, *run) error) (*Report, error) {
+	ctx = update.Batch(ctx)
+	r, err := f.begin(ctx, upgrade, step)
+	if err != nil {
+		return nil, err
+	}
+	err = work(ctx, r)
+	return r.report(), err
+}

@@ -1,0 +1,110 @@
+package bulk
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/selector"
+	"github.com/regraft/regraft/update"
+)
+
+// packageID names a package in a store.
+type packageID struct{ Repository, Package string }
+
+func idOf(info *regraft.RevisionInfo) packageID { return packageID{info.Repository, info.Package} }
+
+func (id packageID) fullName() string { return path.Join(id.Repository, id.Package) }
+
+func (id packageID) isNamed(name string) bool { return name == id.Package || name == id.fullName() }
+
+// member is a target of the upgrade.
+type member struct {
+	packageID
+	name string
+	wave string
+
+	standing
+
+	// What the run has come to. The outcome is empty until a step has concluded.
+	outcome   Outcome
+	reason    string
+	cause     string // the reason, without what is particular to this package
+	written   *update.Entry
+	changes   changeKey
+	conflicts []regraft.Conflict
+	warnings  []string
+}
+
+// standing is what the store's list says of a member.
+type standing struct {
+	verdict   selector.Verdict
+	revisions []*update.Entry
+	// published is the latest published revision, and latest the one that an update starts from.
+	published, latest *update.Entry
+	// own is the draft or proposal that holds this upgrade's change, or that it made to undo it.
+	own *update.Entry
+	// target is what a record that is up to date has as its Target, unless targetErr is set.
+	target    string
+	targetErr error
+}
+
+func byName(a, b *member) int { return cmp.Compare(a.name, b.name) }
+
+// number returns that of the latest published revision, or 0.
+func (s standing) number() int {
+	if s.published == nil {
+		return 0
+	}
+	return s.published.Number
+}
+
+func (s standing) parent() regraft.RevisionInfo {
+	if s.published == nil {
+		return regraft.RevisionInfo{}
+	}
+	return s.published.RevisionInfo
+}
+
+// numbered returns a published revision, or nil.
+func (s standing) numbered(number int) *update.Entry {
+	for _, entry := range s.revisions {
+		if entry.Number == number && !isPending(entry) {
+			return entry
+		}
+	}
+	return nil
+}
+
+func (s standing) entryOf(info *regraft.RevisionInfo) *update.Entry {
+	for _, entry := range s.revisions {
+		if info != nil && entry.Workspace == info.Workspace && entry.Number == info.Number && entry.Token == info.Token {
+			return entry
+		}
+	}
+	return nil
+}
+
+func isPending(entry *update.Entry) bool {
+	return entry.Lifecycle == regraft.Draft || entry.Lifecycle == regraft.Proposed
+}
+
+// isReused reports whether a record is on a draft that someone else made.
+func isReused(record *update.UpgradeRecord) bool { return record.From.Draft != "" }
+
+// recordOf returns the record that this upgrade has on a revision, or nil.
+func (r request) recordOf(entry *update.Entry) *update.UpgradeRecord {
+	if entry == nil || entry.Upgrade == nil || entry.Upgrade.Name != r.Name {
+		return nil
+	}
+	return entry.Upgrade
+}
+
+// revisionName returns Porch's name for a revision, or the package where a store has no workspaces.
+func revisionName(info *regraft.RevisionInfo) string {
+	if info.Workspace == "" {
+		return info.Package
+	}
+	return strings.ReplaceAll(path.Join(info.Repository, info.Package, info.Workspace), "/", ".")
+}

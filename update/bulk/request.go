@@ -1,0 +1,106 @@
+package bulk
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/merge"
+	"github.com/regraft/regraft/update"
+)
+
+// request is a valid [Upgrade], in the terms of the engine.
+type request struct {
+	Upgrade
+	// ref is the target as the engine takes it: what it leaves empty is each package's own.
+	ref      regraft.Ref
+	strategy update.Strategy
+	options  []update.Option
+	// settings is what a record keeps of the choices that decide a package's content.
+	settings string
+	// decisions holds sides by conflict ID, under a package's name or, for all packages, under "".
+	decisions map[string]map[string]regraft.Side
+}
+
+var policies = map[string]merge.Policy{"local": merge.KeepLocal, "upstream": merge.TakeUpstream, "fail": merge.Fail}
+
+func newRequest(upgrade Upgrade, can update.Capabilities) (request, error) {
+	if err := upgrade.validate(); err != nil {
+		return request{}, err
+	}
+	spec := upgrade.Spec
+	req := request{Upgrade: upgrade, decisions: map[string]map[string]regraft.Side{}}
+	if spec.TargetUpstream != "" {
+		req.ref, _ = regraft.ParseRef(spec.TargetUpstream)
+	}
+	req.ref.Version = spec.TargetVersion
+
+	var settings []string
+	if spec.Strategy != "" {
+		req.strategy, _ = interimStrategyNamed(spec.Strategy)
+		settings = append(settings, "strategy="+spec.Strategy)
+	}
+	if spec.OnConflict != "" {
+		req.options = append(req.options, update.OnConflict(policies[spec.OnConflict]))
+		settings = append(settings, "onConflict="+spec.OnConflict)
+	}
+	if spec.Render != nil && !*spec.Render {
+		req.options = append(req.options, update.WithRenderer(nil))
+		settings = append(settings, "render=false")
+	}
+	if !can.Tasks {
+		req.options = append(req.options, func(*update.Engine) {} /*WithoutTasks*/)
+	}
+	req.settings = strings.Join(settings, ",")
+
+	for _, decision := range spec.Decisions {
+		for _, name := range decision.scopes() {
+			if req.decisions[name] == nil {
+				req.decisions[name] = map[string]regraft.Side{}
+			}
+			req.decisions[name][decision.ID] = decision.Keep
+		}
+	}
+	return req, nil
+}
+
+// scopes returns the names of the packages that a decision is for, where "" is all.
+func (d Decision) scopes() []string {
+	if len(d.Packages) == 0 {
+		return []string{""}
+	}
+	return d.Packages
+}
+
+// decisionsFor returns a map that the caller may change.
+func (r request) decisionsFor(m *member) map[string]regraft.Side {
+	decisions := map[string]regraft.Side{}
+	for _, scope := range []string{"", m.Package, m.fullName()} {
+		maps.Copy(decisions, r.decisions[scope])
+	}
+	return decisions
+}
+
+// overrules reports whether the request now wants other content than what a record was written for.
+func (r request) overrules(m *member, record *update.UpgradeRecord) bool {
+	for id, side := range r.decisionsFor(m) {
+		if was, decided := record.Decisions[id]; decided && was != side {
+			return true
+		}
+	}
+	return record.Settings != r.settings
+}
+
+// workspace names the draft that holds a record. Two runs that do the same pick the same name, so
+// only one can create it.
+func workspace(record *update.UpgradeRecord) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q", record.Name, record.Target, record.From.Number, record.From.Digest))
+	name := strings.ReplaceAll(record.Name, ".", "-")
+	name = strings.TrimRight(name[:min(len(name), 40)], "-")
+	if record.Undone {
+		name += "-undo"
+	}
+	return fmt.Sprintf("%s-%x", name, sum[:4])
+}

@@ -1,0 +1,181 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/selector"
+	"github.com/regraft/regraft/update"
+)
+
+// begin lists the store, and finds the upgrade's targets, their standing and their waves.
+func (f *Fleet) begin(ctx context.Context, upgrade Upgrade, step Step) (*run, error) {
+	r := &run{Fleet: f, step: step, can: f.store.Capabilities(), changes: map[changeKey]changeSample{}}
+	var err error
+	if r.request, err = newRequest(upgrade, r.can); err != nil {
+		return nil, err
+	}
+	entries, err := r.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.severalRepositories = slices.ContainsFunc(entries, func(entry update.Entry) bool { return entry.Repository != entries[0].Repository })
+	if r.members, err = r.choose(entries); err != nil {
+		return nil, err
+	}
+	r.counts.Total = int32(len(r.members))
+	r.judge(ctx, entries, r.members)
+	r.formWaves()
+	r.checkNames()
+	return r, ctx.Err()
+}
+
+func (r *run) list(ctx context.Context) ([]update.Entry, error) {
+	entries, err := r.store.List(ctx)
+	if errors.Is(err, update.ErrPartial) {
+		r.incomplete, err = err, nil
+	}
+	return entries, err
+}
+
+// refresh brings the standing of members up to date.
+func (r *run) refresh(ctx context.Context, members []*member) error {
+	entries, err := r.list(ctx)
+	if err == nil {
+		r.judge(ctx, entries, members)
+	}
+	return err
+}
+
+// judge sets the standing of members from a list.
+func (r *run) judge(ctx context.Context, entries []update.Entry, members []*member) {
+	byID := make(map[packageID]*member, len(members))
+	for _, m := range members {
+		if m.verdict.Reason != selector.NotLatest {
+			m.standing = standing{verdict: selector.Verdict{Reason: selector.Missing, Detail: "there is no such package or revision; check the name"}}
+			byID[m.packageID] = m
+		}
+	}
+	var infos []regraft.RevisionInfo
+	for i := range entries {
+		if m := byID[idOf(&entries[i].RevisionInfo)]; m != nil {
+			m.revisions, infos = append(m.revisions, &entries[i]), append(infos, entries[i].RevisionInfo)
+			if r.Spec.TargetFunction != nil {
+				// A lock does not show which functions a package has, so every one gets a look.
+				infos[len(infos)-1].Lock = regraft.Lock{Commit: "unread"}
+			}
+		}
+	}
+	resolve := r.resolver(ctx)
+	for _, verdict := range selector.Eligibility(infos, everyPackage, resolve) {
+		m := byID[idOf(verdict.Latest)]
+		m.verdict, m.published, m.latest = verdict, m.entryOf(verdict.Published), m.entryOf(verdict.Latest)
+		for _, entry := range m.revisions {
+			// A reused draft is its author's again once the upgrade has left it.
+			if record := r.recordOf(entry); record != nil && isPending(entry) && (!record.Undone || !isReused(record)) {
+				m.own = entry
+			}
+		}
+		target := verdict.Target
+		if m.own != nil {
+			target, m.targetErr = resolve(cmp.Or(m.own.Lock, m.parent().Lock))
+		}
+		if m.target = target.Commit; r.Spec.TargetFunction != nil {
+			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
+		}
+	}
+}
+
+// resolver returns the target of a package that is on a given lock. A fleet has few distinct ones.
+func (r *run) resolver(ctx context.Context) func(regraft.Lock) (regraft.Lock, error) {
+	if r.Spec.TargetFunction != nil || r.step == Undo {
+		return noTarget
+	}
+	type answer struct {
+		lock regraft.Lock
+		err  error
+	}
+	answers := map[regraft.Lock]answer{}
+	return func(current regraft.Lock) (regraft.Lock, error) {
+		known, ok := answers[current]
+		if !ok {
+			ref := r.ref
+			if ref.Repo == "" {
+				ref.Repo, ref.Directory = current.Repo, current.Directory
+			}
+			known.lock, known.err = r.engine.Resolve(ctx, ref, current)
+			answers[current] = known
+		}
+		return known.lock, known.err
+	}
+}
+
+// noTarget serves where only the rest of a verdict is wanted. No package is on it.
+func noTarget(regraft.Lock) (regraft.Lock, error) { return regraft.Lock{}, nil }
+
+// listed returns a package's outcome where the list alone tells it, and no step has work to do.
+func (r *run) listed(m *member) (move, bool) {
+	for _, entry := range []*update.Entry{m.own, m.published} {
+		if record := r.recordOf(entry); record != nil && record.Version > update.UpgradeRecordVersion {
+			return stay(Held, "has an upgrade record of version %d; use the newer release of regraft that wrote it", record.Version), true
+		}
+	}
+	reason, detail := m.verdict.Reason, m.verdict.Detail
+	switch {
+	case reason == selector.Managed:
+		return stay(Managed, "%s", detail), true
+	case reason == selector.DeletionProposed || reason == selector.NotLatest:
+		return stay(Skipped, "%s", detail), true
+	case reason == selector.Missing:
+		return move{err: errors.New(detail)}, true
+	case r.step == Undo:
+		return move{}, false
+	case m.own != nil:
+		return move{err: m.targetErr}, m.targetErr != nil
+	case r.isPublished(m):
+		// Without drafts, conflicts stay open in what is published.
+		return stay(Published, ""), r.can.Drafts
+	case reason == selector.OnTarget && (m.published == nil || m.published.Lock.Commit != m.target):
+		return stay(Held, "is on the target only in a draft that this upgrade did not write; its author publishes that"), true
+	case reason == selector.OnTarget:
+		return stay(UpToDate, ""), true
+	case reason == selector.NoUpstream:
+		return stay(Skipped, "%s", detail), true
+	case reason == selector.TargetMissing || reason == selector.TargetUnknown:
+		return move{err: errors.New(detail)}, true
+	}
+	return stay(Held, "%s", detail), !m.verdict.Eligible()
+}
+
+// isPublished reports whether the latest published revision is this upgrade's, for today's target.
+func (r *run) isPublished(m *member) bool {
+	record := r.recordOf(m.published)
+	return record != nil && !record.Undone && record.Target == m.target &&
+		(r.Spec.TargetFunction != nil || m.published.Lock.Commit == m.target)
+}
+
+// checkNames warns of each package that the spec names in vain, since that is mostly a slip.
+func (r *run) checkNames() {
+	known := map[string]bool{}
+	for _, m := range r.members {
+		known[m.Package], known[m.fullName()] = true, true
+	}
+	check := func(field string, names []string) {
+		for _, name := range names {
+			if !known[name] {
+				r.warnings = append(r.warnings, fmt.Sprintf("%s names %q, which is no target", field, name))
+			}
+		}
+	}
+	for _, wave := range r.Spec.Waves {
+		check("the wave "+wave.Name, wave.Packages)
+	}
+	for _, decision := range r.Spec.Decisions {
+		check("the decision on "+decision.ID, decision.Packages)
+	}
+	check("publishEditsOf", r.Spec.PublishEditsOf)
+}

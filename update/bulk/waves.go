@@ -1,0 +1,155 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// lastWave names the packages that no wave of the spec takes.
+const lastWave = "rest"
+
+type wave struct {
+	// name is empty in an upgrade without waves.
+	name    string
+	members []*member
+	// wait says why the wave has not started, if that is so.
+	wait string
+}
+
+func (r *run) formWaves() {
+	left := r.members
+	for _, spec := range r.Spec.Waves {
+		w, takes := wave{name: spec.Name}, r.takenBy(spec, left)
+		var others []*member
+		for _, m := range left {
+			if takes(m) {
+				m.wave, w.members = w.name, append(w.members, m)
+			} else {
+				others = append(others, m)
+			}
+		}
+		r.waves, left = append(r.waves, w), others
+	}
+	last := wave{members: left}
+	if len(r.waves) > 0 {
+		last.name = lastWave
+	}
+	for _, m := range left {
+		m.wave = last.name
+	}
+	if len(left) > 0 {
+		r.waves = append(r.waves, last)
+	}
+}
+
+func (r *run) takenBy(spec Wave, left []*member) func(*member) bool {
+	if spec.Selector != nil {
+		compiled, _ := spec.Selector.compile()
+		return func(m *member) bool { return compiled.Matches(r.labelsOf(m)) }
+	}
+	names := map[string]bool{}
+	for _, name := range spec.Packages {
+		names[name] = true
+	}
+	if spec.Percent > 0 {
+		// A hash spreads the share over the fleet, and few packages change waves when others appear.
+		ranks := make(map[*member]string, len(left))
+		for _, m := range left {
+			sum := sha256.Sum256([]byte(r.Name + "\n" + m.fullName()))
+			ranks[m] = string(sum[:])
+		}
+		ranked := slices.SortedFunc(slices.Values(left), func(a, b *member) int { return cmp.Compare(ranks[a], ranks[b]) })
+		share := min(len(ranked), (len(r.members)*int(spec.Percent)+99)/100)
+		return func(m *member) bool { return ranks[m] <= ranks[ranked[share-1]] }
+	}
+	return func(m *member) bool { return names[m.Package] || names[m.fullName()] }
+}
+
+// labelsOf returns the labels that a package had before the upgrade wrote it, so that it stays in its wave.
+func (r *run) labelsOf(m *member) labels.Set {
+	entry := cmp.Or(m.published, m.latest)
+	if record := r.recordOf(entry); record != nil {
+		entry = cmp.Or(m.numbered(record.From.Number), entry)
+	}
+	if entry == nil {
+		return nil
+	}
+	return entry.Labels
+}
+
+// inWaves does the work of each wave in turn, for as long as the one before is published.
+func (r *run) inWaves(ctx context.Context, work func(context.Context, wave) error) error {
+	wait := ""
+	for i := range r.waves {
+		w := &r.waves[i]
+		if wait == "" && i > 0 && slices.ContainsFunc(w.members, r.hasWork) {
+			var err error
+			if wait, err = r.mayStart(ctx, w); err != nil {
+				return err
+			}
+		}
+		if w.wait = wait; wait != "" {
+			continue
+		}
+		if err := work(ctx, *w); err != nil {
+			return err
+		}
+		switch {
+		case len(w.members) == 0:
+			// Were a mistyped canary passed over, the whole fleet would go first.
+			wait = fmt.Sprintf("the wave %s has no package; correct or remove it", w.name)
+		case slices.ContainsFunc(w.members, isUnfinished):
+			wait = fmt.Sprintf("the wave %s is not published yet", w.name)
+		}
+	}
+	return nil
+}
+
+// mayStart returns why a wave has to wait although those before it are published, if it has to.
+func (r *run) mayStart(ctx context.Context, w *wave) (string, error) {
+	switch {
+	case r.incomplete != nil:
+		return "the store's list is incomplete, so an earlier wave may be too", nil
+	case !r.can.Drafts && r.wrote && r.Spec.Approval != Automatic:
+		return "an earlier wave was just written; have that reviewed, then apply again", nil
+	case r.gate == nil || r.step != Apply:
+		return "", nil
+	}
+	switch open, err := r.gate(ctx, w.name); {
+	case err != nil:
+		return "", fmt.Errorf("the gate of the wave %s: %w", w.name, err)
+	case !open:
+		return fmt.Sprintf("the gate of the wave %s is closed", w.name), nil
+	}
+	return "", nil
+}
+
+func (r *run) hasWork(m *member) bool {
+	mv, settled := r.listed(m)
+	return !settled && mv.outcome != Published
+}
+
+func isUnfinished(m *member) bool {
+	return !slices.Contains([]Outcome{Published, UpToDate, Skipped, Managed}, m.outcome)
+}
+
+func (r *run) applyWave(ctx context.Context, w wave) error {
+	if err := r.sweep(ctx, Progress{Step: Apply, Wave: w.name}, w.members, r.apply); err != nil {
+		return err
+	}
+	drafted := slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return m.outcome != Drafted })
+	if r.Spec.Approval != Automatic || len(drafted) == 0 || r.budgetIsSpent() {
+		return nil
+	}
+	if r.wrote {
+		if err := r.refresh(ctx, drafted); err != nil {
+			return err
+		}
+	}
+	return r.sweep(ctx, Progress{Step: Approve, Wave: w.name}, drafted, r.approve)
+}
