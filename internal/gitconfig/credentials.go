@@ -6,48 +6,80 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/regraft/regraft/update/gitrepo"
 )
+
+// answer is what the user's set-up has for one URL.
+type answer struct {
+	gitrepo.Credentials
+	// unreported is the reply of git's helpers, until they are told whether it worked.
+	unreported string
+}
 
 // fill asks about one URL at a time, and about each only once, since it may prompt.
 func (s *Setup) fill(ctx context.Context, location string) (gitrepo.Credentials, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	if known, asked := s.credentials[location]; asked {
-		return known, nil
+	if known := s.answers[location]; known != nil {
+		return known.Credentials, nil
 	}
 	target, err := url.Parse(location)
 	if err != nil {
 		return gitrepo.Credentials{}, err
 	}
 	netrc, _ := os.ReadFile(expandHome("~/.netrc"))
-	found := fromNetrc(string(netrc), target)
+	found := &answer{Credentials: fromNetrc(string(netrc), target)}
 	if found.Password == "" {
-		found = s.fromHelpers(ctx, location)
+		found = parseAnswer(s.helpers(ctx, "fill", "url="+location+"\n"))
 	}
 	if err := ctx.Err(); err != nil {
 		return gitrepo.Credentials{}, err
 	}
-	if s.credentials == nil {
-		s.credentials = map[string]gitrepo.Credentials{}
+	if s.answers == nil {
+		s.answers = map[string]*answer{}
 	}
-	s.credentials[location] = found
-	return found, nil
+	s.answers[location] = found
+	return found.Credentials, nil
 }
 
-// fromHelpers takes a failure to mean that there are none, as that is how git says so.
-func (s *Setup) fromHelpers(ctx context.Context, location string) (found gitrepo.Credentials) {
-	command := exec.CommandContext(ctx, "git", "credential", "fill")
-	command.Stdin = strings.NewReader("url=" + location + "\n\n")
+// report has the helpers save or erase their reply, as git does. Otherwise one that signs in
+// through a browser would do so on every run, and an expired token would be offered for good.
+func (s *Setup) report(ctx context.Context, location string, accepted bool) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	known := s.answers[location]
+	if known == nil || known.unreported == "" {
+		return
+	}
+	verdict := "reject"
+	if accepted {
+		verdict = "approve"
+	}
+	s.helpers(ctx, verdict, known.unreported)
+	known.unreported = ""
+}
+
+// helpers takes a failure to mean that they have nothing, as that is how git says so.
+func (s *Setup) helpers(ctx context.Context, action, description string) string {
+	command := exec.CommandContext(ctx, "git", "credential", action)
+	command.Stdin = strings.NewReader(description)
 	if s.Interactive {
 		command.Stderr = os.Stderr
 	} else {
 		// GIT_ASKPASS stays, since that is how CI systems hand over a token.
 		command.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS=")
 	}
+	// A helper may leave a daemon behind that holds its output open.
+	command.WaitDelay = 100 * time.Millisecond
 	output, _ := command.Output()
-	for line := range strings.Lines(string(output)) {
+	return string(output)
+}
+
+func parseAnswer(reply string) *answer {
+	found := &answer{unreported: reply}
+	for line := range strings.Lines(reply) {
 		switch name, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "="); name {
 		case "username":
 			found.Username = value
@@ -56,32 +88,4 @@ func (s *Setup) fromHelpers(ctx context.Context, location string) (found gitrepo
 		}
 	}
 	return found
-}
-
-// fromNetrc returns the first entry that is for the URL's host and user, or the default one.
-func fromNetrc(netrc string, target *url.URL) gitrepo.Credentials {
-	var words []string
-	for line := range strings.Lines(netrc) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			words = append(words, strings.Fields(line)...)
-		}
-	}
-	var current gitrepo.Credentials
-	applies := false
-	for ; len(words) > 1; words = words[1:] {
-		switch value := strings.Trim(words[1], `"`); words[0] {
-		case "default":
-			current, applies = gitrepo.Credentials{}, true
-		case "machine":
-			current, applies, words = gitrepo.Credentials{}, strings.EqualFold(value, target.Hostname()), words[1:]
-		case "login":
-			current.Username, words = value, words[1:]
-		case "password":
-			current.Password, words = value, words[1:]
-		}
-		if applies && current.Username != "" && current.Password != "" && (target.User == nil || target.User.Username() == current.Username) {
-			return current
-		}
-	}
-	return gitrepo.Credentials{}
 }

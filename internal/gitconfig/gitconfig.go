@@ -28,8 +28,8 @@ type Setup struct {
 	entries entries
 	err     error
 
-	asking      sync.Mutex
-	credentials map[string]gitrepo.Credentials
+	asking  sync.Mutex
+	answers map[string]*answer
 }
 
 // entry is one line of configuration. Section and name are in lower case.
@@ -86,7 +86,7 @@ func (s *Setup) Access(_ context.Context, repo string) (access gitrepo.Access, e
 	if pushURL, rewritten := config.rewrite(repo, "pushinsteadof"); rewritten {
 		access.PushURL = pushURL
 	}
-	access.SSHCommand, access.Credentials = s.sshCommand(config), s.fill
+	access.SSHCommand, access.Credentials, access.CredentialsTried = s.sshCommand(config), s.fill, s.report
 	for _, location := range []string{access.URL, access.PushURL} {
 		if strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://") {
 			err = config.addHTTP(&access, location)

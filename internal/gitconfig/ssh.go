@@ -19,16 +19,17 @@ func (s *Setup) sshCommand(config entries) []string {
 	if program := os.Getenv("GIT_SSH"); program != "" {
 		return []string{program}
 	}
-	settings, _ := os.ReadFile(expandHome("~/.ssh/config"))
-	if needed, _ := regexp.Match(needsOpenSSH, settings); !needed {
-		return nil
-	}
 	program, err := exec.LookPath("ssh")
 	switch {
 	case err != nil:
 		return nil
 	case s.Interactive:
+		// Only ssh can ask for a passphrase, or whether to trust a host.
 		return []string{program}
+	}
+	settings, _ := os.ReadFile(expandHome("~/.ssh/config"))
+	if needed, _ := regexp.Match(needsOpenSSH, settings); !needed {
+		return nil
 	}
 	return []string{program, "-o", "BatchMode=yes"}
 }

@@ -24,6 +24,9 @@ type Access struct {
 	// Credentials is called when an HTTP server asks for them. The URL is the one that is asking,
 	// which after a redirect may be on another host; it has a user's name if the repository's has.
 	Credentials func(ctx context.Context, url string) (Credentials, error)
+	// CredentialsTried is told whether the server took what Credentials gave for that URL, so that
+	// they can be saved or forgotten.
+	CredentialsTried func(ctx context.Context, url string, accepted bool)
 	// Header is sent with each HTTP request, but not to another host after a redirect.
 	Header http.Header
 	// Proxy is as in [http.Transport]. Nil means [http.ProxyFromEnvironment].
@@ -49,7 +52,10 @@ type Credentials struct {
 }
 
 func (a Access) wireConfig() wire.Config {
-	config := wire.Config{Header: a.Header, Proxy: a.Proxy, TLS: a.tlsConfig, SSH: a.SSH, SSHCommand: a.SSHCommand}
+	config := wire.Config{
+		CredentialsTried: a.CredentialsTried, Header: a.Header, Proxy: a.Proxy, TLS: a.tlsConfig,
+		SSH: a.SSH, SSHCommand: a.SSHCommand,
+	}
 	if a.Credentials != nil {
 		config.Credentials = func(ctx context.Context, url string) (string, string, error) {
 			credentials, err := a.Credentials(ctx, url)

@@ -94,12 +94,17 @@ func (r *httpRemote) send(ctx context.Context, service string, body []byte) (io.
 	at := r.site
 	r.mu.Unlock()
 	const maxRedirects = 10
-	for redirects, asked := 0, false; ; {
+	for redirects, askedFor := 0, ""; ; {
 		response, err := r.roundTrip(ctx, at, service, body)
 		if err != nil {
 			return nil, err
 		}
-		if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+service) {
+		served := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+service)
+		challenged := response.StatusCode == http.StatusUnauthorized
+		if askedFor != "" && (served || challenged) && r.config.CredentialsTried != nil {
+			r.config.CredentialsTried(ctx, askedFor, served)
+		}
+		if served {
 			r.mu.Lock()
 			r.site = at
 			r.mu.Unlock()
@@ -108,11 +113,11 @@ func (r *httpRemote) send(ctx context.Context, service string, body []byte) (io.
 		err = at.refusal(response)
 		_ = response.Body.Close()
 		switch target, noTarget := response.Location(); {
-		case response.StatusCode == http.StatusUnauthorized && !asked && r.config.Credentials != nil:
-			asked = true
-			at.user, err = r.credentials(ctx, at, err)
+		case challenged && askedFor == "" && r.config.Credentials != nil:
+			askedFor = at.withUsername()
+			at.user, err = r.credentials(ctx, askedFor, err)
 		case response.StatusCode/100 == 3 && noTarget == nil && body == nil && redirects < maxRedirects:
-			redirects, asked = redirects+1, false
+			redirects, askedFor = redirects+1, ""
 			at, err = at.redirect(target)
 		}
 		if err != nil {
@@ -121,12 +126,16 @@ func (r *httpRemote) send(ctx context.Context, service string, body []byte) (io.
 	}
 }
 
-func (r *httpRemote) credentials(ctx context.Context, at site, refusal error) (*url.Userinfo, error) {
-	named := *at.base
-	if at.user != nil {
-		named.User = url.User(at.user.Username())
+func (s site) withUsername() string {
+	named := *s.base
+	if s.user != nil {
+		named.User = url.User(s.user.Username())
 	}
-	username, password, err := r.config.Credentials(ctx, named.String())
+	return named.String()
+}
+
+func (r *httpRemote) credentials(ctx context.Context, location string, refusal error) (*url.Userinfo, error) {
+	username, password, err := r.config.Credentials(ctx, location)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the server wants credentials: %w", regraft.ErrUnauthorized, err)
 	}

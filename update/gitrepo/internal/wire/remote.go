@@ -28,12 +28,13 @@ import (
 
 // Config says how to reach a server. Its zero value works for one that is open to all.
 type Config struct {
-	Credentials func(ctx context.Context, url string) (username, password string, err error)
-	Header      http.Header
-	Proxy       func(*http.Request) (*url.URL, error)
-	TLS         func() (*tls.Config, error)
-	SSH         *ssh.ClientConfig
-	SSHCommand  []string
+	Credentials      func(ctx context.Context, url string) (username, password string, err error)
+	CredentialsTried func(ctx context.Context, url string, accepted bool)
+	Header           http.Header
+	Proxy            func(*http.Request) (*url.URL, error)
+	TLS              func() (*tls.Config, error)
+	SSH              *ssh.ClientConfig
+	SSHCommand       []string
 }
 
 // Remote is a repository on a server. It is safe for concurrent use.
