@@ -13,8 +13,9 @@ import (
 	"github.com/regraft/regraft/internal/fnimage"
 )
 
-// engineFailure is the exit code by which docker and podman say that the container never ran.
-const engineFailure = 125
+// neverStarted knows the exit codes by which docker and podman say that the function did not run:
+// a fault of their own, and an entry point that they could not start or find.
+func neverStarted(exitCode int) bool { return 125 <= exitCode && exitCode <= 127 }
 
 // Container returns a runtime that runs any image through program, which is "docker", "podman" or the
 // path of either. The program pulls an image that it does not have. The function runs as nobody,
@@ -40,7 +41,7 @@ func (program containerRuntime) Lookup(step regraft.Function) Func {
 			program.remove(ctx, name)
 		}
 		failure, ran := errors.AsType[*exitError](err)
-		if exit, exited := errors.AsType[*exec.ExitError](err); ran && exited && exit.ExitCode() == engineFailure {
+		if exit, exited := errors.AsType[*exec.ExitError](err); ran && exited && neverStarted(exit.ExitCode()) {
 			return fmt.Errorf("%w: %s could not start it; check that %[2]s works and can pull the image: %s",
 				regraft.ErrFunctionUnavailable, string(program), failure.stderr)
 		}

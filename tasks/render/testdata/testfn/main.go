@@ -17,6 +17,17 @@ import (
 type object = map[string]any
 
 func main() {
+	// With a log to write, it stands in for docker.
+	if name := os.Getenv("TESTFN_LOG"); name != "" {
+		log, err := os.OpenFile(name, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+		if err != nil {
+			panic(err)
+		}
+		fmt.Fprintln(log, strings.Join(os.Args[1:], " "))
+		if os.Args[1] == "kill" {
+			return
+		}
+	}
 	var list struct {
 		Items  []object
 		Config struct{ Data map[string]string } `yaml:"functionConfig"`
@@ -47,6 +58,12 @@ func main() {
 	case "chatter":
 		fmt.Println("hello")
 		return
+	case "exit":
+		fmt.Fprintln(os.Stderr, "no access to https://user:hunter2@example.com")
+		status, _ = strconv.Atoi(list.Config.Data["status"])
+		os.Exit(status)
+	case "hello":
+		fmt.Fprintln(os.Stderr, "hello")
 	case "nothing":
 		return
 	}
