@@ -27,7 +27,9 @@ func Of[T any](items []T, span Span) []T { return items[span.Start:span.End] }
 // Merge cuts three versions into regions that, in order, cover each of them.
 // Changes to neighbouring lines do not collide; two insertions at one place do.
 func Merge(base, upstream, local []string) []Region {
-	ups, locals := &cursor{hunks: Diff(base, upstream)}, &cursor{hunks: Diff(base, local)}
+	toUpstream, toLocal := Diff(base, upstream), Diff(base, local)
+	ups := &cursor{hunks: splitShared(toUpstream, upstream, insertions(toLocal, local))}
+	locals := &cursor{hunks: splitShared(toLocal, local, insertions(toUpstream, upstream))}
 	var regions []Region
 	advance := func(span Span, upstreamHunks, localHunks int) Region {
 		return Region{Base: span, Upstream: ups.pass(span, upstreamHunks), Local: locals.pass(span, localHunks)}
@@ -59,6 +61,37 @@ func Merge(base, upstream, local []string) []Region {
 		regions = append(regions, advance(Span{done, len(base)}, 0, 0))
 	}
 	return regions
+}
+
+// insertions returns the lines that hunks insert, by the line of base that they precede.
+func insertions(hunks []Hunk, lines []string) map[int][]string {
+	inserted := map[int][]string{}
+	for _, hunk := range hunks {
+		if hunk.Old.Len() == 0 {
+			inserted[hunk.Old.Start] = Of(lines, hunk.New)
+		}
+	}
+	return inserted
+}
+
+// splitShared makes hunks of their own of the insertions that the other side made too. A diff joins
+// them with a change beside them, and they would then be inserted twice.
+func splitShared(hunks []Hunk, lines []string, inserted map[int][]string) []Hunk {
+	split := make([]Hunk, 0, len(hunks))
+	for _, hunk := range hunks {
+		old, rest := hunk.Old, hunk.New
+		before, after := inserted[old.Start], inserted[old.End]
+		if n := len(before); n > 0 && old.Len() > 0 && n <= rest.Len() && slices.Equal(before, lines[rest.Start:][:n]) {
+			split = append(split, Hunk{Span{old.Start, old.Start}, Span{rest.Start, rest.Start + n}})
+			rest.Start += n
+		}
+		if n := len(after); n > 0 && old.Len() > 0 && n <= rest.Len() && slices.Equal(after, lines[rest.End-n:][:n]) {
+			split = append(split, Hunk{old, Span{rest.Start, rest.End - n}})
+			old.Start, rest.Start = old.End, rest.End-n
+		}
+		split = append(split, Hunk{old, rest})
+	}
+	return split
 }
 
 // cursor walks the hunks of one side, and maps base's lines to that side's.
