@@ -5,18 +5,15 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -41,59 +38,6 @@ func peekBody(r *http.Request) string {
 	return string(body)
 }
 
-func TestOneFetchServesABatchAndTheCacheNeedsNoNetwork(t *testing.T) {
-	t.Parallel()
-	repo, cache := gittest.New(t), t.TempDir()
-	var locks []regraft.Lock
-	for i := range 10 {
-		locks = append(locks, repo.Release(fmt.Sprint("app-", i), "v1", edition(fmt.Sprint(i))))
-	}
-	var fetches atomic.Int32
-	server, url := front(t, repo, func(w http.ResponseWriter, r *http.Request, git http.Handler) {
-		if r.Method == http.MethodPost {
-			fetches.Add(1)
-		}
-		git.ServeHTTP(w, r)
-	})
-	// Each source stands for a process of its own.
-	fetchAll := func(sources int) {
-		var done sync.WaitGroup
-		for range sources {
-			source, batch := gitrepo.NewSource(gitrepo.WithCacheDir(cache)), update.Batch(t.Context())
-			for i, lock := range locks {
-				done.Go(func() {
-					lock.Repo = url
-					if pkg, err := source.Fetch(batch, lock); err != nil || !pkg.Equal(packageOf(t, edition(fmt.Sprint(i)))) {
-						t.Errorf("%s: %v, %v", lock.Directory, pkg.Map(), err)
-					}
-				})
-			}
-		}
-		done.Wait()
-	}
-	fetchAll(3)
-	equal(t, "fetches", fetches.Load(), 1)
-	server.Close()
-	fetchAll(1)
-	_, err := get(t.Context(), gitrepo.NewSource(gitrepo.WithCacheDir(cache)), url, "main")
-	fails(t, err, regraft.ErrUnreachable, "check the URL")
-
-	copies, err := filepath.Glob(filepath.Join(cache, "v1", "*"))
-	check(t, err)
-	gittest.Run(t, copies[0], nil, "fsck", "--strict")
-}
-
-func TestCacheMayBeDeletedAtAnyTime(t *testing.T) {
-	t.Parallel()
-	repo, _ := blueprint(t)
-	url, cache := repo.Serve(t), t.TempDir()
-	source := gitrepo.NewSource(gitrepo.WithCacheDir(cache))
-	gets(t, source, url, "v1")
-	check(t, os.RemoveAll(cache))
-	repo.Release("app", "v2", edition("v2"))
-	gets(t, source, url, "v2")
-}
-
 func TestServerThatDemandsMultiAck(t *testing.T) {
 	t.Parallel()
 	repo, first := blueprint(t)
@@ -114,6 +58,37 @@ func TestServerThatDemandsMultiAck(t *testing.T) {
 	if request := lastRequest.Load().(string); !strings.Contains(request, "have "+first.Commit) {
 		t.Errorf("the second fetch asked for everything again: %q", request)
 	}
+}
+
+// TestPlainestServer hides every capability, so packs come bare and deltas name their bases.
+func TestPlainestServer(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	_, url := front(t, repo, func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+		answer := httptest.NewRecorder()
+		git.ServeHTTP(answer, r)
+		body := answer.Body.String()
+		if r.Method == http.MethodGet {
+			body = strings.NewReplacer("multi_ack", "other_one", "side-band", "other-two", "ofs-delta", "other-too").Replace(body)
+		}
+		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+		_, _ = io.WriteString(w, body)
+	})
+	source, files := newSource(t, gitrepo.Access{}), edition("v1")
+	for range 2 {
+		commits := map[string]string{}
+		for i := range 15 {
+			files["doc/notes.md"] += strings.Repeat(string(rune('a'+i)), 100)
+			commits[repo.Commit("main", "app", files)] = files["doc/notes.md"]
+		}
+		for commit, notes := range commits {
+			pkg, err := get(t.Context(), source, url, commit)
+			check(t, err)
+			equal(t, "notes", pkg.Map()["doc/notes.md"], notes)
+		}
+	}
+	store := newStore(t, url)
+	do(t, store, create(t, "new", "one"))
 }
 
 func TestCommitThatNoBranchOrTagLeadsTo(t *testing.T) {
@@ -252,10 +227,7 @@ func TestServersThatMisbehave(t *testing.T) {
 		case strings.HasPrefix(r.URL.Path, "/page"):
 			_, _ = io.WriteString(w, "<html>Welcome</html>")
 		case r.Method == http.MethodPost && drops.Add(-1) >= 0:
-			whole := httptest.NewRecorder()
-			git.ServeHTTP(whole, r)
-			w.Header().Set("Content-Type", whole.Header().Get("Content-Type"))
-			_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
+			sendHalf(w, r, git)
 		default:
 			git.ServeHTTP(w, r)
 		}

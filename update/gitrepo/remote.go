@@ -124,6 +124,8 @@ func (r *remote) lockCache(ctx context.Context) (unlock func(), err error) {
 	if err := r.cache.Restore(); err != nil {
 		return nil, err
 	}
+	// A copy that cannot be tidied is only slower.
+	_ = r.cache.Tidy(ctx)
 	return r.cache.Lock(ctx)
 }
 
@@ -177,6 +179,7 @@ func (*remote) lock(context.Context) (func(), error) { return func() {}, nil }
 
 // push keeps the objects first, which spares fetching them back.
 func (r *remote) push(ctx context.Context, objects *gitdb.Builder, updates []gitdb.Update, allOrNone bool) (gitdb.Refusals, error) {
+	_ = r.cache.Tidy(ctx)
 	if err := objects.Save(); err != nil {
 		return nil, err
 	}

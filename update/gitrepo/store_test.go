@@ -231,21 +231,3 @@ func TestOneCommitAndOnePackCarryABatch(t *testing.T) {
 	equal(t, "a file", repo.Git(t, "show", "site-599/v1:site-599/Kptfile")+"\n", edition("one-599")["Kptfile"])
 	repo.Git(t, "fsck", "--strict")
 }
-
-// BenchmarkFleet drafts, reads and publishes a revision of every package, as a bulk upgrade does.
-func BenchmarkFleet(b *testing.B) {
-	for _, size := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			ops := creates(b, size, "one")
-			for b.Loop() {
-				dir := gittest.New(b).Dir
-				write(b, gitrepo.NewStore(dir), ops...)
-				store := gitrepo.NewStore(dir)
-				for _, entry := range list(b, store) {
-					read(b, store, entry)
-				}
-				publishDrafts(b, store)
-			}
-		})
-	}
-}

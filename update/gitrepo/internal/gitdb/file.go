@@ -11,12 +11,14 @@ import (
 // tempFile is a file that appears under its name whole or not at all.
 type tempFile struct{ *os.File }
 
-// createTemp uses the prefix by which "git gc" knows what a killed process left behind.
+// tempPrefix is how "git gc" knows what a killed process left behind.
+const tempPrefix = "tmp_"
+
 func createTemp(dir string, mode fs.FileMode) (tempFile, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return tempFile{}, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, "tmp_"+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	file, err := os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	return tempFile{file}, err
 }
 

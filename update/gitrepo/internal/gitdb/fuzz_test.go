@@ -2,6 +2,7 @@ package gitdb
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,7 @@ func FuzzObjects(f *testing.F) {
 			return
 		}
 		defer (*db.packs.Load())[0].file.Close()
+		_ = (*db.packs.Load())[0].copyTo(t.Context(), newPackWriter(io.Discard, 0), map[Hash]bool{builder.hashes[0]: true, builder.hashes[1]: true})
 		for _, hash := range append(builder.hashes, Hash{}) {
 			if commit, err := db.Commit(hash); err == nil {
 				_, _, _ = db.Package(t.Context(), commit.Tree)

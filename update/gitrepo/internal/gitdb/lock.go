@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -112,7 +113,8 @@ func (l *refLocks) release() error {
 	var errs []error
 	for _, name := range l.held {
 		errs = append(errs, os.Remove(l.db.path(name+lockSuffix)))
-		for dir := path.Dir(name); strings.Count(dir, "/") > 1 && os.Remove(l.db.path(dir)) == nil; {
+		// Unlike os.Remove, Rmdir cannot take a ref that git has made in a directory's place.
+		for dir := path.Dir(name); strings.Count(dir, "/") > 1 && syscall.Rmdir(l.db.path(dir)) == nil; {
 			dir = path.Dir(dir)
 		}
 	}

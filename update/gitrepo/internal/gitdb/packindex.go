@@ -8,6 +8,9 @@ import (
 
 // packIndex is the content of an index file of version 2. After the header come the number of
 // objects up to each first byte, and then tables of names, checksums, offsets and large offsets.
+//
+// It is searched as it lies. go-git's index hashes the whole file when it opens, and takes a lock
+// for each search.
 type packIndex []byte
 
 const (
@@ -50,15 +53,25 @@ func (x packIndex) find(hash Hash) (int64, bool) {
 	if !found {
 		return 0, false
 	}
+	offset := x.offset(from + i)
+	return offset, offset >= 0
+}
+
+func (x packIndex) checksum(i int) uint32 {
+	return binary.BigEndian.Uint32(x[indexNames+x.count()*hashSize+i*4:])
+}
+
+// offset is negative if the index is damaged.
+func (x packIndex) offset(i int) int64 {
 	const isLarge = 1 << 31
 	offsets := indexNames + x.count()*(hashSize+4)
-	offset := int64(binary.BigEndian.Uint32(x[offsets+(from+i)*4:]))
+	offset := int64(binary.BigEndian.Uint32(x[offsets+i*4:]))
 	if offset < isLarge {
-		return offset, true
+		return offset
 	}
 	at := int64(offsets+x.count()*4) + (offset-isLarge)*8
 	if at+8 > int64(len(x)) {
-		return 0, false
+		return -1
 	}
-	return int64(binary.BigEndian.Uint64(x[at:]) &^ (1 << 63)), true
+	return int64(binary.BigEndian.Uint64(x[at:]))
 }

@@ -3,11 +3,8 @@ package gitdb
 import (
 	"bytes"
 	"cmp"
-	"compress/zlib"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"path/filepath"
 	"runtime"
@@ -15,7 +12,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-	"github.com/go-git/go-git/v5/plumbing/hash"
 )
 
 // fewestInPack is the number of objects from which git, too, keeps a pack. Every read looks in
@@ -36,7 +32,8 @@ func (b *Builder) Save() error {
 	if _, err := file.Write(content); err != nil {
 		return err
 	}
-	return b.db.install(file, index)
+	_, err = b.db.install(file, index)
+	return err
 }
 
 func (b *Builder) saveLoose() error {
@@ -72,41 +69,13 @@ func (b *Builder) encode() ([]byte, *idxfile.Writer) {
 	}
 	done.Wait()
 
-	index := new(idxfile.Writer)
-	_ = index.OnHeader(uint32(len(entries)))
-	content := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(entries)))
+	var content bytes.Buffer
+	pack := newPackWriter(&content, len(entries))
 	for i, entry := range entries {
-		index.Add(b.hashes[i], uint64(len(content)), crc32.ChecksumIEEE(entry))
-		content = append(content, entry...)
+		pack.add(b.hashes[i], entry)
 	}
-	sum := hash.New(hash.CryptoType)
-	_, _ = sum.Write(content)
-	content = sum.Sum(content)
-	_ = index.OnFooter(Hash(content[len(content)-hashSize:]))
-	return content, index
-}
-
-func (o object) packed() []byte {
-	header := []byte{byte(o.kind)<<4 | byte(len(o.data)&0x0f)}
-	if sizeAbove4Bits := uint64(len(o.data) >> 4); sizeAbove4Bits > 0 {
-		header[0] |= 0x80
-		header = binary.AppendUvarint(header, sizeAbove4Bits)
-	}
-	return deflate(header, o.data)
-}
-
-var deflaters = sync.Pool{New: func() any {
-	writer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
-	return writer
-}}
-
-func deflate(prefix, data []byte) []byte {
-	out, writer := bytes.NewBuffer(prefix), deflaters.Get().(*zlib.Writer)
-	defer deflaters.Put(writer)
-	writer.Reset(out)
-	_, _ = writer.Write(data)
-	_ = writer.Close()
-	return out.Bytes()
+	index := pack.finish()
+	return content.Bytes(), index
 }
 
 // AddPack adds a pack that a server sends. Its objects appear all at once.
@@ -130,7 +99,8 @@ func (db *DB) AddPack(ctx context.Context, from io.Reader) error {
 	if err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrBadPack, err))
 	}
-	return db.install(file, index)
+	_, err = db.install(file, index)
+	return err
 }
 
 // cancellable stops a parser that takes no context.
@@ -146,21 +116,22 @@ func (c cancellable) Read(p []byte) (int, error) {
 	return c.ReadSeeker.Read(p)
 }
 
-// install puts the index in place last, as a pack does not count without it.
-func (db *DB) install(pack tempFile, indexer *idxfile.Writer) error {
+// install puts the index in place last, as a pack does not count without it. It returns the path
+// of both, without the ending.
+func (db *DB) install(pack tempFile, indexer *idxfile.Writer) (stem string, err error) {
 	index, err := encodeIndex(indexer)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrBadPack, err)
+		return "", fmt.Errorf("%w: %w", ErrBadPack, err)
 	}
 	packSum := index[len(index)-2*hashSize:][:hashSize]
-	stem := filepath.Join(db.packDir(), "pack-"+Hash(packSum).String())
+	stem = filepath.Join(db.packDir(), "pack-"+Hash(packSum).String())
 	if err := pack.keepAs(stem + ".pack"); err != nil {
-		return err
+		return "", err
 	}
 	if err := replaceFile(stem+".idx", index, 0o444); err != nil {
-		return err
+		return "", err
 	}
-	return db.Rescan()
+	return stem, db.Rescan()
 }
 
 func (db *DB) packDir() string { return filepath.Join(db.objectDirs[0], "pack") }
