@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -197,4 +198,15 @@ func TestCacheThatCannotBeUsedIsNamed(t *testing.T) {
 	check(t, errors.Join(os.Chmod(indexes[0], 0o644), os.Truncate(indexes[0], 100)))
 	_, err = get(t.Context(), gitrepo.NewSource(gitrepo.WithCacheDir(cache)), url, "v1")
 	fails(t, err, nil, indexes[0], "delete that copy")
+}
+
+func TestCacheOfLayout1Opens(t *testing.T) {
+	t.Parallel()
+	repo, cache := imported(t, "store-v1.fast-export"), t.TempDir()
+	lock := regraft.Lock{Ref: regraft.Ref{Repo: "https://robot@git.invalid/fleet.git/", Directory: "/eu/web"}, Commit: repo.Git(t, "rev-parse", "eu/web/v1")}
+	gittest.Run(t, cache, nil, "clone", "--bare", repo.Dir, "v1/7798930cc7455798eabf312880fa8321")
+	offline := gitrepo.Access{Proxy: func(*http.Request) (*url.URL, error) { return nil, errors.New("offline") }}
+	pkg, err := gitrepo.NewSource(gitrepo.WithCacheDir(cache), withAccess(offline)).Fetch(t.Context(), lock)
+	check(t, err)
+	equal(t, "files", pkg.Map(), edition("first"))
 }

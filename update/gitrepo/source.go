@@ -87,11 +87,14 @@ func (s *Source) fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	if err != nil {
 		return nil, err
 	}
+	var pkg *regraft.Package
 	dir, err := findDirectory(repo.objects(), commit, lock.Ref)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		pkg, _, err = repo.objects().Package(ctx, dir)
 	}
-	pkg, _, err := repo.objects().Package(ctx, dir)
+	if errors.Is(err, gitdb.ErrNoObject) {
+		err = fmt.Errorf("%w; if this is a partial clone (--filter), name the repository that it was cloned from", err)
+	}
 	return pkg, err
 }
 

@@ -181,8 +181,12 @@ func TestErrorsNameTheCauseAndTheWayOut(t *testing.T) {
 	for _, tag := range []string{"v1.2.0", "v1.3.0", "v20.0.0", "nightly", "v5.5.5", "v6.6.6"} {
 		repo.Tag("app/"+tag, lock.Commit)
 	}
-	sha256 := t.TempDir()
-	gittest.Run(t, sha256, nil, "init", "--bare", "--object-format=sha256", "new.git")
+	elsewhere := t.TempDir()
+	gittest.Run(t, elsewhere, nil, "init", "--bare", "--object-format=sha256", "new.git")
+	repo.Git(t, "config", "uploadpack.allowFilter", "true")
+	gittest.Run(t, elsewhere, nil, "clone", "--bare", "--filter=blob:none", "file://"+repo.Dir, "partial.git")
+	newer := &gittest.Repo{Dir: filepath.Join(elsewhere, "new.git")}
+	newer.Git(t, "tag", "v1", newer.Git(t, "commit-tree", "-m", "Empty", newer.Git(t, "mktree")))
 	for _, test := range []struct {
 		repo, dir, version string
 		kind               error
@@ -198,7 +202,9 @@ func TestErrorsNameTheCauseAndTheWayOut(t *testing.T) {
 		{gittest.New(t).Dir, "/app", "", regraft.ErrNotFound, "push one"},
 		{gittest.New(t).Serve(t), "/app", "", regraft.ErrNotFound, "push one"},
 		{filepath.Join(repo.Dir, "app"), "/", "v1", regraft.ErrUnreachable, "REPO//DIR"},
-		{sha256 + "/new.git", "/", "v1", errors.ErrUnsupported, "SHA-256"},
+		{newer.Dir, "/", "v1", errors.ErrUnsupported, "SHA-256"},
+		{newer.Serve(t), "/", "v1", errors.ErrUnsupported, "SHA-256"},
+		{elsewhere + "/partial.git", "/app", "v1", nil, "partial clone"},
 		{"ftp://127.0.0.1/repo.git", "/", "v1", errors.ErrUnsupported, "use https"},
 		{"", "/", "v1", nil, "give a URL or a path"},
 	} {

@@ -52,6 +52,17 @@ func TestFormat1Opens(t *testing.T) {
 	}
 }
 
+func TestFormat1IsWhatIsWritten(t *testing.T) {
+	t.Parallel()
+	repo, sample := gittest.New(t), imported(t, "store-v1.fast-export")
+	store, op := gitrepo.NewStore(repo.Dir), create(t, "eu/web", "first")
+	op.Tasks[0].Pin = &tasks.Pin{Version: 1, Decisions: map[string]regraft.Side{"c0ffee": regraft.Upstream}}
+	op.Upgrade = &update.UpgradeRecord{Version: 1, Name: "first", Target: "target", Digest: "digest"}
+	do(t, store, move(do(t, store, op), regraft.Published))
+	history := []string{"log", "--topo-order", "--format=%T %an <%ae>%n%B", "eu/web/v1"}
+	equal(t, "history", repo.Git(t, history...), sample.Git(t, history...))
+}
+
 func TestLaterFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	repo, _ := blueprint(t)
@@ -208,13 +219,16 @@ func creates(tb testing.TB, count int, workspace string) []update.Operation {
 }
 
 func publishDrafts(tb testing.TB, store *gitrepo.Store) []update.WriteResult {
-	var ops []update.Operation
+	return write(tb, store, publications(tb, store)...)
+}
+
+func publications(tb testing.TB, store *gitrepo.Store) (ops []update.Operation) {
 	for _, entry := range list(tb, store) {
 		if entry.Lifecycle == regraft.Draft {
 			ops = append(ops, move(entry, regraft.Published))
 		}
 	}
-	return write(tb, store, ops...)
+	return ops
 }
 
 func TestOneCommitAndOnePackCarryABatch(t *testing.T) {
