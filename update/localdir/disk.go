@@ -1,11 +1,11 @@
 package localdir
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -88,9 +88,16 @@ func readFile(d disk, name string) ([]byte, error) {
 	if info.Size() > regraft.MaxFileSize {
 		return nil, &regraft.FileError{Path: name, Err: regraft.ErrTooLarge}
 	}
-	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = content.ReadFrom(file)
-	return content.Bytes(), err
+	// A read that stops at the known size has seen the end, which saves the call that would say so.
+	start := make([]byte, info.Size()+1)
+	n, err := io.ReadAtLeast(file, start, max(1, int(info.Size())))
+	if n < len(start) && (err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+		return start[:n], nil
+	} else if err != nil {
+		return nil, err
+	}
+	rest, err := io.ReadAll(io.LimitReader(file, regraft.MaxFileSize))
+	return append(start, rest...), err
 }
 
 // createFile makes a file that is not there yet. Unless exact, the umask applies to perm.
@@ -117,6 +124,21 @@ func syncDir(d disk, name string) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// fileError blames a file of the package for a fault of the disk. It leaves out the system call,
+// which names a file that is only there during the write.
+func fileError(path string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
+		err = fmt.Errorf("%w; make its directory writable, and run again", err)
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+		err = fmt.Errorf("%w; free some space, and run again", err)
+	}
+	return &regraft.FileError{Path: path, Err: err}
 }
 
 // isAbsent reports whether err says that nothing is at a path.

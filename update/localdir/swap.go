@@ -29,12 +29,12 @@ type swap struct {
 func (s swap) run(d disk) error {
 	for _, entry := range s.out {
 		if err := s.takeOut(d, entry); err != nil {
-			return &regraft.FileError{Path: s.Files[entry].Path, Err: err}
+			return fileError(s.Files[entry].Path, err)
 		}
 	}
 	for _, entry := range s.in {
 		if err := s.putIn(d, entry); err != nil {
-			return &regraft.FileError{Path: s.Files[entry].Path, Err: err}
+			return fileError(s.Files[entry].Path, err)
 		}
 	}
 	for _, entry := range s.Files {
@@ -48,7 +48,10 @@ func (s swap) run(d disk) error {
 	return nil
 }
 
-var errEdited = fmt.Errorf("%w; run again to take in the edit", update.ErrStale)
+var (
+	errEdited   = fmt.Errorf("%w; run again to take in the edit", update.ErrStale)
+	errOccupied = fmt.Errorf("something else is there, or has the same name in another case: %w", errEdited)
+)
 
 // takeOut checks a file after it has moved, when nobody can save over it any more.
 func (s swap) takeOut(d disk, entry int) error {
@@ -74,9 +77,13 @@ func (s swap) putIn(d disk, entry int) error {
 		return err
 	}
 	info, err := d.Lstat(file)
-	if err == nil && (!info.IsDir() || !removeEmptyTree(d, file)) {
-		return fmt.Errorf("something else is there, or has the same name in another case: %w", errEdited)
-	} else if err != nil && !isAbsent(err) {
+	switch {
+	case err == nil && info.IsDir():
+		err = removeEmptyTree(d, file)
+	case err == nil:
+		err = errOccupied
+	}
+	if err != nil && !isAbsent(err) {
 		return err
 	}
 	return d.Rename(s.to.aside(entry), file)
@@ -163,13 +170,19 @@ func pruneParents(d disk, file string) {
 	}
 }
 
-// removeEmptyTree removes a directory that holds nothing but directories, and reports whether it did.
-func removeEmptyTree(d disk, dir string) bool {
-	entries, _ := fs.ReadDir(d.FS(), dir)
+// removeEmptyTree removes a directory that holds nothing but directories.
+func removeEmptyTree(d disk, dir string) error {
+	entries, err := fs.ReadDir(d.FS(), dir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		if !entry.IsDir() || strings.EqualFold(entry.Name(), ".git") || !removeEmptyTree(d, path.Join(dir, entry.Name())) {
-			return false
+		if !entry.IsDir() || strings.EqualFold(entry.Name(), ".git") {
+			return errOccupied
+		}
+		if err := removeEmptyTree(d, path.Join(dir, entry.Name())); err != nil {
+			return err
 		}
 	}
-	return d.Remove(dir) == nil
+	return d.Remove(dir)
 }

@@ -158,17 +158,20 @@ func planWrite(before, after *regraft.Package) (swap, error) {
 func (s swap) stage(d disk, before, after *regraft.Package) error {
 	for _, entry := range s.in {
 		if err := s.stageFile(d, entry, before, after); err != nil {
-			return &regraft.FileError{Path: s.Files[entry].Path, Err: err}
+			return fileError(s.Files[entry].Path, err)
 		}
 	}
 	content, err := json.Marshal(s.journal)
 	if err != nil {
 		return err
 	}
-	if err := createFile(d, journalName, string(content), 0o666, false, s.sync); err != nil || !s.sync {
-		return err
+	if err := createFile(d, journalName, string(content), 0o666, false, s.sync); err != nil {
+		return fileError(s.Files[0].Path, err)
 	}
-	return syncDir(d, ".")
+	if s.sync {
+		return syncDir(d, ".")
+	}
+	return nil
 }
 
 func (s swap) stageFile(d disk, entry int, before, after *regraft.Package) error {
