@@ -1,10 +1,14 @@
 package regraft
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // KptfileName is the name of the file that makes a directory a package.
@@ -41,11 +45,11 @@ func (p *Package) Kptfile() (*Kptfile, error) {
 	if !ok || file.Mode == Symlink {
 		return nil, fmt.Errorf("%w: name the directory that holds the package's Kptfile, or adopt this one", ErrNoKptfile)
 	}
-	kptfile, err := parseKptfile(file.Content)
+	doc, line, err := decodeKptfile(file.Content)
 	if err != nil {
-		return nil, &FileError{Path: KptfileName, Err: err}
+		return nil, &FileError{Path: KptfileName, Line: line, Err: err}
 	}
-	return kptfile, nil
+	return doc.kptfile(), nil
 }
 
 type kptfileUpstream struct {
@@ -74,17 +78,46 @@ type kptfileDocument struct {
 	Status   struct{ Conditions []Condition }
 }
 
-func parseKptfile(content string) (*Kptfile, error) {
-	var doc kptfileDocument
-	err := yaml.Unmarshal([]byte(content), &doc)
+// decodeKptfile returns the line of a fault with it.
+func decodeKptfile(content string) (doc kptfileDocument, line int, err error) {
+	root, line, err := onlyDocument(content)
+	if err != nil {
+		return doc, line, err
+	}
+	err = root.Decode(&doc)
 	if strings.HasPrefix(doc.APIVersion, "kpt.dev/v1alpha") {
-		return nil, fmt.Errorf("%w: it is of version %s; to migrate, set apiVersion to kpt.dev/v1, move upstream.git.commit "+
+		return doc, 0, fmt.Errorf("%w: it is of version %s; to migrate, set apiVersion to kpt.dev/v1, move upstream.git.commit "+
 			"to upstreamLock, rename packageMetadata to info, and turn openAPI setters and functions into a pipeline",
 			ErrOldKptfile, doc.APIVersion)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; correct the file and try again", err)
+	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+		line, err = yamlfault.Mismatch(mismatch.Errors[0])
 	}
+	return doc, line, err
+}
+
+// onlyDocument passes over empty documents.
+func onlyDocument(content string) (root *yaml.Node, line int, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, 0, yamlfault.ErrEmpty
+		case errors.Is(err, io.EOF):
+			return root, 0, nil
+		case err != nil:
+			line, err := yamlfault.Syntax(content, err)
+			return nil, line, err
+		case next.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, next.Content[0].Line, yamlfault.ErrSecondDocument
+		default:
+			root = &next
+		}
+	}
+}
+
+func (doc kptfileDocument) kptfile() *Kptfile {
 	kptfile := &Kptfile{
 		Name:           doc.Metadata.Name,
 		Labels:         doc.Metadata.Labels,
@@ -98,5 +131,5 @@ func parseKptfile(content string) (*Kptfile, error) {
 	for _, gate := range doc.Info.ReadinessGates {
 		kptfile.ReadinessGates = append(kptfile.ReadinessGates, gate.ConditionType)
 	}
-	return kptfile, nil
+	return kptfile
 }

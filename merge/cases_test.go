@@ -96,15 +96,26 @@ func (c mergeCase) check(t *testing.T, local *regraft.Package) {
 	}
 }
 
-func TestCases(t *testing.T) {
+func eachCase(t *testing.T, test func(*testing.T, mergeCase)) {
 	paths := must(filepath.Glob("../testdata/cases/*.txtar"))
 	if len(paths) == 0 {
 		t.Fatal("found no cases")
 	}
 	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
-			c := loadCase(t, path)
-			c.check(t, c.local)
-		})
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) { test(t, loadCase(t, path)) })
 	}
+}
+
+func TestCases(t *testing.T) {
+	eachCase(t, func(t *testing.T, c mergeCase) { c.check(t, c.local) })
+}
+
+// A clone has a mark on each resource. Local renames are left out, since their marks would name the old resource.
+func TestCasesWithMarks(t *testing.T) {
+	eachCase(t, func(t *testing.T, c mergeCase) {
+		marked := must(krm.Mark(c.local))
+		if !slices.ContainsFunc(merge.Diff(c.base, c.local), func(change regraft.Change) bool { return change.Path == "metadata.name" }) {
+			c.check(t, marked)
+		}
+	})
 }

@@ -167,7 +167,7 @@ func (m *merger) settleCollision(filePath string, obstacles []string) {
 		local:    regraft.Value{Text: fmt.Sprintf("(%s is in the way)", slices.Min(obstacles)), Present: true},
 	}
 	subject := krm.Subject(filePath, regraft.ResourceID{}, "")
-	if m.decide(regraft.Location{File: filePath}, subject, regraft.Exclusive, values, upstream.Content).Kept == regraft.Upstream {
+	if m.decide(regraft.Location{File: filePath}, subject, regraft.Exclusive, values, upstream.cause()).Kept == regraft.Upstream {
 		m.remove = append(m.remove, obstacles...)
 		return
 	}

@@ -130,12 +130,8 @@ func (m *merger) mergeWholeFile(path string, f sides[*file]) {
 	case same(f.base, f.upstream), same(f.upstream, f.local):
 		kept = f.local
 	default:
-		cause := ""
-		if f.upstream != nil {
-			cause = f.upstream.Content
-		}
 		kind := kindOfConflict(f.upstream != nil, f.local != nil)
-		if m.decide(location, krm.Subject(path, regraft.ResourceID{}, ""), kind, values(), cause).Kept == regraft.Local {
+		if m.decide(location, krm.Subject(path, regraft.ResourceID{}, ""), kind, values(), f.upstream.cause()).Kept == regraft.Local {
 			kept = f.local
 		}
 	}
@@ -147,6 +143,14 @@ func (m *merger) mergeWholeFile(path string, f sides[*file]) {
 	default:
 		m.write(path, &kept.File)
 	}
+}
+
+// cause stands for a whole file in a conflict's id, however it was saved.
+func (f *file) cause() string {
+	if text := f.text(); f == nil || text.isText {
+		return text.lines
+	}
+	return f.Content
 }
 
 func describeFile(f *file) regraft.Value {

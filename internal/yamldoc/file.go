@@ -74,7 +74,7 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 		if !ok {
 			var err error
 			if body, err = parseBody(bodyText, file.home.json); err != nil {
-				return nil, locate(err, filePath, line, bodyText)
+				return nil, locate(err, filePath, line)
 			}
 		}
 		file.add(&Doc{Root: body.root.Value, body: body, lead: lead, wasTop: wasTop, line: line})

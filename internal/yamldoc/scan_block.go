@@ -50,7 +50,7 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 
 func (s *scanner) noteStep(entry *Entry, node *Node, column int) {
 	switch {
-	case column < 0:
+	case column < 0, s.err != nil:
 	case node.compact:
 		s.item.add(node.step)
 	case entry.lead == "-":
