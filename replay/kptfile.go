@@ -2,9 +2,7 @@ package replay
 
 import (
 	"cmp"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -59,7 +57,7 @@ func newClone(upstream *regraft.Package, name, strategy string, ref regraft.Ref,
 		pkg, err = pkg.Edit(map[string]regraft.File{regraft.KptfileName: {Content: blankKptfile}})
 	}
 	if err == nil {
-		pkg, err = withRecordsOf(pkg, nil)
+		pkg, err = krm.WithRecordsOf(pkg, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -77,35 +75,4 @@ func setUpstream(pkg *regraft.Package, ref regraft.Ref, lock regraft.Lock) (*reg
 		return pkg, nil
 	}
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node { return krm.SetUpstream(root, ref, lock) })
-}
-
-// withRecordsOf returns pkg with the records that other has, and no others.
-func withRecordsOf(pkg, other *regraft.Package) (*regraft.Package, error) {
-	have, want := recordsOf(pkg), recordsOf(other)
-	if _, ok := pkg.File(regraft.KptfileName); !ok || maps.Equal(have, want) {
-		return pkg, nil
-	}
-	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
-		for _, key := range slices.Sorted(maps.Keys(want)) {
-			root = krm.SetAnnotation(root, key, want[key])
-		}
-		for key := range have {
-			if _, wanted := want[key]; !wanted {
-				root = krm.DeleteAnnotation(root, key)
-			}
-		}
-		return root
-	})
-}
-
-func recordsOf(pkg *regraft.Package) map[string]string {
-	if file, _ := pkg.File(regraft.KptfileName); !strings.Contains(file.Content, "regraft/") {
-		return nil
-	}
-	kptfile, err := pkg.Kptfile()
-	if err != nil {
-		return nil
-	}
-	maps.DeleteFunc(kptfile.Annotations, func(key, _ string) bool { return !krm.IsRecord(key) })
-	return kptfile.Annotations
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/pin"
 	"github.com/regraft/regraft/tasks"
 )
@@ -157,7 +158,7 @@ func (b *rebase) repatch(task tasks.Task, was step) (now redone, err error) {
 		return now, err
 	}
 	// The records are no edit, so they stay out of the patch, and finish brings them up to date.
-	patched, err := withRecordsOf(state, b.Package)
+	patched, err := krm.WithRecordsOf(state, b.Package)
 	if err != nil {
 		return now, err
 	}
@@ -222,7 +223,7 @@ func (b *rebase) mergeOnto(upstream, base, local *regraft.Package) (_ *regraft.P
 func (b *rebase) isLast() bool { return len(b.Tasks) == len(b.old.Tasks)-1 }
 
 func (b *rebase) finish() error {
-	final, err := withRecordsOf(b.Package, b.old.Package)
+	final, err := krm.WithRecordsOf(b.Package, b.old.Package)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,12 @@
 package update
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textmerge"
+	"github.com/regraft/regraft/replay"
 	"github.com/regraft/regraft/tasks"
 )
 
@@ -22,13 +25,18 @@ type Result struct {
 	Strategy string
 
 	Changes []regraft.Change
-	// Conflicts are those of this operation, open or settled, but not those that were on record before.
-	Conflicts []regraft.Conflict
+	// Conflicts are those of this operation, open or settled. Earlier are those that were on record
+	// before it, and are still open.
+	Conflicts, Earlier []regraft.Conflict
+	// Edits is how an adopted package departs from the release that it now stands on.
+	Edits []regraft.Change
 	// Findings are what functions and guardrails had to say.
 	Findings []regraft.Finding
 	Warnings []string
 
-	mandated []regraft.Function // the mutators that ran besides the package's own, for the pin
+	replayed   *replay.Result     // what the strategy replay made, with its list
+	unrendered *regraft.Package   // what the functions started from, if they ran
+	mandated   []regraft.Function // the mutators that ran besides the package's own, for the pin
 }
 
 // Outcome sums up a [Result].
@@ -47,12 +55,54 @@ const (
 // Outcome says what the operation came to.
 func (r *Result) Outcome() Outcome {
 	switch {
-	case slices.ContainsFunc(r.Conflicts, isOpen):
-		return Conflicted
 	case r.Package.Equal(r.Before):
 		return Unchanged
+	case len(r.Earlier) > 0 || slices.ContainsFunc(r.Conflicts, isOpen):
+		return Conflicted
 	}
 	return Updated
 }
 
 func isOpen(conflict regraft.Conflict) bool { return !conflict.Settled }
+
+func sortConflicts(conflicts []regraft.Conflict) {
+	slices.SortStableFunc(conflicts, func(a, b regraft.Conflict) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+}
+
+// setPackage replaces the package with an edited one, and keeps the lines of the report true.
+func (r *Result) setPackage(edited *regraft.Package) {
+	diffs := map[string][]textmerge.Hunk{}
+	move := func(at *regraft.Location) {
+		hunks, known := diffs[at.File]
+		if !known {
+			then, _ := r.Package.File(at.File)
+			if now, _ := edited.File(at.File); now != then {
+				hunks = textmerge.Diff(textmerge.Lines(then.Content), textmerge.Lines(now.Content))
+				diffs[at.File] = hunks
+			}
+		}
+		at.Line = lineAfter(hunks, at.Line)
+	}
+	for i := range r.Changes {
+		move(&r.Changes[i].Location)
+	}
+	for i := range r.Conflicts {
+		move(&r.Conflicts[i].Location)
+	}
+	for i := range r.Earlier {
+		move(&r.Earlier[i].Location)
+	}
+	r.Package = edited
+}
+
+func lineAfter(hunks []textmerge.Hunk, line int) int {
+	for _, hunk := range slices.Backward(hunks) {
+		switch {
+		case line > hunk.Old.End:
+			return line - hunk.Old.End + hunk.New.End
+		case line > hunk.Old.Start:
+			return min(hunk.New.Start+line-hunk.Old.Start, hunk.New.End)
+		}
+	}
+	return line
+}

@@ -1,10 +1,16 @@
 package update
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/merge"
 )
 
 // Strategy combines a package with a new version of its upstream.
@@ -15,33 +21,124 @@ type Strategy interface {
 	Update(ctx context.Context, req Request) (*Result, error)
 }
 
-// Request is what a [Strategy] works on.
-type Request struct {
-	// Local is the customised package.
-	Local Revision
-	// Base is the upstream that Local was last taken from, and Target the one to bring it to.
-	Base, Target Snapshot
-	// Ref is what the package follows from now on. It resolved to Target's lock.
-	Ref regraft.Ref
-
-	// Decisions settle conflicts by ID or Subject, and Policy is asked about the others.
-	// Without either, local stays and the conflict is open.
-	Decisions map[string]regraft.Side
-	Policy    func(regraft.Conflict) (regraft.Side, error)
-
-	engine  *Engine          // with the options of this call
-	kptfile *regraft.Kptfile // Local's
+// StrategyNamed returns the strategy merge, replay, fast-forward, force-delete-replace or copy-merge.
+// No name, and kpt's resource-merge, mean merge.
+func StrategyNamed(name string) (Strategy, error) {
+	switch name {
+	case "", "merge", "resource-merge":
+		return Merge(), nil
+	case "replay":
+		return Replay(), nil
+	case "fast-forward":
+		return FastForward(), nil
+	case "force-delete-replace":
+		return ForceDeleteReplace(), nil
+	case "copy-merge":
+		return CopyMerge(), nil
+	}
+	return nil, fmt.Errorf("there is no strategy %q; choose merge, replay, fast-forward, force-delete-replace or copy-merge", name)
 }
 
-// decide settles a conflict that arose outside a merge, in the way that a merge would.
-func (r Request) decide(conflict regraft.Conflict) (regraft.Conflict, error) {
-	side := cmp.Or(r.Decisions[conflict.ID], r.Decisions[conflict.Subject])
-	if side == "" && r.Policy != nil {
-		var err error
-		if side, err = r.Policy(conflict); err != nil {
-			return conflict, err
+// Merge returns the strategy that carries upstream's changes into the package and keeps every edit,
+// as package merge describes.
+func Merge() Strategy { return mergeStrategy{} }
+
+type mergeStrategy struct{}
+
+type preparedKey struct{ base, target *regraft.Package }
+
+func (mergeStrategy) Update(ctx context.Context, req Request) (*Result, error) {
+	prepare := func() (*merge.Prepared, error) { return merge.Prepare(req.Base.Content, req.Target.Content) }
+	var prepared *merge.Prepared
+	var err error
+	if req.ownSides {
+		prepared, err = prepare()
+	} else {
+		prepared, err = batch.Once(ctx, preparedKey{req.Base.Content, req.Target.Content}, prepare)
+	}
+	if err != nil {
+		return nil, err
+	}
+	merged, err := prepared.Apply(req.Local.Content, merge.WithDecisions(req.Decisions), merge.OnConflict(req.Policy))
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Package: merged.Package, Strategy: "merge", Changes: merged.Changes, Conflicts: merged.Conflicts, Warnings: merged.Warnings}, nil
+}
+
+// mergeAs merges in the name of another strategy.
+func mergeAs(ctx context.Context, name string, req Request) (*Result, error) {
+	res, err := Merge().Update(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	res.Strategy = name
+	return res, nil
+}
+
+// ErrEdited means that [FastForward] met a package with local edits.
+var ErrEdited = errors.New("the package has local edits")
+
+// FastForward returns the strategy that updates only a package that nobody has edited, and otherwise
+// fails with [ErrEdited]. Comments, layout, the package's name, its inventory, subpackages with an
+// upstream of their own and what functions derived are no obstacle, and stay.
+func FastForward() Strategy { return fastForward{} }
+
+type fastForward struct{}
+
+func (fastForward) Update(ctx context.Context, req Request) (*Result, error) {
+	if !req.Base.Content.Equal(req.Target.Content) {
+		edits, err := req.edits(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var places []string
+		for _, edit := range edits {
+			places = append(places, edit.Location.String())
+		}
+		if len(places) > 0 {
+			return nil, fmt.Errorf("%w, so it cannot be fast-forwarded (%s); choose the strategy merge to keep them", ErrEdited, someOf(places, "; "))
 		}
 	}
-	conflict.Kept, conflict.Settled = cmp.Or(side, regraft.Local), side != ""
-	return conflict, nil
+	return mergeAs(ctx, "fast-forward", req)
+}
+
+// edits returns how the local package departs from the base.
+func (r Request) edits(ctx context.Context) ([]regraft.Change, error) {
+	local, err := r.withoutDerived(ctx)
+	if err == nil {
+		local, err = r.inheritedPart(local)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return editsBetween(r.Base.Content, local), nil
+}
+
+func editsBetween(base, local *regraft.Package) []regraft.Change {
+	return slices.DeleteFunc(merge.Diff(base, local), func(change regraft.Change) bool {
+		return krm.IsKptfile(change.File) && change.Path == "metadata.name"
+	})
+}
+
+// inheritedPart returns local without what no update touches: inventories, and the subpackages that
+// the user took from elsewhere.
+func (r Request) inheritedPart(local *regraft.Package) (_ *regraft.Package, err error) {
+	for dir := range r.pins {
+		if !hasKptfile(r.Base.Content, dir) && !hasKptfile(r.Target.Content, dir) {
+			if local, err = withSubtree(local, dir, nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return withoutInventories(local)
+}
+
+// someOf lists the first few items.
+func someOf(items []string, separator string) string {
+	const shown = 5
+	if more := len(items) - shown; more > 0 {
+		items = append(items[:shown:shown], fmt.Sprintf("%d more", more))
+	}
+	return strings.Join(items, separator)
 }

@@ -2,7 +2,9 @@ package krm
 
 import (
 	"errors"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -71,4 +73,35 @@ func setString(root *yamldoc.Node, value string, path ...string) *yamldoc.Node {
 		return root
 	}
 	return root.Set(old.Become(yamldoc.String(value)), path...)
+}
+
+// WithRecordsOf returns pkg with the records that other has, and no others.
+func WithRecordsOf(pkg, other *regraft.Package) (*regraft.Package, error) {
+	have, want := recordsOf(pkg), recordsOf(other)
+	if _, ok := pkg.File(regraft.KptfileName); !ok || maps.Equal(have, want) {
+		return pkg, nil
+	}
+	return EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		for _, key := range slices.Sorted(maps.Keys(want)) {
+			root = SetAnnotation(root, key, want[key])
+		}
+		for key := range have {
+			if _, wanted := want[key]; !wanted {
+				root = DeleteAnnotation(root, key)
+			}
+		}
+		return root
+	})
+}
+
+func recordsOf(pkg *regraft.Package) map[string]string {
+	if file, _ := pkg.File(regraft.KptfileName); !strings.Contains(file.Content, "regraft/") {
+		return nil
+	}
+	kptfile, err := pkg.Kptfile()
+	if err != nil {
+		return nil
+	}
+	maps.DeleteFunc(kptfile.Annotations, func(key, _ string) bool { return !IsRecord(key) })
+	return kptfile.Annotations
 }

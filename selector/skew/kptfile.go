@@ -19,6 +19,9 @@ const (
 	watchesAnnotation   = "regraft/watched-namespace"
 )
 
+// ContractOf returns the contract that a package declares, or "".
+func ContractOf(kptfile *regraft.Kptfile) string { return kptfile.Annotations[contractAnnotation] }
+
 // ProviderOf returns the instance that a package declares in its Kptfile's annotations:
 //
 //	regraft/contract: v1beta1

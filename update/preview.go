@@ -1,0 +1,120 @@
+package update
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/textfile"
+	"github.com/regraft/regraft/internal/textmerge"
+)
+
+// Diff returns the unified diff from Before to Package, in git's form. It is for people to read: the
+// values of Secrets and the credentials in URLs are masked.
+func (r *Result) Diff() string {
+	var names []string
+	for _, pkg := range []*regraft.Package{r.Before, r.Package} {
+		for name := range pkg.All() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	var diff strings.Builder
+	for _, name := range slices.Compact(names) {
+		before, existed := r.Before.File(name)
+		after, exists := r.Package.File(name)
+		if before == after && existed == exists {
+			continue
+		}
+		oldName, newName := diffName("a/"+name), diffName("b/"+name)
+		fmt.Fprintf(&diff, "diff --git %s %s\n", oldName, newName)
+		switch {
+		case !existed:
+			oldName = "/dev/null"
+			fmt.Fprintf(&diff, "new file mode %s\n", gitModes[after.Mode])
+		case !exists:
+			newName = "/dev/null"
+			fmt.Fprintf(&diff, "deleted file mode %s\n", gitModes[before.Mode])
+		case before.Mode != after.Mode:
+			fmt.Fprintf(&diff, "old mode %s\nnew mode %s\n", gitModes[before.Mode], gitModes[after.Mode])
+		}
+		diff.WriteString(diffContents(name, oldName, newName, before.Content, after.Content))
+	}
+	return diff.String()
+}
+
+var gitModes = map[regraft.Mode]string{regraft.Regular: "100644", regraft.Executable: "100755", regraft.Symlink: "120000"}
+
+func diffName(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+func diffContents(name, oldName, newName, before, after string) string {
+	if before == after {
+		return ""
+	}
+	before, wasText := readable(before)
+	after, isText := readable(after)
+	if !wasText || !isText {
+		return fmt.Sprintf("Binary files %s and %s differ\n", oldName, newName)
+	}
+	before, after, ok := maskSecrets(name, before, after)
+	if diff := textmerge.Unified(oldName, newName, redact.URL(before), redact.URL(after)); ok && diff != "" {
+		return diff
+	}
+	return fmt.Sprintf("Files %s and %s differ in what may be secret\n", oldName, newName)
+}
+
+// readable returns a text as it is, unless it is in UTF-16.
+func readable(content string) (string, bool) {
+	text, _, isText := textfile.Decode(content)
+	if strings.Contains(content, "\x00") {
+		return text, isText
+	}
+	return content, isText
+}
+
+// Summary lists the changes with one line for each resource, and for each file that holds none:
+//
+//	modified  app.yaml: Deployment web (spec.replicas, spec.paused)
+func (r *Result) Summary() string {
+	type entry struct {
+		at     regraft.Location
+		kind   regraft.ChangeKind
+		fields []string
+	}
+	var entries []*entry
+	byPlace := map[regraft.Location]*entry{}
+	for _, change := range r.Changes {
+		at := regraft.Location{File: change.File, Resource: change.Resource}
+		e := byPlace[at]
+		if e == nil {
+			e = &entry{at: at}
+			entries, byPlace[at] = append(entries, e), e
+		}
+		switch {
+		case change.Kind == regraft.Moved:
+			e.kind, e.fields = change.Kind, append(e.fields, "from "+change.Base.Text)
+		case change.Path == "":
+			e.kind = change.Kind
+		default:
+			e.fields = append(e.fields, string(change.Path))
+		}
+	}
+	var summary strings.Builder
+	for _, e := range entries {
+		fmt.Fprintf(&summary, "%-9s %s", cmp.Or(e.kind, regraft.Modified), e.at)
+		if len(e.fields) > 0 {
+			fmt.Fprintf(&summary, " (%s)", someOf(slices.Compact(e.fields), ", "))
+		}
+		summary.WriteByte('\n')
+	}
+	return redact.URL(summary.String())
+}
