@@ -270,6 +270,5 @@ func withoutUndeployed(pkg *regraft.Package) (*regraft.Package, error) {
 func isDemoted(doc *yamldoc.Doc) bool {
 	id, _ := krm.ID(doc.Root)
 	value := doc.Root.Text("metadata", "annotations", localConfigAnnotation)
-	return value != "" && value != "false" && id.Kind != "ConfigMap" &&
-		(!strings.Contains(id.Group, ".") || strings.HasSuffix(id.Group, ".k8s.io"))
+	return value != "" && value != "false" && isClusterKind(id)
 }

@@ -98,7 +98,7 @@ func (i *inheritance) add(b blueprint, m mandate) mandate {
 func asWritten(step regraft.Function) regraft.Function {
 	if file, err := yamldoc.Parse("config.yaml", step.Config); err == nil {
 		for _, doc := range file.Docs {
-			if object, ok := plainValue(doc.Root.YAML()).(map[string]any); ok {
+			if object, ok := new(objectReader).value(doc.Root.YAML()).(map[string]any); ok {
 				delete(object, "metadata")
 				step.Config = fmt.Sprintf("%#v", object)
 			}

@@ -5,8 +5,6 @@ import (
 	"path"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/krmignore"
@@ -49,7 +47,7 @@ func takeInventory(pkg *regraft.Package) inventory {
 		switch {
 		case err == nil:
 			for _, doc := range parsed.Docs {
-				inv.add(doc.Root.YAML(), name, hidden(name))
+				inv.add(doc, name, hidden(name))
 			}
 		case hidden(name) && strings.Contains(file.Content, "{{"):
 			unreadable.Message = "guardrails did not check this template"
@@ -66,9 +64,13 @@ func isManifest(name string) bool {
 	return krm.IsStructured(name) && path.Base(name) != regraft.KptfileName
 }
 
-func (inv *inventory) add(root *yaml.Node, file string, hidden bool) {
-	if root != nil {
-		inv.addValue(plainValue(root), resource{Location: regraft.Location{File: file, Line: root.Line}, hidden: hidden}, nil)
+func (inv *inventory) add(doc *yamldoc.Doc, file string, hidden bool) {
+	at, before := regraft.Location{File: file, Line: doc.Line(nil)}, len(inv.resources)
+	var reader objectReader
+	inv.addValue(reader.value(doc.Root.YAML()), resource{Location: at, hidden: hidden}, nil)
+	if reader.disputed != "" && len(inv.resources) > before {
+		inv.opaque = append(inv.opaque, regraft.Finding{Severity: regraft.SeverityWarning, Location: at, Message: fmt.Sprintf(
+			"kubectl and kpt read the key %q differently, since a << after it brings another value; put the << first", reader.disputed)})
 	}
 }
 
@@ -97,40 +99,6 @@ func (inv *inventory) addValue(value any, res resource, list map[string]any) {
 	}
 }
 
-// plainValue reads YAML as Kubernetes does: yes and off are booleans, a date is text, and a null
-// field is an absent one.
-func plainValue(node *yaml.Node) any {
-	switch {
-	case node == nil:
-		return nil
-	case node.Kind == yaml.MappingNode:
-		object := make(map[string]any, len(node.Content)/2)
-		for i := 0; i < len(node.Content); i += 2 {
-			if value := plainValue(node.Content[i+1]); value != nil {
-				object[node.Content[i].Value] = value
-			}
-		}
-		return object
-	case node.Kind == yaml.SequenceNode:
-		list := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			list[i] = plainValue(item)
-		}
-		return list
-	case node.ShortTag() == "!!timestamp":
-		return node.Value
-	}
-	var truth bool
-	if node.Style == 0 && len(node.Value) <= len("off") && node.ShortTag() == "!!str" && node.Decode(&truth) == nil {
-		return truth
-	}
-	var value any
-	if node.ShortTag() == "!!str" || node.Decode(&value) != nil {
-		return node.Value
-	}
-	return value
-}
-
 func (r resource) lookup(keys ...string) (string, bool) {
 	var value any = r.object
 	for _, key := range keys {
@@ -153,6 +121,11 @@ func (r resource) isLocalConfig() bool {
 	annotations, _ := metadata["annotations"].(map[string]any)
 	value, isSet := annotations[localConfigAnnotation]
 	return isSet && value != "false" && value != false
+}
+
+// isClusterKind is true of Kubernetes' own kinds but ConfigMap, the common form of local configuration.
+func isClusterKind(id regraft.ResourceID) bool {
+	return id.Kind != "ConfigMap" && (!strings.Contains(id.Group, ".") || strings.HasSuffix(id.Group, ".k8s.io"))
 }
 
 func (r resource) matches(s regraft.ResourceSelector) bool {

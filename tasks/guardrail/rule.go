@@ -106,7 +106,7 @@ func (r rule) check(ctx context.Context, all []resource) []regraft.Violation {
 	}
 	var violations []regraft.Violation
 	for _, res := range all {
-		if !r.selects(res) || res.isLocalConfig() && !r.namesKindOf(res) {
+		if !r.selects(res) || r.passesOver(res) {
 			continue
 		}
 		if fault := r.evaluate(ctx, "object", res.object, res.Resource.Kind == "Secret"); fault != "" {
@@ -116,20 +116,21 @@ func (r rule) check(ctx context.Context, all []resource) []regraft.Violation {
 	return violations
 }
 
-// checkPackage asks twice if .krmignore hides something, since some tools deploy that and others do not.
+// checkPackage asks twice if something is hidden or local, since some tools deploy that and others do not.
 func (r rule) checkPackage(ctx context.Context, all []resource) []regraft.Violation {
 	var selected, visible []map[string]any
+	var secret bool
 	for _, res := range all {
-		if r.selects(res) && !res.isLocalConfig() {
-			selected = append(selected, res.object)
-			if !res.hidden {
+		if r.selects(res) && !r.passesOver(res) {
+			selected, secret = append(selected, res.object), secret || res.Resource.Kind == "Secret"
+			if !res.hidden && !res.isLocalConfig() {
 				visible = append(visible, res.object)
 			}
 		}
 	}
-	fault := r.evaluate(ctx, "resources", selected, false)
+	fault := r.evaluate(ctx, "resources", selected, secret)
 	if fault == "" && len(visible) < len(selected) {
-		if fault = r.evaluate(ctx, "resources", visible, false); fault != "" {
+		if fault = r.evaluate(ctx, "resources", visible, secret); fault != "" {
 			fault += notDeployed
 		}
 	}
@@ -159,11 +160,11 @@ func (r rule) selects(res resource) bool {
 	return (len(r.Selectors) == 0 || slices.ContainsFunc(r.Selectors, res.matches)) && !slices.ContainsFunc(r.Exclude, res.matches)
 }
 
-// namesKindOf reports whether the rule is about res even as local configuration. A ConfigMap is
-// the common form of that; on another kind the annotation must not be a way past the rule.
-func (r rule) namesKindOf(res resource) bool {
-	return res.Resource.Kind != "ConfigMap" &&
-		slices.ContainsFunc(r.Selectors, func(s regraft.ResourceSelector) bool { return s.Kind == res.Resource.Kind })
+// passesOver reports whether res is local configuration that the rule is not about. On a kind that
+// is meant for a cluster, or that the rule names, the annotation must not be a way past the rule.
+func (r rule) passesOver(res resource) bool {
+	namesKind := func(s regraft.ResourceSelector) bool { return s.Kind == res.Resource.Kind && s.Kind != "ConfigMap" }
+	return res.isLocalConfig() && !isClusterKind(res.Resource) && !slices.ContainsFunc(r.Selectors, namesKind)
 }
 
 func isEmptySelector(s regraft.ResourceSelector) bool {

@@ -3,11 +3,15 @@ package guardrail
 import (
 	"errors"
 	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -16,6 +20,9 @@ const (
 	settingsKind    = "Guardrails"
 	contextPath     = "package-context.yaml"
 )
+
+// taggedExpression finds a negation that YAML would drop, which turns a rule into its opposite.
+var taggedExpression = regexp.MustCompile(`(?m)(^[ -]*|[{,] *)expression:\s+![^!]`)
 
 // Settings are the guardrails of a repository. They are immutable.
 type Settings struct {
@@ -43,6 +50,10 @@ type functionDocument struct {
 // Parse reads a Guardrails document and compiles its rules. Errors and violations refer to it by
 // name, such as its path or that of its ConfigMap.
 func Parse(name, text string) (*Settings, error) {
+	if decoded, _, _ := textfile.Decode(text); taggedExpression.MatchString(decoded) {
+		line := 1 + strings.Count(decoded[:taggedExpression.FindStringIndex(decoded)[1]], "\n")
+		return nil, &regraft.FileError{Path: name, Line: line, Err: errors.New("YAML takes a leading ! for a tag; put the expression in quotes")}
+	}
 	var doc settingsDocument
 	err := yamldoc.Decode(name, text, &doc)
 	// A later version may have fields that this one refuses, so the version is the better message.
@@ -108,7 +119,7 @@ func (d functionDocument) function() (regraft.Function, error) {
 	switch {
 	case (d.Image == "") == (d.Exec == ""):
 		return function, errors.New("give exactly one of image and exec")
-	case strings.HasPrefix(d.Exec, "."):
+	case isRelative(d.Exec):
 		return function, errors.New("a package could replace a program at a relative path; give exec an absolute one")
 	case d.ConfigPath != "" && d.ConfigPath != contextPath:
 		return function, fmt.Errorf("configPath can only be %s, which each package supplies; write other configuration under config or configMap", contextPath)
@@ -122,4 +133,10 @@ func (d functionDocument) function() (regraft.Function, error) {
 	config, err := yaml.Marshal(&d.Inline)
 	function.Config = string(config)
 	return function, err
+}
+
+// isRelative reports whether a command's program is found from the working directory.
+func isRelative(command string) bool {
+	program, _, _ := strings.Cut(strings.TrimLeft(command, `"' `), " ")
+	return strings.ContainsAny(program, `/\`) && !path.IsAbs(program) && !filepath.IsAbs(program)
 }

@@ -36,7 +36,7 @@ func lend(resources []*resource) (*loan, error) {
 	l := &loan{resources: resources, copies: make([]*yaml.Node, len(resources))}
 	counts := map[string]int{}
 	for i, r := range resources {
-		l.copies[i] = yaml.CopyYNode(r.node)
+		l.copies[i] = tree.Copy(r.node)
 		annotations, err := tree.Ensure(l.copies[i], "metadata", "annotations")
 		if err == nil && tree.IsNull(annotations) {
 			*annotations = *tree.Mapping()

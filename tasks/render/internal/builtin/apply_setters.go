@@ -4,73 +4,133 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kptdev/krm-functions-catalog/functions/go/apply-setters/applysetters"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
+// setters gives the makers' filter one marked field at a time. Its own walk is quadratic in the
+// size of a mapping, and it compiles three regular expressions for each field that it sets.
+type setters struct {
+	values map[string]string
+	// results holds what each pair of a comment and a value has become.
+	results map[[2]string]string
+	matched bool
+}
+
 func applySetters(ctx context.Context, call *Call) error {
-	values := call.configData()
-	var filter applysetters.ApplySetters
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		filter.Setters = append(filter.Setters, applysetters.Setter{Name: name, Value: values[name]})
-	}
+	s := setters{values: call.configData(), results: map[[2]string]string{}}
 	strict := call.before("v0.2.0")
-	if strict && len(values) == 0 {
+	if strict && len(s.values) == 0 {
 		return errors.New("it is given no setters; list them in the configuration's data, or move to v0.2")
 	}
 	call.InputOf = func(key, value *yaml.Node) string {
-		return strings.Join(settersNamed(key.LineComment+value.LineComment, values), ", ")
+		return strings.Join(s.named(key.LineComment+value.LineComment), ", ")
 	}
 	err := forEach(ctx, call.Items, func(item *yaml.RNode) error {
 		if !hasSetter(item.YNode()) {
 			return nil
 		}
-		defer tidyLists(item.YNode())
-		return withoutValue(keepingText(item, func() error { return applyFilter(&filter, item) }), values)
+		return keepingText(item, func() error { return s.walk(item.YNode()) })
 	})
-	if err == nil && strict && len(filter.Results) == 0 {
+	if err == nil && strict && !s.matched {
 		return errors.New("no field has a kpt-set comment for these setters; remove the step, or move to v0.2")
 	}
 	return err
 }
 
-// withoutValue rewords the one error of the makers' filter that quotes a setter's value, which may be secret.
-func withoutValue(err error, values map[string]string) error {
-	if err == nil || !strings.Contains(err.Error(), "input to array setter") {
-		return err
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool {
-		return !strings.HasSuffix(err.Error(), strconv.Quote(values[name]))
-	})
-	return fmt.Errorf("the setter %s fills a list, and its value is not one; write it as [a, b]", strings.Join(names, " or "))
+func isMarked(node *yaml.Node) bool {
+	return strings.HasPrefix(node.LineComment, applysetters.SetterCommentIdentifier)
 }
 
 func hasSetter(node *yaml.Node) bool {
-	return strings.HasPrefix(node.LineComment, applysetters.SetterCommentIdentifier) || slices.ContainsFunc(node.Content, hasSetter)
+	return isMarked(node) || slices.ContainsFunc(node.Content, hasSetter)
 }
 
-// tidyLists mends the lists that the makers' filter set: it marks block style with a style meant
-// for scalars, and leaves the comment on both the key and the list.
-func tidyLists(node *yaml.Node) {
-	if node.Kind == yaml.SequenceNode && node.Style == yaml.FoldedStyle {
-		node.Style, node.LineComment = 0, ""
+func (s *setters) walk(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		return s.setScalar(node)
 	}
-	for _, child := range node.Content {
-		tidyLists(child)
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			if err := s.setList(child, node.Content[i+1]); err != nil {
+				return err
+			}
+		} else if err := s.walk(child); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
-// settersNamed returns those of the given setters that a comment names.
-func settersNamed(comment string, given map[string]string) []string {
+func (s *setters) setScalar(node *yaml.Node) error {
+	if !isMarked(node) || len(s.named(node.LineComment)) == 0 {
+		return nil
+	}
+	field := [2]string{node.LineComment, node.Value}
+	value, known := s.results[field]
+	if !known {
+		var filter applysetters.ApplySetters
+		for _, name := range slices.Sorted(slices.Values(s.named(node.LineComment))) {
+			filter.Setters = append(filter.Setters, applysetters.Setter{Name: name, Value: s.values[name]})
+		}
+		holder := tree.Mapping()
+		tree.Add(holder, "field", node)
+		if err := applyFilter(&filter, yaml.NewRNode(holder)); err != nil {
+			return err
+		}
+		value, s.results[field] = node.Value, node.Value
+	}
+	if node.Value, node.Tag, s.matched = value, "", true; value == "" {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return nil
+}
+
+// setList does without the filter, which would quote a value in its error and let aliases in.
+func (s *setters) setList(key, list *yaml.Node) error {
+	marked := key
+	if list.Style == yaml.FlowStyle {
+		marked = list
+	}
+	if list.Kind != yaml.SequenceNode || !isMarked(marked) {
+		return nil
+	}
+	comment, names := marked.LineComment, s.named(marked.LineComment)
+	if len(names) == 0 {
+		return nil
+	}
+	name := names[0]
+	if strings.TrimSpace(strings.TrimPrefix(comment, applysetters.SetterCommentIdentifier)) != "${"+name+"}" {
+		return fmt.Errorf("%s is a list, which one setter fills as a whole; make its comment # kpt-set: ${%s}", key.Value, name)
+	}
+	s.matched, list.Content = true, nil
+	if value := s.values[name]; value != "" {
+		file, err := yamldoc.Parse(name, value)
+		if err != nil || len(file.Docs) != 1 || !file.Docs[0].Root.Is(yamldoc.Sequence) {
+			return fmt.Errorf("the setter %s fills a list, and its value is not one; write it as [a, b]", name)
+		}
+		list.Content = file.Docs[0].Root.YAML().Content
+	}
+	if len(list.Content) == 0 {
+		key.LineComment, list.LineComment, list.Style = "", comment, yaml.FlowStyle
+	} else {
+		key.LineComment, list.LineComment, list.Style = comment, "", 0
+	}
+	return nil
+}
+
+// named returns those of the given setters that a comment names.
+func (s *setters) named(comment string) []string {
 	var names []string
 	for _, part := range strings.Split(comment, "${")[1:] {
-		name, _, _ := strings.Cut(part, "}")
-		if _, ok := given[name]; ok && !slices.Contains(names, name) {
+		name, _, closed := strings.Cut(part, "}")
+		if _, given := s.values[name]; given && closed && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

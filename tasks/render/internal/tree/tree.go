@@ -156,3 +156,34 @@ func Mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!ma
 func Add(mapping *yaml.Node, key string, value *yaml.Node) {
 	mapping.Content = append(mapping.Content, String(key), value)
 }
+
+// Copy returns a deep copy, made in two allocations.
+func Copy(node *yaml.Node) *yaml.Node {
+	size := count(node)
+	c := copier{nodes: make([]yaml.Node, size), contents: make([]*yaml.Node, size-1)}
+	return c.copy(node)
+}
+
+func count(node *yaml.Node) int {
+	size := 1
+	for _, child := range node.Content {
+		size += count(child)
+	}
+	return size
+}
+
+// copier holds the room that is left for a copy.
+type copier struct {
+	nodes    []yaml.Node
+	contents []*yaml.Node
+}
+
+func (c *copier) copy(node *yaml.Node) *yaml.Node {
+	copied, n := &c.nodes[0], len(node.Content)
+	*copied, c.nodes = *node, c.nodes[1:]
+	copied.Content, c.contents = c.contents[:n:n], c.contents[n:]
+	for i, child := range node.Content {
+		copied.Content[i] = c.copy(child)
+	}
+	return copied
+}
