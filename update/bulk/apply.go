@@ -138,7 +138,7 @@ func (r *run) start(ctx context.Context, m *member, from *update.Entry) (move, e
 	}
 
 	record.Target = r.targetOf(m, res)
-	mv := r.write(from, record, res, slices.Concat(res.Conflicts, nil /*Earlier*/), false)
+	mv := r.write(from, record, res, slices.Concat(res.Conflicts, res.Earlier), false)
 	if r.can.Drafts && !isPending(from) {
 		mv.op.Action, mv.op.Parent = update.Create, from.RevisionInfo
 		mv.op.Revision = regraft.RevisionInfo{Repository: m.Repository, Package: m.Package, Workspace: workspace(&record)}
@@ -179,7 +179,7 @@ func (r *run) revisit(ctx context.Context, m *member) (move, error) {
 		}
 		onward := *record
 		onward.Target, onward.Settings = r.targetOf(m, res), r.settings
-		return r.write(m.own, onward, res, slices.Concat(res.Conflicts, nil /*Earlier*/), edited), nil
+		return r.write(m.own, onward, res, slices.Concat(res.Conflicts, res.Earlier), edited), nil
 	default:
 		m.warnings = append(m.warnings, "its draft holds someone's edits, so it is not made anew for the spec's changed settings or decisions")
 	}

@@ -16,7 +16,7 @@ import (
 // valid, the store failed or the context ended; a report that comes with one says how far it got.
 type Fleet struct {
 	store  update.Store
-	engine interimEngine
+	engine *update.Engine
 
 	gate        func(ctx context.Context, wave string) (bool, error)
 	progress    func(Progress)
@@ -26,7 +26,7 @@ type Fleet struct {
 
 // New returns a fleet whose packages are updated by engine, with its renderer and guardrails.
 func New(store update.Store, engine *update.Engine, opts ...Option) *Fleet {
-	f := &Fleet{store: store, engine: interimEngine{engine}, progress: func(Progress) {}, batchSize: 500, concurrency: runtime.GOMAXPROCS(0)}
+	f := &Fleet{store: store, engine: engine, progress: func(Progress) {}, batchSize: 500, concurrency: runtime.GOMAXPROCS(0)}
 	for _, opt := range opts {
 		opt(f)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/update"
 )
 
 // document is a BulkPackageUpgrade as people write it.
@@ -78,7 +79,7 @@ func (s Spec) Validate() error {
 	var f faults
 	s.validateTargets(&f)
 	if s.Strategy != "" {
-		_, err := interimStrategyNamed(s.Strategy)
+		_, err := update.StrategyNamed(s.Strategy)
 		f.add("spec.strategy", err)
 	}
 	f.unless(s.OnConflict == "" || policies[s.OnConflict] != nil, "spec.onConflict", "is %q; write local, upstream or fail", s.OnConflict)

@@ -39,7 +39,7 @@ func newRequest(upgrade Upgrade, can update.Capabilities) (request, error) {
 
 	var settings []string
 	if spec.Strategy != "" {
-		req.strategy, _ = interimStrategyNamed(spec.Strategy)
+		req.strategy, _ = update.StrategyNamed(spec.Strategy)
 		settings = append(settings, "strategy="+spec.Strategy)
 	}
 	if spec.OnConflict != "" {
@@ -51,7 +51,7 @@ func newRequest(upgrade Upgrade, can update.Capabilities) (request, error) {
 		settings = append(settings, "render=false")
 	}
 	if !can.Tasks {
-		req.options = append(req.options, func(*update.Engine) {} /*WithoutTasks*/)
+		req.options = append(req.options, update.WithoutTasks())
 	}
 	req.settings = strings.Join(settings, ",")
 

@@ -60,7 +60,14 @@ func (tx *transaction) effectOf(op *update.Operation) (effect, error) {
 		}
 	}
 	e.obsolete = append(e.obsolete, leftovers...)
-	return e, nil
+	switch {
+	case e.after == nil:
+	case e.before == nil:
+		err = tx.findOrigin(e.after, tx.base.Hash, revisions)
+	default:
+		err = tx.findOrigin(e.after, e.before.commit, revisions)
+	}
+	return e, err
 }
 
 func (tx *transaction) effectAmong(op *update.Operation, revisions []*revision) (effect, error) {

@@ -70,6 +70,40 @@ func (v *view) walk(r *revision, visit func(annotation) bool) error {
 	return nil
 }
 
+// findOrigin sets what a draft was begun from: the published revision that the main branch held
+// where the draft's history, from tip, left it. Porch's layout has no record of that.
+func (v *view) findOrigin(draft *revision, tip gitdb.Hash, ofPackage []*revision) error {
+	draft.begunFrom = 0
+	if draft.published() || latest(ofPackage) == nil {
+		return nil
+	}
+	for byHand := 0; byHand < maxHandCommits; {
+		commit, err := v.annotated(tip)
+		if errors.Is(err, gitdb.ErrNoObject) {
+			return nil // the edge of a shallow clone
+		} else if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(commit.annotations[draft.pkg], func(a annotation) bool { return a.Workspace == draft.workspace }) {
+			held, err := v.db.Lookup(commit.Tree, draft.pkg)
+			for _, r := range ofPackage {
+				if r.published() && r.Hash == held.Hash {
+					draft.begunFrom = max(draft.begunFrom, r.number())
+				}
+			}
+			if err != nil || draft.begunFrom > 0 || len(commit.annotations) > 0 {
+				return err
+			}
+			byHand++
+		}
+		if len(commit.Parents) == 0 {
+			break
+		}
+		tip = commit.Parents[0]
+	}
+	return nil
+}
+
 func (v *view) lastRecord(r *revision) (*record, error) {
 	var found json.RawMessage
 	err := v.walk(r, func(a annotation) bool {

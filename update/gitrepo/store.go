@@ -118,7 +118,9 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 	}
 	entries := make([]update.Entry, 0, len(revisions))
 	for _, r := range revisions {
-		if entry, err := s.entry(r); err != nil {
+		if err := v.findOrigin(r, r.commit, byPackage[r.pkg]); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", r.ref(), err))
+		} else if entry, err := s.entry(r); err != nil {
 			faults = append(faults, err)
 		} else if !r.isLeftover(byPackage[r.pkg]) {
 			entries = append(entries, entry)
@@ -195,6 +197,7 @@ func (s *Store) read(ctx context.Context, info regraft.RevisionInfo) (update.Rev
 	if len(submodules) > 0 {
 		return update.Revision{}, &regraft.FileError{Path: submodules[0], Err: errors.New("a new revision would lose this submodule; move it out of the package")}
 	}
+	r.begunFrom = info.Parent
 	list, err := v.taskList(r)
 	return update.Revision{RevisionInfo: s.info(r), Content: content, Tasks: list}, err
 }

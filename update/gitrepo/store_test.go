@@ -245,3 +245,24 @@ func TestOneCommitAndOnePackCarryABatch(t *testing.T) {
 	equal(t, "a file", repo.Git(t, "show", "site-599/v1:site-599/Kptfile")+"\n", edition("one-599")["Kptfile"])
 	repo.Git(t, "fsck", "--strict")
 }
+
+func TestDraftsKnowWhatTheyWereBegunFrom(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	store := gitrepo.NewStore(repo.Dir)
+	first := do(t, store, move(do(t, store, create(t, "web", "one")), regraft.Published))
+	early := do(t, store, create(t, "web", "early"))
+	repo.Branch("drafts/web/by-hand", first.Self.Commit)
+	repo.Commit("drafts/web/by-hand", "web", edition("by-hand"))
+	do(t, store, move(do(t, store, create(t, "web", "two")), regraft.Published))
+	do(t, store, move(early, regraft.Proposed))
+	back := create(t, "web", "back")
+	back.Content = read(t, store, first).Content
+	do(t, store, back)
+
+	got := map[string]int{}
+	for _, entry := range list(t, store) {
+		got[entry.Workspace] = entry.Parent
+	}
+	equal(t, "parents", got, map[string]int{"one": 0, "two": 0, "early": 1, "by-hand": 1, "back": 2})
+}

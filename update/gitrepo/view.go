@@ -30,6 +30,8 @@ type revision struct {
 	parents   []gitdb.Hash
 	// record is nil if regraft never wrote to the revision.
 	record *record
+	// begunFrom is the number of the revision that a draft or proposal was begun from, or 0.
+	begunFrom int
 }
 
 // directory is what a commit holds for one package.
@@ -159,6 +161,7 @@ func (s *Store) info(r *revision) regraft.RevisionInfo {
 		Workspace:  r.workspace,
 		Number:     r.number(),
 		Lifecycle:  r.lifecycle,
+		Parent:     r.begunFrom,
 		Labels:     maps.Clone(r.labels),
 		Lock:       r.lock,
 		Self:       regraft.Lock{Ref: regraft.Ref{Repo: s.publicURL, Directory: r.pkg, Version: version}, Commit: r.commit.String()},

@@ -21,7 +21,9 @@ func TestStore(t *testing.T) {
 		return storetest.Subject{
 			Store:  localdir.NewStore(dir),
 			Reopen: func() update.Store { return localdir.NewStore(dir) },
-			Add:    func(path string, content *regraft.Package) { check(t, os.CopyFS(filepath.Join(dir, path), content.FS())) },
+			Add: func(path string, content *regraft.Package) {
+				check(t, os.CopyFS(filepath.Join(dir, path), content.FS()))
+			},
 		}
 	})
 }

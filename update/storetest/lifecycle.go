@@ -77,6 +77,9 @@ func staleParent(f *fixture) {
 	if second.Number != 2 {
 		f.Errorf("the second revision has the number %d", second.Number)
 	}
+	if listed, _ := f.find("web", slow.Workspace); listed.Parent != 0 && listed.Parent != first.Number {
+		f.Errorf("a draft that was begun from the first revision has the parent %d", listed.Parent)
+	}
 	f.refuse(moveOp(slow, regraft.Published, first), update.ErrStale)
 	f.refuse(f.createOp("web", "late", first, "v4"), update.ErrStale)
 }
