@@ -36,7 +36,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newGetCommand(),
+		newAdoptCommand(),
+		newUpdateCommand(),
+		newConflictsCommand(),
+		newResolveCommand(),
 		newVersionsCommand(),
+		newRenderCommand(),
+		newBulkCommand(),
 		newProvidersCommand(),
 	)
 	root.SetFlagErrorFunc(usageError)
@@ -46,7 +53,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	var status exitStatus
 	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
-		fmt.Fprintln(stderr, "error:", redact.URL(err.Error()))
+		printf(stderr, "error: %s\n", redact.URL(err.Error()))
 		return int(failed)
 	}
 	return int(status)

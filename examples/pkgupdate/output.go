@@ -53,6 +53,10 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 	conflict.File = filepath.Join(dir, conflict.File)
 	fmt.Fprintf(w, "  conflict %s (%s, kept %s): %s\n    %s\n",
 		conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind], printable(conflict.Location.String()))
+	if !conflict.Base.Present && !conflict.Upstream.Present && !conflict.Local.Present {
+		fmt.Fprintln(w, "    its values can no longer be found; check the file, and settle it for local")
+		return
+	}
 	printValue(w, "base", conflict.Base)
 	printValue(w, "upstream", conflict.Upstream)
 	printValue(w, "local", conflict.Local)
@@ -72,6 +76,38 @@ func printValue(w io.Writer, side string, value regraft.Value) {
 		lines = append(lines[:maxValueLines-1], fmt.Sprintf("... and %d more lines (--json has all)", len(lines)-maxValueLines+1))
 	}
 	fmt.Fprintf(w, "    %-9s %s\n", side+":", strings.Join(lines, "\n              "))
+}
+
+// printf is for whatever holds a package's text.
+func printf(w io.Writer, format string, args ...any) {
+	fmt.Fprint(w, printable(fmt.Sprintf(format, args...)))
+}
+
+func printIndented(w io.Writer, text string) {
+	for line := range strings.Lines(text) {
+		printf(w, "  %s", line)
+	}
+}
+
+func printNotes(w io.Writer, dir string, warnings []string, findings []regraft.Finding) {
+	for _, warning := range warnings {
+		printf(w, "  warning: %s\n", warning)
+	}
+	for _, finding := range findings {
+		// Some functions report every field that they set.
+		if finding.Severity != regraft.SeverityInfo {
+			finding.File = filepath.Join(dir, finding.File)
+			printf(w, "  %s: %s: %s (%s)\n", finding.Severity, finding.Location, finding.Message, finding.Step)
+		}
+	}
+}
+
+func describeLock(lock regraft.Lock) string {
+	return fmt.Sprintf("%s (%s)", lock.Ref, shortCommit(lock))
+}
+
+func shortCommit(lock regraft.Lock) string {
+	return fmt.Sprintf("%.12s", strings.TrimPrefix(lock.Commit, "sha256:"))
 }
 
 // printable keeps a package's text from steering the terminal.

@@ -86,10 +86,7 @@ func newProvidersPlanCommand() *cobra.Command {
 			if (flags.dir == "") == (flags.inventory == "") || flags.dir != "" && len(flags.upstreams) > 0 {
 				return usageError(cmd, errors.New("give either --dir, or --inventory with --upstream"))
 			}
-			source, err := newSource()
-			if err != nil {
-				return err
-			}
+			source := newSource()
 			planner, inventory, err := flags.load(cmd.Context(), source)
 			if err != nil {
 				return err
@@ -118,6 +115,7 @@ func newProvidersPlanCommand() *cobra.Command {
 type providersApply struct {
 	dir, group, contract string
 	picks                []string
+	functions            renderFlags
 }
 
 func newProvidersApplyCommand() *cobra.Command {
@@ -132,6 +130,7 @@ func newProvidersApplyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&apply.group, "management-group", "", "the group's core, as `NAMESPACE/CORE`; needed if there are several")
 	cmd.Flags().StringVar(&apply.contract, "contract", "", "take the whole group to the latest releases for `CONTRACT`")
 	cmd.Flags().StringArrayVar(&apply.picks, "provider", nil, "move only `NAMESPACE/NAME:VERSION`; repeat for each")
+	apply.functions.bind(cmd)
 	return cmd
 }
 
@@ -155,10 +154,7 @@ func (a *providersApply) run(cmd *cobra.Command) error {
 	if err != nil {
 		return usageError(cmd, err)
 	}
-	source, err := newSource()
-	if err != nil {
-		return err
-	}
+	source := newSource()
 	ctx, out := update.Batch(cmd.Context()), cmd.OutOrStdout()
 	planner, inventory, err := providerFlags{dir: a.dir}.load(ctx, source)
 	if err != nil {
@@ -176,7 +172,8 @@ func (a *providersApply) run(cmd *cobra.Command) error {
 	printProviderWarnings(out, plan)
 	done, err := providers.Run(ctx, plan, providers.Packages{
 		Dir:       a.dir,
-		Engine:    update.New(source),
+		Engine:    update.New(source, update.WithoutTasks()),
+		Options:   a.functions.options,
 		OnWritten: func(step skew.Step, dir string, result *update.Result) { printProviderStep(out, step, dir, result) },
 	})
 	if err == nil {

@@ -91,7 +91,5 @@ func printProviderStep(w io.Writer, step skew.Step, dir string, result *update.R
 	for _, conflict := range result.Conflicts {
 		printConflict(w, dir, conflict)
 	}
-	for _, warning := range result.Warnings {
-		fmt.Fprintln(w, "  warning:", printable(warning))
-	}
+	printNotes(w, dir, result.Warnings, result.Findings)
 }

@@ -3,45 +3,53 @@ package main
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/tasks/render"
+	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
 )
 
 func newRenderCommand() *cobra.Command {
-	return &cobra.Command{
+	var functions renderFlags
+	cmd := &cobra.Command{
 		Use:   "render DIR",
 		Short: "Run the functions of a package, and write what they change",
 		Args:  operands(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, dir := cmd.Context(), args[0]
-			before, err := localdir.Load(ctx, dir)
+			res, err := changePackage(cmd, args[0], &functions, func(engine *update.Engine, rev update.Revision) (*update.Result, error) {
+				return engine.Render(cmd.Context(), rev)
+			})
 			if err != nil {
 				return err
 			}
-			if _, err := before.Kptfile(); err != nil {
-				return fmt.Errorf("%s: %w", dir, err)
-			}
-			res, err := render.New().Render(ctx, regraft.RenderRequest{Package: before})
-			if err != nil {
-				return fmt.Errorf("%s: %w", dir, err)
-			}
-			if err := localdir.Write(ctx, dir, before, res.Package); err != nil {
-				return err
-			}
-			printRenderFindings(cmd.OutOrStdout(), dir, res.Findings)
+			printf(cmd.OutOrStdout(), "%s: rendered: %s\n", args[0], plural(len(res.Changes), "change"))
+			printOutcome(cmd.OutOrStdout(), args[0], res)
 			return nil
 		},
 	}
+	functions.bindFunctions(cmd)
+	return cmd
 }
 
-func printRenderFindings(w io.Writer, dir string, findings []regraft.Finding) {
-	for _, finding := range findings {
-		finding.File = filepath.Join(dir, finding.File)
-		fmt.Fprintln(w, printable(fmt.Sprintf("  %s: %s: %s", finding.Severity, finding.Location, finding.Message)))
+// changePackage loads the package in dir, and writes what compute makes of it.
+func changePackage(cmd *cobra.Command, dir string, functions *renderFlags, compute func(*update.Engine, update.Revision) (*update.Result, error)) (*update.Result, error) {
+	content, err := localdir.Load(cmd.Context(), dir)
+	if err != nil {
+		return nil, err
 	}
+	opts, err := functions.options(dir)
+	if err != nil {
+		return nil, err
+	}
+	res, err := compute(newEngine(opts...), update.Revision{Content: content})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w%s", dir, err, wayOn(err))
+	}
+	return res, localdir.Write(cmd.Context(), dir, content, res.Package)
+}
+
+func printOutcome(w io.Writer, dir string, res *update.Result) {
+	printIndented(w, res.Summary())
+	printNotes(w, dir, res.Warnings, res.Findings)
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/gitconfig"
+	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/ocirepo"
 )
@@ -17,8 +19,25 @@ import (
 var gitSetup = &gitconfig.Setup{Interactive: term.IsTerminal(int(os.Stdin.Fd())) && isTerminal(os.Stderr)}
 
 // newSource reads nothing until the source is used.
-func newSource() (regraft.Source, error) {
-	return sources{git: gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), oci: ocirepo.New()}, nil
+func newSource() regraft.Source {
+	return sources{git: gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), oci: ocirepo.New()}
+}
+
+// newEngine returns an engine for packages in directories, which keep no task list.
+func newEngine(opts ...update.Option) *update.Engine {
+	return update.New(newSource(), append(opts, update.WithoutTasks())...)
+}
+
+// parseUpstream makes a relative path absolute, since a Kptfile is read from many directories.
+func parseUpstream(text string) (regraft.Ref, error) {
+	ref, err := regraft.ParseRef(text)
+	if err != nil || filepath.IsAbs(ref.Repo) {
+		return ref, err
+	}
+	if _, notLocal := os.Stat(ref.Repo); notLocal == nil {
+		ref.Repo, err = filepath.Abs(ref.Repo)
+	}
+	return ref, err
 }
 
 func newGitStore(repo string) *gitrepo.Store {

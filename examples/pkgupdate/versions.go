@@ -30,11 +30,7 @@ func newVersionsCommand() *cobra.Command {
 		Short: "Show the version that each package is on, and those it can be updated to",
 		Args:  operands(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			source, err := newSource()
-			if err != nil {
-				return err
-			}
-			ctx, engine := update.Batch(cmd.Context()), update.New(source)
+			ctx, engine := update.Batch(cmd.Context()), newEngine()
 			packages, failures := make([]packageVersions, len(dirs)), make([]error, len(dirs))
 			parallel(len(dirs), func(i int) {
 				available, err := availableIn(ctx, engine, dirs[i])
@@ -42,6 +38,7 @@ func newVersionsCommand() *cobra.Command {
 					packages[i].Error, failures[i] = err.Error(), fmt.Errorf("%s: %w", dirs[i], err)
 				}
 			})
+			var err error
 			if asJSON {
 				err = writeJSON(cmd.OutOrStdout(), map[string][]packageVersions{"packages": packages})
 			} else {
@@ -82,7 +79,7 @@ func printVersions(w io.Writer, packages []packageVersions) error {
 func describeAvailable(available *update.Availability) string {
 	var parts []string
 	if moved := available.Moved; !moved.IsZero() {
-		parts = append(parts, fmt.Sprintf("%s has moved to %.12s", moved.Version, strings.TrimPrefix(moved.Commit, "sha256:")))
+		parts = append(parts, moved.Version+" has moved to "+shortCommit(moved))
 	}
 	if len(available.Updates) > 0 {
 		parts = append(parts, newestOf(available.Updates, 5))

@@ -1,0 +1,136 @@
+// Quickstart publishes a blueprint, customises two copies of it, and updates both to a new release.
+// It works in a temporary directory, and needs neither a network nor a git program.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/tasks/render"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/gitrepo"
+	"github.com/regraft/regraft/update/localdir"
+)
+
+func main() {
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// team has a copy of one release, with its own namespace and one line of the quota overridden.
+type team struct {
+	name, release, line, override string
+}
+
+var teams = []team{
+	{"shop", "v3", `cpu: "10"`, `cpu: "64" # for the holiday peak`},
+	{"search", "v4", `pods: "100"`, `pods: "300" # one for each shard`},
+}
+
+// tour holds what the steps share.
+type tour struct {
+	dir        string
+	blueprints *gittest.Repo
+	engine     *update.Engine
+}
+
+func run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "regraft-quickstart-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	t := tour{
+		dir:        dir,
+		blueprints: gittest.Init(filepath.Join(dir, "blueprints.git"), func(err error) { log.Panic(err) }),
+		engine:     update.New(gitrepo.NewSource(), update.WithRenderer(render.New())),
+	}
+
+	fmt.Println("== Two teams copy the blueprint basens, and customise it")
+	t.blueprints.Release("basens", "v3", basens(3))
+	t.blueprints.Release("basens", "v4", basens(4))
+	for _, team := range teams {
+		if err := t.customise(ctx, team); err != nil {
+			return err
+		}
+		fmt.Printf("%s takes %s, and sets %s\n", team.name, team.release, team.override)
+	}
+
+	fmt.Println("\n== basens v5 adds a NetworkPolicy, and raises the quota of CPU and memory")
+	t.blueprints.Release("basens", "v5", basens(5))
+
+	fmt.Println("\n== The preview for shop")
+	preview, err := t.compute(ctx, teams[0])
+	if err != nil {
+		return err
+	}
+	fmt.Print(strings.ReplaceAll(preview.Diff(), dir, "..."))
+
+	for _, team := range teams {
+		fmt.Printf("\n== The update of %s\n", team.name)
+		if err := t.update(ctx, team); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t tour) customise(ctx context.Context, team team) error {
+	ref := regraft.Ref{Repo: t.blueprints.Dir, Directory: "/basens", Version: team.release}
+	clone, err := t.engine.Clone(ctx, ref, team.name)
+	if err != nil {
+		return err
+	}
+	files := clone.Package.Map()
+	files["Kptfile"] = strings.Replace(files["Kptfile"], "namespace: example", "namespace: "+team.name, 1)
+	files["quota.yaml"] = strings.Replace(files["quota.yaml"], team.line, team.override, 1)
+	edited, err := regraft.FromMap(files)
+	if err != nil {
+		return err
+	}
+	rendered, err := t.engine.Edit(ctx, update.Revision{Content: clone.Package}, edited)
+	if err != nil {
+		return err
+	}
+	return localdir.Write(ctx, filepath.Join(t.dir, team.name), nil, rendered.Package)
+}
+
+// compute works out the update, and writes nothing.
+func (t tour) compute(ctx context.Context, team team) (*update.Result, error) {
+	local, err := localdir.Load(ctx, filepath.Join(t.dir, team.name))
+	if err != nil {
+		return nil, err
+	}
+	return t.engine.Update(ctx, update.Revision{Content: local}, regraft.Ref{Version: "v5"}, update.Merge())
+}
+
+func (t tour) update(ctx context.Context, team team) error {
+	res, err := t.compute(ctx, team)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(t.dir, team.name)
+	if err := localdir.Write(ctx, dir, res.Before, res.Package); err != nil {
+		return err
+	}
+	for _, change := range res.Changes {
+		fmt.Printf("%-9s %s\n", change.Kind, change.Location)
+	}
+	for _, c := range res.Conflicts {
+		fmt.Printf("conflict  %s\n          was %s, upstream has %s, kept %s\n", c.Location, c.Base, c.Upstream, c.Local)
+	}
+	written, err := os.ReadFile(filepath.Join(dir, "quota.yaml"))
+	if err != nil {
+		return err
+	}
+	_, limits, _ := strings.Cut(string(written), "  hard:\n")
+	fmt.Printf("The quota on disk, with the override kept:\n%s", limits)
+	return nil
+}
