@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
@@ -105,11 +107,12 @@ func (e *Engine) derivedHistory(ctx context.Context, rev Revision, base Snapshot
 }
 
 type cloneKey struct {
-	base   Snapshot
-	marked bool
+	base Snapshot
+	// unmarked names the files that the copy keeps without tracking marks.
+	unmarked string
 }
 
-// derivedClone is the same for all copies of a release, since whatever sets one apart goes in its patch.
+// derivedClone is shared among the copies of a release, since whatever sets one apart goes in its patch.
 func (e *Engine) derivedClone(ctx context.Context, local *regraft.Package, base Snapshot) (_ *replay.Result, err error) {
 	if base.Content == nil {
 		pins, err := pinsOf(local)
@@ -120,13 +123,21 @@ func (e *Engine) derivedClone(ctx context.Context, local *regraft.Package, base 
 			return nil, err
 		}
 	}
-	key := cloneKey{base, hasMarks(local)}
-	return batch.Once(ctx, key, func() (_ *replay.Result, err error) {
-		content := base.Content
-		if key.marked {
-			if content, err = base.marked(ctx); err != nil {
-				return nil, err
-			}
+	marked, err := base.marked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unmarked, key := map[string]regraft.File{}, cloneKey{base: base}
+	for name, file := range base.Content.All() {
+		if copied, _ := local.File(name); !krm.MayHaveMarks(copied.Content) {
+			unmarked[name] = file
+		}
+	}
+	key.unmarked = strings.Join(slices.Sorted(maps.Keys(unmarked)), "\x00")
+	return batch.Once(ctx, key, func() (*replay.Result, error) {
+		content, err := marked.Edit(unmarked)
+		if err != nil {
+			return nil, err
 		}
 		if content, err = withUpstream(content, base.Lock.Ref, base.Lock); err != nil {
 			return nil, err
@@ -134,15 +145,6 @@ func (e *Engine) derivedClone(ctx context.Context, local *regraft.Package, base 
 		clone, err := e.pinnedClone(ctx, base.Lock.Ref, base.Lock, content)
 		return &replay.Result{Package: content, Tasks: []tasks.Task{clone}}, err
 	})
-}
-
-func hasMarks(pkg *regraft.Package) bool {
-	for _, file := range pkg.All() {
-		if mayMention(file, krm.MarkComment) || mayMention(file, krm.MarkAnnotation) {
-			return true
-		}
-	}
-	return false
 }
 
 func (e *Engine) pinnedClone(ctx context.Context, ref regraft.Ref, lock regraft.Lock, content *regraft.Package) (tasks.Task, error) {

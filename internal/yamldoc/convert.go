@@ -51,7 +51,7 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 		if n.Kind == Mapping {
 			first = next()
 			first.Kind, first.Tag, first.Value = yaml.ScalarNode, tagString, entry.Key
-			if entry.lead == "<<:" {
+			if entry.Key == "<<" && strings.HasPrefix(entry.lead, "<<") { // not in quotes
 				first.Tag = tagMerge
 			}
 			if entry.Value.IsBlock() {

@@ -23,7 +23,7 @@ import (
 
 const clusterRules = "rules:\n" + rootRule + `- name: pinned
   selectors: [{apiVersion: v1, kind: Pod}]
-  exclude: [{labels: {example.com/tier: 'd"ev'}}, {name: debug, namespace: default}]
+  exclude: [{labels: {example.com/tier: dev}}, {annotations: {note: 'd"ev'}}, {name: debug, namespace: default}]
   expression: |
     object.spec.containers.all(c, c.image.contains(":") && !c.image.lowerAscii().endsWith(":latest")) // a comment
 - name: few
@@ -60,7 +60,7 @@ func clusterObjects() map[string][]string {
 	return map[string][]string{
 		"": {
 			pod("name: a", "", "i:1"), pod("name: a", "hostNetwork: off", "i:1"), pod("name: a", "hostNetwork: null", "i:1"),
-			pod("name: debug", "", "i"), pod(`name: a, labels: {example.com/tier: 'd"ev'}`, "", "i"),
+			pod("name: debug", "", "i"), pod("name: a, labels: {example.com/tier: dev}", "", "i"), pod(`name: a, annotations: {note: 'd"ev'}`, "", "i"),
 			pod("name: a", "<<: {hostNetwork: true}\n  hostNetwork: false", "i:1"),
 			deployment("3"), deployment("0x2"), config(here, "{day: 2024-01-01}"), config(here, ""),
 			config("name: a, namespace: kube-public", "{b: c}"), role("a", "get"),

@@ -37,6 +37,8 @@ func (r *run) plan(ctx context.Context, m *member) (move, error) {
 	switch {
 	case mv.outcome == Managed && m.published != nil:
 		return r.planManaged(ctx, m, mv), nil
+	case mv.again && r.isPublished(m):
+		return stay(Published, ""), err
 	case mv.again && m.published != nil:
 		mv, err = r.start(ctx, m, m.published)
 	}

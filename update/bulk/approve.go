@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
 
@@ -15,7 +16,7 @@ func (r *run) approve(ctx context.Context, m *member) (move, error) {
 	case settled:
 		return mv, mv.err
 	case m.own == nil:
-		return stay(Waiting, "has no draft of this upgrade; apply makes one, or says why it cannot"), nil
+		return r.undrafted(ctx, m)
 	case m.own.Upgrade.Undone:
 		return stay(Held, "is in the midst of an undo; undo or apply again"), nil
 	case m.own.Upgrade.From.Number != m.number():
@@ -39,6 +40,20 @@ func (r *run) approve(ctx context.Context, m *member) (move, error) {
 		return stay(Held, "%s", hold), err
 	}
 	return publish(m, Published), nil
+}
+
+// undrafted reads the package for a function upgrade, since no list shows whether it needs one.
+func (r *run) undrafted(ctx context.Context, m *member) (move, error) {
+	if function := r.Spec.TargetFunction; function != nil {
+		content, err := r.content(ctx, m.latest)
+		if err != nil {
+			return move{}, err
+		}
+		if moved, err := tasks.SetFunctionVersion(content, function.Image, function.Version); err == nil && moved.Equal(content) {
+			return stay(UpToDate, ""), nil
+		}
+	}
+	return stay(Waiting, "has no draft of this upgrade; apply makes one, or says why it cannot"), nil
 }
 
 func publish(m *member, outcome Outcome) move {

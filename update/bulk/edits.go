@@ -70,8 +70,12 @@ func settles(change regraft.Change, conflict regraft.Conflict) bool {
 		return change.Resource == conflict.Resource && conflict.Path.Contains(change.Path)
 	case change.File != conflict.File:
 		return false
+	case conflict.Path != "" || conflict.Kind != regraft.BothChanged || conflict.Line == 0:
+		return conflict.Path.Contains(change.Path)
 	}
-	return conflict.Path.Contains(change.Path)
+	// A hunk of text.
+	return strings.Contains(conflict.Local.Text, change.Base.Text) &&
+		change.Line >= conflict.Line && change.Line <= conflict.Line+strings.Count(conflict.Local.Text, "\n")+1
 }
 
 // isBookkeeping reports whether a change is to what tools keep in a Kptfile.

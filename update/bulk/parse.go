@@ -33,12 +33,15 @@ type document struct {
 // an error. The path only names the document in errors.
 func Parse(path string, content []byte) (Upgrade, error) {
 	var doc document
-	if err := yamldoc.Decode(path, string(content), &doc); err != nil {
-		return Upgrade{}, err
-	}
+	unreadable := yamldoc.Decode(path, string(content), &doc)
 	upgrade := Upgrade{Name: doc.Metadata.Name, Spec: doc.Spec}
-	err := upgrade.validate()
-	if doc.APIVersion != APIVersion || doc.Kind != Kind {
+	var err error
+	switch isUpgrade := doc.APIVersion == APIVersion && doc.Kind == Kind; {
+	case unreadable != nil && (isUpgrade || doc.Kind == ""):
+		return Upgrade{}, unreadable
+	case isUpgrade:
+		err = upgrade.validate()
+	default:
 		err = fmt.Errorf("an upgrade needs apiVersion: %s and kind: %s, not %q and %q", APIVersion, Kind, doc.APIVersion, doc.Kind)
 	}
 	if err != nil {

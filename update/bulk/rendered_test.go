@@ -159,7 +159,7 @@ func TestWithoutRendering(t *testing.T) {
 
 func TestFunctionUpgrade(t *testing.T) {
 	w := renderedWorld(t)
-	unrendered := w.renderedClone("a", "v1", edit{"Kptfile", "set-namespace:v0.4.1", "set-namespace:v0.4.0"}, edit{"package-context.yaml", "name: a", "name: shop"})
+	unrendered := w.clone("a", "v1", edit{"Kptfile", "set-namespace:v0.4.1", "set-namespace:v0.4.0"}, edit{"package-context.yaml", "name: example", "name: shop"})
 	own := func(name string, files map[string]string) update.Revision {
 		return update.Revision{RevisionInfo: regraft.RevisionInfo{Package: name}, Content: must(regraft.FromMap(files))}
 	}

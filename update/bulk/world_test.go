@@ -8,9 +8,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
 	"github.com/regraft/regraft/update/gitrepo"
@@ -261,7 +263,7 @@ func (w *world) runIdle(take step, want outcomes) *bulk.Report {
 	w.Helper()
 	before := w.list()
 	report := w.run(take, want)
-	if diff := cmp.Diff(before, w.list()); diff != "" {
+	if diff := cmp.Diff(before, w.list(), cmpopts.IgnoreUnexported(tasks.FilePatch{})); diff != "" {
 		w.Fatalf("%s changed the store:\n%s", report.Step, diff)
 	}
 	return report
