@@ -94,7 +94,7 @@ func fingerprintOf(c regraft.Conflict) string {
 	return fingerprint(string(c.Kind), base, local)
 }
 
-// fingerprint is too short to confirm a guess at a secret, and long enough to notice an edit.
+// fingerprint is just long enough to notice an edit, since what it is made from may be secret.
 func fingerprint(parts ...string) string {
 	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
