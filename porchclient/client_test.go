@@ -142,16 +142,17 @@ var clientSuite = suite{
 	"lists filter, and leave out placeholders": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, prod, porchtest.Package{Name: "eu/web-prod"})
 		ctx, client := t.Context(), p.Client()
-		draft := draftOf("web-prod", "next")
+		wantError(t, failure(client.Edit(ctx, draftOf("web-prod", "next"), "deployments.web-prod.initial")), regraft.ErrNotFound)
+		draft := draftOf("eu/web-prod", "next")
 		draft.Labels = map[string]string{"env": "prod"}
-		ok(client.Edit(ctx, draft, "deployments.web-prod.initial"))
+		ok(client.Edit(ctx, draft, "deployments.eu.web-prod.initial"))
 		for filter, want := range map[porchclient.Filter][]string{
-			{}:                           {"blueprints.web.v1", "blueprints.web.v2", "deployments.eu.web-prod.initial", "deployments.web-prod.initial", "deployments.web-prod.next"},
+			{}:                           {"blueprints.web.v1", "blueprints.web.v2", "deployments.eu.web-prod.initial", "deployments.eu.web-prod.next", "deployments.web-prod.initial"},
 			{Repository: "blueprints"}:   {"blueprints.web.v1", "blueprints.web.v2"},
-			{Package: "eu/web-prod"}:     {"deployments.eu.web-prod.initial"},
-			{Package: "web-prod"}:        {"deployments.web-prod.initial", "deployments.web-prod.next"},
-			{Lifecycle: regraft.Draft}:   {"deployments.web-prod.next"},
-			{Labels: "env in (prod,qa)"}: {"deployments.web-prod.next"},
+			{Package: "eu/web-prod"}:     {"deployments.eu.web-prod.initial", "deployments.eu.web-prod.next"},
+			{Package: "web-prod"}:        {"deployments.web-prod.initial"},
+			{Lifecycle: regraft.Draft}:   {"deployments.eu.web-prod.next"},
+			{Labels: "env in (prod,qa)"}: {"deployments.eu.web-prod.next"},
 		} {
 			wantEqual(t, "the list", names(ok(client.List(ctx, filter))), want)
 		}

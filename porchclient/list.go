@@ -114,8 +114,11 @@ func (c *Client) listOnce(ctx context.Context, filter Filter) ([]*Revision, erro
 	for i, object := range objects {
 		listed[i] = newRevision(object)
 	}
-	return listed, err
+	return slices.DeleteFunc(listed, filter.excludes), err
 }
+
+// excludes is needed since Porch's selector also matches a package of that name in another directory.
+func (f Filter) excludes(rev *Revision) bool { return f.Package != "" && rev.Package != f.Package }
 
 // list asks for no pages, since Porch ignores them.
 func list[T any](ctx context.Context, c *Client, from collection, query url.Values) ([]T, error) {

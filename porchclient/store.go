@@ -230,6 +230,5 @@ func (s *Store) history(ctx context.Context, info regraft.RevisionInfo) (history
 	if err == nil && len(listed) == 0 {
 		listed, err = s.client.listChecked(ctx, filter)
 	}
-	// Porch's selector also matches a package of that name in another directory.
-	return slices.DeleteFunc(listed, func(rev *Revision) bool { return rev.isPlaceholder() || rev.Package != info.Package }), err
+	return slices.DeleteFunc(listed, (*Revision).isPlaceholder), err
 }

@@ -111,7 +111,7 @@ func (w *watcher) report(event Event) {
 	rev := event.Revision
 	old, isKnown := w.known[rev.Name]
 	switch {
-	case w.stopped || rev.isPlaceholder():
+	case w.stopped || rev.isPlaceholder() || w.filter.excludes(rev):
 		return
 	case event.Deleted && isKnown:
 		delete(w.known, rev.Name)
@@ -124,7 +124,13 @@ func (w *watcher) report(event Event) {
 }
 
 // sameState looks past the token, which does not follow a published revision's lifecycle or metadata.
+// It overlooks the label for the latest revision, which Porch sends with some events and not with others.
 func sameState(a, b *Revision) bool {
+	labels := func(rev *Revision) map[string]string {
+		own := maps.Clone(rev.Labels)
+		delete(own, porchapi.LatestLabel)
+		return own
+	}
 	return a.Token == b.Token && a.Lifecycle == b.Lifecycle && a.Owner == b.Owner &&
-		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations)
+		maps.Equal(labels(a), labels(b)) && maps.Equal(a.Annotations, b.Annotations)
 }

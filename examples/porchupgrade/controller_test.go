@@ -58,13 +58,13 @@ func get(t *testing.T, url string) string {
 	return string(body)
 }
 
-func TestControllerUpgradesAFleet(t *testing.T) { testFleet(t, cluster.Start(t)) }
+func TestControllerUpgradesAFleet(t *testing.T) { testFleet(t, cluster.Start(t), 200) }
 
-func TestRealPorchControllerUpgradesAFleet(t *testing.T) { testFleet(t, cluster.Real(t)) }
+// Porch reads a whole repository again for each write, so 200 packages would take it a quarter of an hour.
+func TestRealPorchControllerUpgradesAFleet(t *testing.T) { testFleet(t, cluster.Real(t), 30) }
 
-func testFleet(t *testing.T, c *cluster.Cluster) {
-	const packages = 200
-	c.Fleet(twoReleases, porchtest.Numbered(packages)...)
+func testFleet(t *testing.T, c *cluster.Cluster, packages int32) {
+	c.Fleet(twoReleases, porchtest.Numbered(int(packages))...)
 	killLeader := startController(t, c, "--lease-duration", "6s")
 	document, err := os.ReadFile("upgrade.yaml")
 	if err != nil {
@@ -73,7 +73,7 @@ func testFleet(t *testing.T, c *cluster.Cluster) {
 	c.Apply(string(document))
 	c.Await("progress", func() (string, bool) {
 		row := c.Columns("web")
-		return fmt.Sprint(row), row["State"] == "Upgrading" && row["Total"] == "200" && row["Drafted"] != "0"
+		return fmt.Sprint(row), row["State"] == "Upgrading" && row["Total"] == fmt.Sprint(packages) && row["Drafted"] != "0"
 	})
 	startController(t, c, "--lease-duration", "6s")
 	killLeader()
@@ -93,7 +93,7 @@ func testFleet(t *testing.T, c *cluster.Cluster) {
 			t.Errorf("%s has the revisions %v", name, history)
 		}
 	}
-	if row := c.Columns("web"); len(histories) != packages+1 || row["Published"] != "201" || row["Target"] != "v2" {
+	if row := c.Columns("web"); len(histories) != int(packages)+1 || row["Published"] != fmt.Sprint(packages+1) || row["Target"] != "v2" {
 		t.Errorf("kubectl would show %v for %d packages", row, len(histories))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,7 +85,7 @@ func (s *server) listRevisions(c call) (any, error) {
 		}
 		packages := slices.Sorted(maps.Keys(repo.packages))
 		if only, ok := selector.fields.RequiresExactMatch("spec.packageName"); ok {
-			packages = []string{only}
+			packages = repo.matching(only)
 		}
 		for _, pkg := range packages {
 			for _, rev := range append([]*revision{repo.placeholder(pkg)}, repo.packages[pkg]...) {
@@ -134,6 +135,9 @@ func parseSelector(byLabel, byField string) (s selector, err error) {
 }
 
 func (s selector) matches(object porchapi.Revision) bool {
+	if only, ok := s.fields.RequiresExactMatch("spec.packageName"); ok && only == path.Base(object.Spec.Package) {
+		object.Spec.Package = only
+	}
 	return s.labels.Matches(labels.Set(object.Labels)) && s.fields.Matches(fieldsOf(object))
 }
 

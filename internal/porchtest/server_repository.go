@@ -254,3 +254,23 @@ func inNamespace[T any](objects map[objectKey]T, namespace string) []T {
 	}
 	return found
 }
+
+// matching returns the packages that Porch finds by a name. One without a directory matches any.
+func (r *repository) matching(name string) (packages []string) {
+	for pkg := range r.packages {
+		if pkg == name || path.Base(pkg) == name {
+			packages = append(packages, pkg)
+		}
+	}
+	slices.Sort(packages)
+	return packages
+}
+
+func (r *repository) matchingRevisions(name, workspace string) (found []*revision) {
+	for _, pkg := range r.matching(name) {
+		if rev := inWorkspace(r.packages[pkg], workspace); rev != nil {
+			found = append(found, rev)
+		}
+	}
+	return found
+}

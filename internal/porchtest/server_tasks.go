@@ -56,7 +56,7 @@ func (s *server) runTask(ctx context.Context, rev *revision) (*regraft.Package, 
 
 func (s *server) input(of *revision, ref tasks.NameRef) (*revision, error) {
 	rev, err := s.revision(objectKey{of.repo.Namespace, ref.Name})
-	if err != nil {
+	if err != nil || len(rev.repo.matchingRevisions(rev.Package, rev.Workspace)) > 1 {
 		return nil, fmt.Errorf("cannot find package revision %q", ref.Name)
 	}
 	return rev, nil

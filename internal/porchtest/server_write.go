@@ -85,11 +85,13 @@ func (r *repository) admit(object porchapi.Revision) error {
 		return invalid("", field.Invalid(field.NewPath("spec", "workspaceName"), spec.Workspace, validation.IsDNS1123Label(spec.Workspace)[0]))
 	case len(spec.Tasks) > 1:
 		return errors.New("task list must not contain more than one task")
-	case !isTopLevel(spec.Package) || len(r.packages[spec.Package]) == 0:
+	case !isTopLevel(spec.Package):
 		return nil
-	case inWorkspace(r.packages[spec.Package], spec.Workspace) != nil:
+	case r.matchingRevisions(spec.Package, spec.Workspace) != nil:
 		return fmt.Errorf("package revision workspaceNames must be unique; package revision with name %s in repo %s with workspaceName %s already exists",
 			spec.Package, r.Name, spec.Workspace)
+	case len(r.packages[spec.Package]) == 0:
+		return nil
 	case spec.Tasks[0].Type == tasks.TypeClone:
 		return fmt.Errorf("`clone` cannot create a new revision for package %q that already exists in repo %q; make subsequent revisions using `copy`",
 			spec.Package, r.Name)

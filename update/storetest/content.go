@@ -18,8 +18,8 @@ func listAndRead(f *fixture) {
 	if entries := f.list(); len(entries) != 0 {
 		f.Fatalf("a new store lists %+v", entries)
 	}
-	// Porch once took two such packages for one.
-	for _, pkg := range []string{"east/web", "web", "west/web"} {
+	// Such packages are easily taken for one. Porch refuses "web" in a workspace that the others have already.
+	for _, pkg := range []string{"web", "east/web", "west/web"} {
 		f.editable(pkg)
 	}
 	entries := f.list()

@@ -108,7 +108,7 @@ func racingPublishers(f *fixture) {
 	for _, result := range f.race(ops...) {
 		f.must(result.Err) // different packages do not stand in each other's way
 	}
-	first := f.list()[0]
+	first, _ := f.find("a", ops[0].Revision.Workspace)
 	publish := moveOp(f.do(f.createOp("a", "second", first, "v2")), regraft.Published, first)
 	f.winner(f.race(publish, publish), update.ErrStale)
 	entries := f.list()
