@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,8 @@ type Client struct {
 	namespace string
 	timeout   time.Duration
 	backoff   wait.Backoff
+	// turns holds a semaphore for each repository that a store has written to.
+	turns sync.Map
 }
 
 // Option changes how a [Client] works.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
@@ -15,8 +16,8 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// concurrentWrites is small, since Porch does one write to a repository at a time.
-const concurrentWrites = 4
+// concurrentRepositories is how many repositories are written to at once.
+const concurrentRepositories = 4
 
 // Store is an [update.Store] for the repositories of one namespace. It keeps drafts and history,
 // but neither exact bytes nor task lists.
@@ -173,25 +174,42 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 	ctx = batch.Begin(ctx)
 	results := make([]update.WriteResult, len(ops))
 	taken := map[packageKey]bool{}
-	var group errgroup.Group
-	group.SetLimit(concurrentWrites)
+	byRepository := map[string][]int{}
 	for i, op := range ops {
 		key := packageKey{op.Revision.Repository, op.Revision.Package}
 		if taken[key] {
 			results[i].Err = fmt.Errorf("%w: %s has two operations in one write", ErrInvalid, key.pkg)
 			continue
 		}
-		taken[key] = true
+		taken[key], byRepository[key.repository] = true, append(byRepository[key.repository], i)
+	}
+	var group errgroup.Group
+	group.SetLimit(concurrentRepositories)
+	for _, indexes := range byRepository {
 		group.Go(func() error {
-			result, err := s.perform(ctx, op)
-			if results[i] = result; err != nil {
-				results[i] = update.WriteResult{Err: err}
+			for _, i := range indexes {
+				result, err := s.performInTurn(ctx, ops[i])
+				if results[i] = result; err != nil {
+					results[i] = update.WriteResult{Err: err}
+				}
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // Each error is in its result.
 	return results, ctx.Err()
+}
+
+// performInTurn waits for the client's other operations on the repository. Writes that overlap there
+// leave Porch's cache behind git, and it then refuses those revisions until its next sync.
+func (s *Store) performInTurn(ctx context.Context, op update.Operation) (update.WriteResult, error) {
+	stored, _ := s.client.turns.LoadOrStore(op.Revision.Repository, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return update.WriteResult{}, err
+	}
+	defer turn.Release(1)
+	return s.perform(ctx, op)
 }
 
 func (s *Store) perform(ctx context.Context, op update.Operation) (update.WriteResult, error) {

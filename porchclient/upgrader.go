@@ -147,7 +147,7 @@ func (u *Upgrader) prepare(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 }
 
 // batchSize is small, since Porch gains nothing from batches, and progress is told between them.
-const batchSize = 2 * concurrentWrites
+const batchSize = 2 * concurrentRepositories
 
 // bulkSpec returns the spec that package bulk works by. For one of Porch's strategies, that is the
 // nearest of regraft's, which serves as the preview.

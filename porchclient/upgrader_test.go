@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/porchapi"
@@ -234,6 +236,26 @@ var upgraderSuite = suite{
 		p.Inject(func(string) porchtest.Fault { return porchtest.Without("deployments") })
 		wantText(t, ok(newUpgrader(p).Plan(t.Context(), upgradeTo("v2"))).Incomplete, "deployments")
 	},
+}
+
+func TestWritesToOneRepositoryNeverOverlap(t *testing.T) {
+	p := porchtest.New(t)
+	p.Fleet(twoReleases, porchtest.Numbered(8)...)
+	var writing atomic.Int32
+	p.Inject(func(request string) porchtest.Fault {
+		if len(porchtest.Writes([]string{request})) == 0 {
+			return nil
+		}
+		return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if writing.Add(1) > 1 {
+				t.Errorf("%s overlaps another write", request)
+			}
+			time.Sleep(5 * time.Millisecond)
+			writing.Add(-1)
+			next.ServeHTTP(w, r)
+		}
+	})
+	wantEqual(t, "drafts", ok(newUpgrader(p).Apply(t.Context(), upgradeTo("v2"))).Counts.Drafted, 8)
 }
 
 // requestsToUpgrade returns the requests that it takes to upgrade a fleet, and then to find it up to date.

@@ -1,4 +1,5 @@
 // Quickstart publishes a blueprint, customises two copies of it, and updates both to a new release.
+// Then it does the same for a small fleet.
 // It works in a temporary directory, and needs neither a network nor a git program.
 package main
 
@@ -57,7 +58,11 @@ func run(ctx context.Context) error {
 	t.blueprints.Release("basens", "v3", basens(3))
 	t.blueprints.Release("basens", "v4", basens(4))
 	for _, team := range teams {
-		if err := t.customise(ctx, team); err != nil {
+		pkg, err := t.customised(ctx, team)
+		if err == nil {
+			err = localdir.Write(ctx, filepath.Join(dir, team.name), nil, pkg)
+		}
+		if err != nil {
 			return err
 		}
 		fmt.Printf("%s takes %s, and sets %s\n", team.name, team.release, team.override)
@@ -79,27 +84,27 @@ func run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return t.fleet(ctx)
 }
 
-func (t tour) customise(ctx context.Context, team team) error {
+func (t tour) customised(ctx context.Context, team team) (*regraft.Package, error) {
 	ref := regraft.Ref{Repo: t.blueprints.Dir, Directory: "/basens", Version: team.release}
 	clone, err := t.engine.Clone(ctx, ref, team.name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	files := clone.Package.Map()
 	files["Kptfile"] = strings.Replace(files["Kptfile"], "namespace: example", "namespace: "+team.name, 1)
 	files["quota.yaml"] = strings.Replace(files["quota.yaml"], team.line, team.override, 1)
 	edited, err := regraft.FromMap(files)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	rendered, err := t.engine.Edit(ctx, update.Revision{Content: clone.Package}, edited)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return localdir.Write(ctx, filepath.Join(t.dir, team.name), nil, rendered.Package)
+	return rendered.Package, nil
 }
 
 // compute works out the update, and writes nothing.

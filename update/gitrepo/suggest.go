@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +16,9 @@ import (
 // suggest names the versions and branches that are most like the one that was not found.
 func (l *listing) suggest(ref regraft.Ref) string {
 	names := l.versions(ref)
+	if others := l.taggedElsewhere(ref.Version); len(names) == 0 && len(others) > 0 {
+		return fmt.Sprintf("no tag is for the directory %q; the nearest with that version are %s", "/"+ref.Dir(), nearest("/"+ref.Dir(), others))
+	}
 	for _, branch := range l.refs.Under(gitdb.Branches) {
 		if name := branch.Name[len(gitdb.Branches):]; !strings.HasPrefix(name, draftsPrefix) && !strings.HasPrefix(name, proposedPrefix) {
 			names = append(names, name)
@@ -29,6 +33,16 @@ func (l *listing) suggest(ref regraft.Ref) string {
 		return "this package has no tag, and the repository no branch; push one, or check the URL and directory"
 	}
 	return "the nearest names are " + nearest(strings.TrimPrefix(ref.Version, ref.Dir()+"/"), names)
+}
+
+// taggedElsewhere returns the directories that have a tag for the version.
+func (l *listing) taggedElsewhere(version string) (dirs []string) {
+	for _, tag := range l.refs.Under(gitdb.Tags) {
+		if dir, ok := strings.CutSuffix(tag.Name[len(gitdb.Tags):], "/"+version); ok {
+			dirs = append(dirs, "/"+dir)
+		}
+	}
+	return dirs
 }
 
 // suggestDirectory says what lies at the first step of a path that is no directory.
