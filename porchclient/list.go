@@ -117,8 +117,11 @@ func (c *Client) listOnce(ctx context.Context, filter Filter) ([]*Revision, erro
 	return slices.DeleteFunc(listed, filter.excludes), err
 }
 
-// excludes is needed since Porch's selector also matches a package of that name in another directory.
-func (f Filter) excludes(rev *Revision) bool { return f.Package != "" && rev.Package != f.Package }
+// excludes is needed since Porch's selector also matches a package of that name in another directory,
+// and its watch passes on what any repository's sync finds.
+func (f Filter) excludes(rev *Revision) bool {
+	return f.Package != "" && rev.Package != f.Package || f.Repository != "" && rev.Repository != f.Repository
+}
 
 // list asks for no pages, since Porch ignores them.
 func list[T any](ctx context.Context, c *Client, from collection, query url.Values) ([]T, error) {
