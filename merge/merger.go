@@ -31,6 +31,7 @@ func (m *merger) filesAt(path string) sides[*file] {
 }
 
 func (m *merger) run() (*regraft.Package, error) {
+	forEach(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
 	var structured []string
 	var faults []error
 	isPlain := map[string]bool{}

@@ -28,6 +28,7 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 			byPath[d.path] = append(byPath[d.path], d)
 		}
 	}
+	var assemblies []*assembly
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
 		documents := byPath[path]
 		for _, r := range m.local.file(path).documents() {
@@ -35,7 +36,16 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 				documents = append(documents, &document{merger: m, track: track{local: r}, path: path, merged: r.bare})
 			}
 		}
-		if err := m.assemble(path, inFileOrder(path, documents)); err != nil {
+		if a := m.assemble(path, inFileOrder(path, documents)); a != nil {
+			assemblies = append(assemblies, a)
+		}
+	}
+	forEach(len(assemblies), func(i int) {
+		a := assemblies[i]
+		a.result, a.err = a.result.Reparse()
+	})
+	for _, a := range assemblies {
+		if err := m.writeAssembly(a); err != nil {
 			return err
 		}
 	}
@@ -64,7 +74,16 @@ func inFileOrder(path string, documents []*document) []*document {
 	return ordered
 }
 
-func (m *merger) assemble(path string, documents []*document) error {
+// assembly is a merged file on its way to being printed.
+type assembly struct {
+	files     sides[*file]
+	documents []*document
+	result    *yamldoc.File
+	err       error
+}
+
+// assemble returns nil if there is no file to print.
+func (m *merger) assemble(path string, documents []*document) *assembly {
 	f := m.filesAt(path)
 	if len(documents) == 0 && (f.upstream == nil || len(f.upstream.resources) > 0 || f.local == nil) {
 		if len(f.local.documents()) > 0 {
@@ -80,19 +99,22 @@ func (m *merger) assemble(path string, documents []*document) error {
 	if f.local == nil {
 		f = m.filesBeforeMove(f, documents)
 	}
-	printed, err := shellOf(f, untouched).WithPath(path).WithDocs(docs).Reparse()
-	if err != nil {
-		return err
+	return &assembly{files: f, documents: documents, result: shellOf(f, untouched).WithPath(path).WithDocs(docs)}
+}
+
+func (m *merger) writeAssembly(a *assembly) error {
+	if a.err != nil {
+		return a.err
 	}
-	if printed.Reformatted > 0 {
-		m.report.warn("%s: a document could not be edited in place, and was written afresh with the right values; check its layout and comments", path)
+	if a.result.Reformatted > 0 {
+		m.report.warn("%s: a document could not be edited in place, and was written afresh with the right values; check its layout and comments", a.result.Path)
 	}
-	for i, d := range documents {
-		d.placeNotes(printed.Docs[i])
+	for i, d := range a.documents {
+		d.placeNotes(a.result.Docs[i])
 	}
-	content, err := printed.Print()
+	content, err := a.result.Print()
 	if err == nil {
-		m.writeMerged(path, content, f)
+		m.writeMerged(a.result.Path, content, a.files)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
@@ -118,6 +119,12 @@ func orFailure(res *Result, err error) (*Result, error) {
 // aim takes the request's target, and finds its base.
 func (r *Request) aim(ctx context.Context, ref regraft.Ref, lock regraft.Lock) (err error) {
 	r.Ref = ref
+	if base := r.kptfile.Lock; base.Commit != "" && base.Repo == lock.Repo {
+		// The batch keeps what this fetches, or its error, for when the base is asked for below.
+		var early sync.WaitGroup
+		defer early.Wait()
+		early.Go(func() { _, _ = r.engine.fetched(ctx, base) })
+	}
 	if r.Target, err = r.engine.snapshot(ctx, lock); err != nil {
 		return err
 	}

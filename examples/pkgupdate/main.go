@@ -20,7 +20,12 @@ import (
 	"github.com/regraft/regraft/internal/redact"
 )
 
+// heapFloor puts off the first collections, which take a third of a short run. It is never touched,
+// so it takes no memory.
+var heapFloor = make([]byte, 32<<20)
+
 func main() {
+	defer runtime.KeepAlive(heapFloor)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
