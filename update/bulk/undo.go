@@ -83,10 +83,10 @@ func (r *run) undoPublished(ctx context.Context, m *member) (move, error) {
 }
 
 func (r *run) finishUndo(ctx context.Context, m *member) (move, error) {
-	switch content, err := r.content(ctx, m.own); {
+	switch edited, err := r.isEdited(ctx, m); {
 	case err != nil:
 		return move{}, err
-	case content.Digest() != m.own.Upgrade.Digest:
+	case edited:
 		return stay(Skipped, "has changed since: someone has edited the draft that undoes the upgrade"), nil
 	case m.own.Upgrade.From.Number != m.number():
 		return move{
@@ -95,6 +95,15 @@ func (r *run) finishUndo(ctx context.Context, m *member) (move, error) {
 		}, nil
 	}
 	return publish(m, Undone), nil
+}
+
+// isEdited does not read a draft again that is as this run wrote it.
+func (r *run) isEdited(ctx context.Context, m *member) (bool, error) {
+	if m.written != nil && m.written.Token == m.own.Token {
+		return false, nil
+	}
+	content, err := r.content(ctx, m.own)
+	return content.Digest() != m.own.Upgrade.Digest, err
 }
 
 // originIfUnchanged returns the state that the upgrade of a revision started from, or why that
