@@ -9,6 +9,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/parallel"
 )
 
 // merger applies a prepared change to one package.
@@ -31,7 +32,7 @@ func (m *merger) filesAt(path string) sides[*file] {
 }
 
 func (m *merger) run() (*regraft.Package, error) {
-	forEach(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
+	parallel.Compute(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
 	var structured []string
 	var faults []error
 	isPlain := map[string]bool{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/textfile"
 )
 
@@ -162,16 +163,14 @@ func describeFile(f *file) regraft.Value {
 	case f.Mode == regraft.Symlink:
 		value.Text = "(symlink to " + f.Content + ")"
 	case text.isText:
-		value.Text, value.Secret = strings.TrimSuffix(text.lines, "\n"), secretKind.MatchString(text.lines)
+		value.Text, value.Secret = strings.TrimSuffix(text.lines, "\n"), redact.MentionsSecret(text.lines)
 	default:
 		value.Text = fmt.Sprintf("(%d bytes, sha256 %.6x)", len(f.Content), sha256.Sum256([]byte(f.Content)))
 	}
 	return value
 }
 
-var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`)
-
 // mentionsSecret reports whether a file that cannot be parsed seems to hold a Secret.
 func mentionsSecret(f sides[*file]) bool {
-	return secretKind.MatchString(f.base.text().lines) || secretKind.MatchString(f.upstream.text().lines) || secretKind.MatchString(f.local.text().lines)
+	return redact.MentionsSecret(f.base.text().lines) || redact.MentionsSecret(f.upstream.text().lines) || redact.MentionsSecret(f.local.text().lines)
 }

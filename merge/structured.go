@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -40,7 +41,7 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 			assemblies = append(assemblies, a)
 		}
 	}
-	forEach(len(assemblies), func(i int) {
+	parallel.Compute(len(assemblies), func(i int) {
 		a := assemblies[i]
 		a.result, a.err = a.result.Reparse()
 	})

@@ -28,9 +28,9 @@ func newUpgrader(p *porchtest.Porch) *porchclient.Upgrader {
 	return &porchclient.Upgrader{Client: p.Client(), Renderer: render.New()}
 }
 
-func upgradeTo(version string) *v1alpha1.BulkPackageUpgrade {
+func upgradeToV2() *v1alpha1.BulkPackageUpgrade {
 	upgrade := new(v1alpha1.BulkPackageUpgrade)
-	upgrade.Name, upgrade.Spec.TargetPackages.ParentPackage, upgrade.Spec.TargetVersion = "web", "blueprints/web", version
+	upgrade.Name, upgrade.Spec.TargetPackages.ParentPackage, upgrade.Spec.TargetVersion = "web", "blueprints/web", "v2"
 	return upgrade
 }
 
@@ -64,7 +64,7 @@ var upgraderSuite = suite{
 		initial := p.Create(draftOf("web-prod", "initial"), porchtest.Clone("blueprints.web.v1"))
 		p.EditFiles(initial, porchtest.Production)
 		p.Publish(initial)
-		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeTo("v2")
+		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeToV2()
 
 		p.Requests()
 		plan := ok(u.Plan(ctx, upgrade))
@@ -95,7 +95,7 @@ var upgraderSuite = suite{
 
 	"Porch's own strategy is there by name": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, prod)
-		upgrade := upgradeTo("v2")
+		upgrade := upgradeToV2()
 		upgrade.Spec.PorchStrategy, upgrade.Spec.Approval = porchapi.ResourceMerge, bulk.Automatic
 		name := wantOnly(t, ok(newUpgrader(p).Apply(t.Context(), upgrade)), bulk.Published, "").Revision
 		wantText(t, p.Files(name)["deployment.yaml"], "memory: 256Mi", "replicas: 5")
@@ -109,7 +109,7 @@ var upgraderSuite = suite{
 		}
 		p.Fleet(twoReleases, packages...)
 		for i, pkg := range packages {
-			upgrade := upgradeTo("v2")
+			upgrade := upgradeToV2()
 			upgrade.Spec.TargetPackages = bulk.Targets{List: []string{pkg.Name}}
 			upgrade.Spec.OnConflict, upgrade.Spec.Approval = "local", bulk.Automatic
 			ctx, crash := context.WithCancel(t.Context())
@@ -149,7 +149,7 @@ var upgraderSuite = suite{
 			count++
 			return faults[count%len(faults)]
 		})
-		upgrade := upgradeTo("v2")
+		upgrade := upgradeToV2()
 		upgrade.Spec.Approval = bulk.Automatic
 		wantEqual(t, "counts", ok(newUpgrader(p).Apply(t.Context(), upgrade)).Counts, bulk.Counts{Total: 3, Published: 3})
 		wantEqual(t, "revisions", len(p.Revisions("")), 6)
@@ -162,12 +162,12 @@ var upgraderSuite = suite{
 			return f.With("deployment.yaml", "replicas: 1", "replicas: 2")
 		})
 		p.Requests()
-		wantEqual(t, "revision", wantOnly(t, ok(newUpgrader(p).Apply(t.Context(), upgradeTo("v2"))), bulk.Drafted, "").Revision, theirs)
+		wantEqual(t, "revision", wantOnly(t, ok(newUpgrader(p).Apply(t.Context(), upgradeToV2())), bulk.Drafted, "").Revision, theirs)
 		put := "PUT packagerevisionresources/" + theirs
 		wantEqual(t, "writes", porchtest.Writes(p.Requests()), []string{put, put})
 		wantText(t, p.Files(theirs)["deployment.yaml"], "replicas: 2", "nginx:1.27")
-		wantOnly(t, ok(newUpgrader(p).Approve(t.Context(), upgradeTo("v2"))), bulk.Held, "unpublished edits")
-		wantOnly(t, ok(newUpgrader(p).Undo(t.Context(), upgradeTo("v2"))), bulk.Undone, "")
+		wantOnly(t, ok(newUpgrader(p).Approve(t.Context(), upgradeToV2())), bulk.Held, "unpublished edits")
+		wantOnly(t, ok(newUpgrader(p).Undo(t.Context(), upgradeToV2())), bulk.Undone, "")
 		wantText(t, p.Files(theirs)["deployment.yaml"], "replicas: 2", "nginx:1.25")
 	},
 
@@ -175,7 +175,7 @@ var upgraderSuite = suite{
 		p.Fleet(twoReleases, porchtest.Package{Name: "shop", Edit: func(f porchtest.Files) porchtest.Files {
 			return f.With("service.yaml", "namespace: shop", "namespace: edge")
 		}})
-		upgrade := upgradeTo("v2")
+		upgrade := upgradeToV2()
 		upgrade.Spec.OnConflict, upgrade.Spec.Approval = "local", bulk.Automatic
 		for range 2 {
 			wantOnly(t, ok(newUpgrader(p).Apply(t.Context(), upgrade)), bulk.Held, "undid a local edit")
@@ -184,7 +184,7 @@ var upgraderSuite = suite{
 
 	"a mandated change is sent, and the draft held if Porch undoes it": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, porchtest.Package{Name: "labelled"}, porchtest.Package{Name: "moved"})
-		upgrade := upgradeTo("v2")
+		upgrade := upgradeToV2()
 		upgrade.Spec.Approval, upgrade.Spec.TargetPackages = bulk.Automatic, bulk.Targets{List: []string{"labelled"}}
 		u := withGuardrails(newUpgrader(p), "mutators: [{image: 'set-annotations:v0.1.4', configMap: {audited: always}}]")
 		wantText(t, p.Files(wantOnly(t, ok(u.Apply(t.Context(), upgrade)), bulk.Published, "").Revision)["config.yaml"], "audited: always")
@@ -199,7 +199,7 @@ var upgraderSuite = suite{
 	"an upstream that is not registered is taken by an edit task": func(t *testing.T, p *porchtest.Porch) {
 		p.WriteDownstreams("deployments", porchtest.WebV1, p.WriteBlueprint("outside", twoReleases...), porchtest.Package{Name: "shop"})
 		p.Register("deployments", true)
-		u, upgrade := newUpgrader(p), upgradeTo("v2")
+		u, upgrade := newUpgrader(p), upgradeToV2()
 		u.Fallback, upgrade.Spec.TargetPackages = gitrepo.NewSource(gitrepo.WithCacheDir(t.TempDir())), bulk.Targets{List: []string{"shop"}}
 		pkg := wantOnly(t, ok(u.Apply(t.Context(), upgrade)), bulk.Drafted, "")
 		wantText(t, fmt.Sprint(pkg.Warnings), "edit task", "not a registered revision")
@@ -209,7 +209,7 @@ var upgraderSuite = suite{
 
 	"a variant's package is previewed, and its draft replaced on request": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, prod)
-		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeTo("v2")
+		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeToV2()
 		owner := p.Variant("edge-1", "web-prod", map[string]string{"region": "eu"})
 		p.Requests()
 		report := ok(u.Apply(ctx, upgrade))
@@ -234,7 +234,7 @@ var upgraderSuite = suite{
 	"a repository that is left out of a list is told of": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, prod)
 		p.Inject(func(string) porchtest.Fault { return porchtest.Without("deployments") })
-		wantText(t, ok(newUpgrader(p).Plan(t.Context(), upgradeTo("v2"))).Incomplete, "deployments")
+		wantText(t, ok(newUpgrader(p).Plan(t.Context(), upgradeToV2())).Incomplete, "deployments")
 	},
 }
 
@@ -255,14 +255,14 @@ func TestWritesToOneRepositoryNeverOverlap(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	wantEqual(t, "drafts", ok(newUpgrader(p).Apply(t.Context(), upgradeTo("v2"))).Counts.Drafted, 8)
+	wantEqual(t, "drafts", ok(newUpgrader(p).Apply(t.Context(), upgradeToV2())).Counts.Drafted, 8)
 }
 
 // requestsToUpgrade returns the requests that it takes to upgrade a fleet, and then to find it up to date.
 func requestsToUpgrade(tb testing.TB, packages int) (first, again int) {
 	p := porchtest.New(tb)
 	p.Fleet(twoReleases, porchtest.Numbered(packages)...)
-	upgrade := upgradeTo("v2")
+	upgrade := upgradeToV2()
 	upgrade.Spec.Approval = bulk.Automatic
 	count := func() int {
 		p.Requests()

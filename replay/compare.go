@@ -55,12 +55,6 @@ func (h *history) moveLines() {
 			hunks = textmerge.Diff(textmerge.Lines(then.Content), textmerge.Lines(now.Content))
 			diffs[at] = hunks
 		}
-		for _, hunk := range hunks {
-			if conflict.Line > hunk.Old.End {
-				h.Conflicts[i].Line = conflict.Line - hunk.Old.End + hunk.New.End
-			} else if conflict.Line > hunk.Old.Start {
-				h.Conflicts[i].Line = min(hunk.New.Start+conflict.Line-hunk.Old.Start, hunk.New.End)
-			}
-		}
+		h.Conflicts[i].Line = textmerge.LineAfter(hunks, conflict.Line)
 	}
 }

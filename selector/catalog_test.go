@@ -114,13 +114,14 @@ func TestCatalogEqualsOneBuiltAfresh(t *testing.T) {
 			for range random.IntN(4) {
 				entries = append(entries, entry(pick("a", "b"), pick("1.0.0", "2.0.0", ""), pick("", "1", "01", "2"), pick("[1]", "[ 1 ]", "[2]")))
 			}
-			if random.IntN(4) == 0 {
+			switch {
+			case random.IntN(4) == 0:
 				catalog.Remove(name)
 				delete(remaining, name)
-			} else if catalog.Put(name, entries) == nil {
+			case catalog.Put(name, entries) == nil:
 				remaining[name] = entries
 				accepted++
-			} else {
+			default:
 				refused++
 			}
 

@@ -152,7 +152,7 @@ func markAsCopyOf(content *regraft.Package, release *candidate) (*regraft.Packag
 		formerly[at] = was
 	}
 	identities := map[regraft.ResourceID]regraft.ResourceID{}
-	_, err := editResources(release.Content, func(_ string, root *yamldoc.Node) *yamldoc.Node {
+	_, err := krm.EditDocuments(release.Content, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node {
 		if own, isResource := krm.ID(root); isResource {
 			identities[krm.Normalize(own)] = own
 			if _, marks := krm.TakeMarks(root); !marks.IsZero() {
@@ -164,7 +164,7 @@ func markAsCopyOf(content *regraft.Package, release *candidate) (*regraft.Packag
 	if err != nil {
 		return nil, err
 	}
-	return editResources(content, func(file string, root *yamldoc.Node) *yamldoc.Node {
+	return krm.EditDocuments(content, nil, func(file string, root *yamldoc.Node) *yamldoc.Node {
 		own, _ := krm.ID(root)
 		if id, isCopy := identities[krm.Normalize(cmp.Or(formerly[placed{file, own}], own))]; isCopy {
 			if _, marks := krm.TakeMarks(root); marks.IsZero() {
@@ -173,29 +173,6 @@ func markAsCopyOf(content *regraft.Package, release *candidate) (*regraft.Packag
 		}
 		return root
 	})
-}
-
-// editResources edits the documents that can take tracking marks.
-func editResources(pkg *regraft.Package, edit func(file string, root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
-	edited := map[string]regraft.File{}
-	for name, file := range pkg.All() {
-		if file.Mode == regraft.Symlink || !krm.IsStructured(name) {
-			continue
-		}
-		parsed, err := yamldoc.Parse(name, file.Content)
-		if err != nil || parsed.IsJSON() || krm.IsSealed(parsed) {
-			continue
-		}
-		docs := make([]*yamldoc.Doc, len(parsed.Docs))
-		for i, doc := range parsed.Docs {
-			docs[i] = doc.WithRoot(edit(name, doc.Root))
-		}
-		if file.Content, err = parsed.WithDocs(docs).Print(); err != nil {
-			return nil, err
-		}
-		edited[name] = file
-	}
-	return pkg.Edit(edited)
 }
 
 // scalarOf reads a value as a report spells it.

@@ -196,7 +196,7 @@ func successor(was regraft.Conflict, candidates []regraft.Conflict) (regraft.Con
 // record brings the records in a result's Kptfile up to date.
 func (r Request) record(ctx context.Context, res *Result) error {
 	carried := maps.Clone(r.records)
-	if res.unrendered != nil {
+	if res.renderInput != nil {
 		// The render has raised anew those that still stand.
 		maps.DeleteFunc(carried, func(_ string, rec record) bool { return rec.Kind == regraft.Overwritten && rec.Seen != "" })
 	}

@@ -51,6 +51,7 @@ func (e *Engine) edit(ctx context.Context, rev Revision, content *regraft.Packag
 	return orFailure(res, req.conclude(ctx, res))
 }
 
+// Render returns a revision as its functions and the mandated ones leave it. As in kpt, they have the
 // last word: [Result.Changes] lists what they set. [Engine.Edit] spares edits instead.
 func (e *Engine) Render(ctx context.Context, rev Revision, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)

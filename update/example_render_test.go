@@ -13,7 +13,7 @@ import (
 
 // A blueprint gains the set-namespace step that it had forgotten.
 func ExampleWithRenderer() {
-	b, cleanUp := exampleBlueprints(webV1.with("package-context.yaml", "", packageContext), withSetNamespace(webV1, "v0.4.1"))
+	b, cleanUp := exampleBlueprints(webV1.with("package-context.yaml", "", packageContext), withSetNamespace(webV1))
 	defer cleanUp()
 	rev := edit(b.shop("v1"), "app.yaml", "replicas: 1", "replicas: 4")
 
@@ -25,7 +25,7 @@ func ExampleWithRenderer() {
 
 // A blueprint gains a resource and an attribute. The resource lands in the team's namespace.
 func ExampleWithRenderer_newResources() {
-	v1 := withSetNamespace(webV1, "v0.4.1")
+	v1 := withSetNamespace(webV1)
 	b, cleanUp := exampleBlueprints(v1, v1.with("policy.yaml", "", networkPolicy).with("app.yaml", "  template:", "  minReadySeconds: 5\n  template:"))
 	defer cleanUp()
 	b = b.rendering()

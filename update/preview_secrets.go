@@ -1,8 +1,6 @@
 package update
 
 import (
-	"regexp"
-
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -10,12 +8,10 @@ import (
 
 const changedSecret = "(secret, changed)"
 
-var mentionsSecret = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b|secretGenerator`)
-
 // maskSecrets returns two states of a file with a word in place of each secret value, and another
 // word where that differs. It reports false if there may be secrets that it cannot find.
 func maskSecrets(name, before, after string) (_, _ string, ok bool) {
-	if !mentionsSecret.MatchString(before) && !mentionsSecret.MatchString(after) {
+	if !redact.MentionsSecret(before) && !redact.MentionsSecret(after) {
 		return before, after, true
 	}
 	if !krm.IsStructured(name) {
@@ -49,7 +45,7 @@ func maskFile(name, content string, mask masker) (string, bool) {
 	docs := make([]*yamldoc.Doc, len(file.Docs))
 	for i, doc := range file.Docs {
 		// The text of an alias stands at its anchor, where nothing says that it is secret.
-		if doc.Root.IsString() || doc.Root.HasAliases() && mentionsSecret.MatchString(doc.Text()) {
+		if doc.Root.IsString() || doc.Root.HasAliases() && redact.MentionsSecret(doc.Text()) {
 			return "", false
 		}
 		docs[i] = doc.WithRoot(mask.within(doc.Root, "", false))
@@ -61,7 +57,7 @@ func maskFile(name, content string, mask masker) (string, bool) {
 func (mask masker) within(node *yamldoc.Node, place string, isSecret bool) *yamldoc.Node {
 	if node.Is(yamldoc.Scalar) {
 		// A string may hold a manifest, as a patch or a chart's values do.
-		if isSecret && !node.IsEmpty() || mentionsSecret.MatchString(node.Value) {
+		if isSecret && !node.IsEmpty() || redact.MentionsSecret(node.Value) {
 			return yamldoc.String(mask(place, node.Value))
 		}
 		return node

@@ -11,6 +11,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -35,6 +36,17 @@ type record struct {
 	Base regraft.Lock `json:"base,omitzero"`
 	// Pins are those that the subpackages around File had on Base.
 	Pins subpackagePins `json:"pins,omitempty"`
+}
+
+// encode leaves out credentials, as the Kptfile's own lock does.
+func (rec record) encode() string {
+	rec.Base.Repo, rec.Pins = redact.URL(rec.Base.Repo), maps.Clone(rec.Pins)
+	for dir, pin := range rec.Pins {
+		pin.Ref.Repo, pin.Lock.Repo = redact.URL(pin.Ref.Repo), redact.URL(pin.Lock.Repo)
+		rec.Pins[dir] = pin
+	}
+	text, _ := json.Marshal(rec) // it holds only strings and numbers
+	return string(text)
 }
 
 // recordsOf returns the records of a Kptfile by conflict ID.
@@ -68,9 +80,8 @@ func withRecords(pkg *regraft.Package, were, records map[string]record) (*regraf
 	}
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
 		for _, id := range slices.Sorted(maps.Keys(records)) {
-			text, _ := json.Marshal(records[id]) // it holds only strings and numbers
-			if root.Text("metadata", "annotations", conflictPrefix+id) != string(text) {
-				root = root.Set(yamldoc.SingleQuoted(string(text)), "metadata", "annotations", conflictPrefix+id)
+			if text := records[id].encode(); root.Text("metadata", "annotations", conflictPrefix+id) != text {
+				root = root.Set(yamldoc.SingleQuoted(text), "metadata", "annotations", conflictPrefix+id)
 			}
 		}
 		for id := range were {

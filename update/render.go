@@ -86,7 +86,7 @@ func (r *rendering) finish(ctx context.Context, res *Result, validate bool) erro
 	if err != nil {
 		return err
 	}
-	res.unrendered, res.Unrendered, res.mandated = r.input, forServer.Package, r.mandated.Mutators
+	res.renderInput, res.Unrendered, res.mandated = r.input, forServer.Package, r.mandated.Mutators
 	res.setPackage(r.output.Package)
 	return nil
 }

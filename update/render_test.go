@@ -14,9 +14,9 @@ import (
 const packageContext = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: kptfile.kpt.dev\n" + localConfig + "data:\n  name: example\n"
 
 // withSetNamespace gives a release a pipeline that takes the namespace from the package context.
-func withSetNamespace(f files, version string) files {
+func withSetNamespace(f files) files {
 	return f.with("package-context.yaml", "", packageContext).
-		with("Kptfile", "", "pipeline:\n  mutators:\n    - image: set-namespace:"+version+"\n      configPath: package-context.yaml\n")
+		with("Kptfile", "", "pipeline:\n  mutators:\n    - image: set-namespace:v0.4.1\n      configPath: package-context.yaml\n")
 }
 
 func withSetter(f files, marked, setter, value string) files {
@@ -35,8 +35,8 @@ func (b blueprints) shop(version string) update.Revision {
 }
 
 func TestDerivedValuesAreNoEdits(t *testing.T) {
-	v2 := withSetNamespace(webV2, "v0.4.1").without("settings.yaml").with("app.yaml", "namespace: example", "namespace: default")
-	b := newBlueprints(t, withSetNamespace(webV1, "v0.4.1"), v2).rendering()
+	v2 := withSetNamespace(webV2).without("settings.yaml").with("app.yaml", "namespace: example", "namespace: default")
+	b := newBlueprints(t, withSetNamespace(webV1), v2).rendering()
 	rev := b.shop("v1")
 	for _, name := range []string{"merge", "replay"} {
 		for _, rev := range []update.Revision{rev, {Content: rev.Content}} {

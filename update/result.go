@@ -34,9 +34,9 @@ type Result struct {
 	Findings []regraft.Finding
 	Warnings []string
 
-	replayed   *replay.Result     // what the strategy replay made, with its list
-	unrendered *regraft.Package   // what the functions started from, if they ran
-	mandated   []regraft.Function // the mutators that ran besides the package's own, for the pin
+	replayed    *replay.Result     // what the strategy replay made, with its list
+	renderInput *regraft.Package   // what the functions started from, if they ran
+	mandated    []regraft.Function // the mutators that ran besides the package's own, for the pin
 }
 
 // Outcome sums up a [Result].
@@ -81,7 +81,7 @@ func (r *Result) setPackage(edited *regraft.Package) {
 				diffs[at.File] = hunks
 			}
 		}
-		at.Line = lineAfter(hunks, at.Line)
+		at.Line = textmerge.LineAfter(hunks, at.Line)
 	}
 	for i := range r.Changes {
 		move(&r.Changes[i].Location)
@@ -93,16 +93,4 @@ func (r *Result) setPackage(edited *regraft.Package) {
 		move(&r.Earlier[i].Location)
 	}
 	r.Package = edited
-}
-
-func lineAfter(hunks []textmerge.Hunk, line int) int {
-	for _, hunk := range slices.Backward(hunks) {
-		switch {
-		case line > hunk.Old.End:
-			return line - hunk.Old.End + hunk.New.End
-		case line > hunk.Old.Start:
-			return min(hunk.New.Start+line-hunk.Old.Start, hunk.New.End)
-		}
-	}
-	return line
 }

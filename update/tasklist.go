@@ -174,14 +174,14 @@ func amended(list []tasks.Task, before *regraft.Package, res *Result) []tasks.Ta
 	list = slices.Clone(list)
 	last := &list[len(list)-1]
 	changed := pin.Edited(*last.Pin, before, res.beforeRender())
-	if res.unrendered != nil {
-		changed = pin.Rendered(changed, res.unrendered, res.Package, res.mandated)
+	if res.renderInput != nil {
+		changed = pin.Rendered(changed, res.renderInput, res.Package, res.mandated)
 	}
 	*last = pin.On(*last, changed)
 	return list
 }
 
-func (r *Result) beforeRender() *regraft.Package { return cmp.Or(r.unrendered, r.Package) }
+func (r *Result) beforeRender() *regraft.Package { return cmp.Or(r.renderInput, r.Package) }
 
 // listClone gives a new downstream its list.
 func (e *Engine) listClone(ctx context.Context, ref regraft.Ref, res *Result) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/regraft/regraft/selector"
 )
 
-// Latest, as the version of a target, is the highest release that is no prerelease.
+// Latest is the version of a target that stands for the highest release that is no prerelease.
 // A tag or branch of that name wins.
 const Latest = "latest"
 

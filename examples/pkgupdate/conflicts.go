@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
 )
@@ -22,7 +23,7 @@ func newConflictsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			ctx, engine := update.Batch(cmd.Context()), newEngine()
 			reports := make([]packageReport, len(dirs))
-			parallel(len(dirs), func(i int) {
+			parallel.WithIO(len(dirs), func(i int) {
 				conflicts, err := conflictsIn(ctx, engine, &functions, dirs[i])
 				if reports[i] = (packageReport{Dir: dirs[i], Conflicts: conflicts}); err != nil {
 					reports[i].fail(err)

@@ -15,7 +15,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/regraft/regraft/internal/redact"
 )
@@ -25,10 +24,10 @@ import (
 var heapFloor = make([]byte, 32<<20)
 
 func main() {
-	defer runtime.KeepAlive(heapFloor)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
+	runtime.KeepAlive(heapFloor)
 	os.Exit(status)
 }
 
@@ -83,17 +82,4 @@ func operands(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// parallel calls work for 0 to n-1, and keeps every processor busy.
-func parallel(n int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
 }

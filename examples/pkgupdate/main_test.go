@@ -193,7 +193,12 @@ func TestCredentialsStayOutOfFilesAndOutput(t *testing.T) {
 	u := newUser(t)
 	url := strings.Replace(u.repo.Serve(t), "://", "://robot:hunter2@", 1)
 	u.runs("get "+url+"/web@v1 shop", 0, "!hunter2")
+	u.writes("shop/Kptfile", strings.ReplaceAll(u.reads("shop/Kptfile", "!hunter2"), "://", "://robot:hunter2@"))
+	u.edits("shop/settings.yaml", "128Mi", "512Mi")
+	u.runs("versions --json shop", 0, "!hunter2")
+	u.runs("update --json --dry-run shop@v2", 0, "!hunter2")
 	u.runs("update --json --to "+url+"/web@v2 shop", 0, "!hunter2")
+	u.runs("conflicts shop", 0, "512Mi")
 	u.runs("update --json --to "+url+"/web@v9 shop", 1, "!hunter2")
 	u.reads("shop/Kptfile", "!hunter2", "ref: v2")
 }

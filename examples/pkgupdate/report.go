@@ -88,14 +88,13 @@ func failEarly(w io.Writer, asJSON bool, err error) error {
 func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, forPeople func(io.Writer, packageReport)) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	output := jsonOutput{Packages: reports, Conflicts: []placedConflict{}}
-	for i := range reports {
-		report := &reports[i]
-		report.From.Repo, report.To.Repo = redact.URL(report.From.Repo), redact.URL(report.To.Repo)
+	for i, report := range reports {
+		reports[i].From.Repo, reports[i].To.Repo = redact.URL(report.From.Repo), redact.URL(report.To.Repo)
 		for _, conflict := range report.Conflicts {
 			output.Conflicts = append(output.Conflicts, placedConflict{report.Dir, conflict})
 		}
 		if !asJSON && report.Error == "" {
-			forPeople(out, *report)
+			forPeople(out, report)
 		}
 	}
 	if asJSON {

@@ -20,7 +20,7 @@ var gitSetup = &gitconfig.Setup{Interactive: term.IsTerminal(int(os.Stdin.Fd()))
 
 // newSource reads nothing until the source is used.
 func newSource() regraft.Source {
-	return sources{git: gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), oci: ocirepo.New()}
+	return sources{git: gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), oci: ocirepo.NewSource()}
 }
 
 // newEngine returns an engine for packages in directories, which keep no task list.

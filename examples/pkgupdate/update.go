@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
@@ -84,7 +85,7 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx := update.Batch(cmd.Context())
 	reports := make([]packageReport, len(args))
-	parallel(len(args), func(i int) {
+	parallel.WithIO(len(args), func(i int) {
 		report := &reports[i]
 		dir, version := splitOperand(args[i])
 		if report.Dir = dir; strings.HasSuffix(args[i], "@") && dir != args[i] {

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
@@ -32,7 +34,7 @@ func newVersionsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			ctx, engine := update.Batch(cmd.Context()), newEngine()
 			packages, failures := make([]packageVersions, len(dirs)), make([]error, len(dirs))
-			parallel(len(dirs), func(i int) {
+			parallel.WithIO(len(dirs), func(i int) {
 				available, err := availableIn(ctx, engine, dirs[i])
 				if packages[i] = (packageVersions{Dir: dirs[i], Availability: available}); err != nil {
 					packages[i].Error, failures[i] = err.Error(), fmt.Errorf("%s: %w", dirs[i], err)
@@ -60,7 +62,11 @@ func availableIn(ctx context.Context, engine *update.Engine, dir string) (*updat
 	if err != nil {
 		return nil, err
 	}
-	return engine.Available(ctx, kptfile.Lock)
+	available, err := engine.Available(ctx, kptfile.Lock)
+	if err == nil {
+		available.Current.Repo, available.Moved.Repo = redact.URL(available.Current.Repo), redact.URL(available.Moved.Repo)
+	}
+	return available, err
 }
 
 func printVersions(w io.Writer, packages []packageVersions) error {

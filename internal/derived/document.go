@@ -31,12 +31,12 @@ func (d *document) node() *yamldoc.Node {
 }
 
 // parse returns nil for a file that is not YAML or JSON, which no function sees either.
-func parse(pkg *regraft.Package, name string, known ...*yamldoc.File) *yamldoc.File {
+func parse(pkg *regraft.Package, name string) *yamldoc.File {
 	file, ok := pkg.File(name)
 	if !ok || file.Mode == regraft.Symlink || !krm.IsStructured(name) && !krm.IsKptfile(name) {
 		return nil
 	}
-	parsed, _ := yamldoc.Parse(name, file.Content, known...)
+	parsed, _ := yamldoc.Parse(name, file.Content)
 	return parsed
 }
 

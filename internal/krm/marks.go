@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// MarkAnnotation and MarkComment say which upstream resource a local one is a copy of.
+	// MarkAnnotation says which upstream resource a local one is a copy of.
 	MarkAnnotation = "internal.kpt.dev/upstream-identifier"
-	MarkComment    = "# kpt-merge:"
+	// MarkComment says the same, in the form that kpt goes by.
+	MarkComment = "# kpt-merge:"
 
 	defaultNamespace = "default"
 	// clusterScoped is what kpt writes for the namespace of a kind that has none.
@@ -175,12 +176,12 @@ func isOwnBlock(n *yamldoc.Node) bool {
 // Mark returns the package with tracking marks on every resource that can take them.
 // A file that is not YAML stays as it is.
 func Mark(pkg *regraft.Package) (*regraft.Package, error) {
-	return editResources(pkg, func(string) bool { return true }, AddMarks)
+	return EditDocuments(pkg, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node { return AddMarks(root) })
 }
 
 // Unmark returns the package without tracking marks.
 func Unmark(pkg *regraft.Package) (*regraft.Package, error) {
-	return editResources(pkg, MayHaveMarks, func(root *yamldoc.Node) *yamldoc.Node {
+	return EditDocuments(pkg, MayHaveMarks, func(_ string, root *yamldoc.Node) *yamldoc.Node {
 		root, _ = TakeMarks(root)
 		return root
 	})
@@ -189,33 +190,4 @@ func Unmark(pkg *regraft.Package) (*regraft.Package, error) {
 // MayHaveMarks reports false for content that is sure to have none.
 func MayHaveMarks(content string) bool {
 	return strings.Contains(content, MarkComment) || strings.Contains(content, MarkAnnotation) || strings.Contains(content, "\x00")
-}
-
-func editResources(pkg *regraft.Package, wanted func(content string) bool, edit func(*yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
-	edited := map[string]regraft.File{}
-	for path, file := range pkg.All() {
-		if file.Mode == regraft.Symlink || !IsStructured(path) || !wanted(file.Content) {
-			continue
-		}
-		parsed, err := yamldoc.Parse(path, file.Content)
-		if err != nil || IsSealed(parsed) {
-			continue
-		}
-		docs := make([]*yamldoc.Doc, len(parsed.Docs))
-		for i, doc := range parsed.Docs {
-			if docs[i] = doc; !doc.IsJSON() {
-				docs[i] = doc.WithRoot(edit(doc.Root))
-			}
-		}
-		if changed := parsed.WithDocs(docs); changed != parsed {
-			if file.Content, err = changed.Print(); err != nil {
-				return nil, err
-			}
-			edited[path] = file
-		}
-	}
-	if len(edited) == 0 {
-		return pkg, nil
-	}
-	return pkg.Edit(edited)
 }

@@ -148,7 +148,7 @@ func writeError(w http.ResponseWriter, err error) {
 	writeJSON(w, int(status.Code), status)
 }
 
-func discovery(call) (any, error) {
+func discovery(call) (any, error) { //nolint:unparam // It is a handler.
 	resource := func(name, singular, kind string, verbs ...string) metav1.APIResource {
 		return metav1.APIResource{Name: name, SingularName: singular, Namespaced: true, Kind: kind, Verbs: verbs}
 	}

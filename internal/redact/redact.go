@@ -25,3 +25,8 @@ func URL(text string) string {
 		return scheme + "://"
 	})
 }
+
+var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b|secretGenerator`)
+
+// MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret.
+func MentionsSecret(text string) bool { return secretKind.MatchString(text) }

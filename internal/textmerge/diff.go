@@ -161,3 +161,16 @@ func (m *matcher[T]) exact(inA, inB []int) {
 		}
 	}
 }
+
+// LineAfter returns where a line, counted from 1, stands once the hunks are applied.
+func LineAfter(hunks []Hunk, line int) int {
+	for _, hunk := range slices.Backward(hunks) {
+		switch {
+		case line > hunk.Old.End:
+			return line - hunk.Old.End + hunk.New.End
+		case line > hunk.Old.Start:
+			return min(hunk.New.Start+line-hunk.Old.Start, hunk.New.End)
+		}
+	}
+	return line
+}

@@ -140,11 +140,11 @@ func (c *cluster) plan(group Group, contract string) (*Plan, error) {
 	plan := newPlan(group, contract)
 	plan.Warnings = append(c.skippedReleases(group), c.groupWarnings(group)...)
 	if plan.Blocked = c.unversioned(group); plan.Blocked != nil {
-		return plan, nil
+		return plan, nil //nolint:nilerr // A blocked plan is an answer.
 	}
 	tracks, trackOf, blocked := c.tracks(group, contract)
 	if plan.Blocked = blocked; blocked != nil {
-		return plan, nil
+		return plan, nil //nolint:nilerr // A blocked plan is an answer.
 	}
 	route, err := findRoute(c.accepts, tracks)
 	if err != nil {

@@ -32,10 +32,10 @@ func plan(req regraft.RenderRequest) ([]*step, error) {
 		return slices.ContainsFunc(extra, func(e *step) bool { return e.validator == s.validator && s.equals(e, req.Package) }) ||
 			slices.ContainsFunc(req.Omit, func(fn regraft.Function) bool { return s.equals(&step{Function: fn, dir: "."}, req.Package) })
 	})
-	steps := append(own, extra...)
+	steps := slices.Concat(own, extra)
 	if len(req.Extra.Mutators) > 0 {
 		mutators := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.validator })
-		steps = append(mutators, slices.DeleteFunc(steps, func(s *step) bool { return !s.validator })...)
+		steps = slices.Concat(mutators, slices.DeleteFunc(steps, func(s *step) bool { return !s.validator }))
 	}
 	return steps, nil
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
@@ -105,8 +105,6 @@ func isOnly(change regraft.Change, prefixes ...string) bool {
 // maxKeptEdits keeps a record well within what Kubernetes allows an object's annotations.
 const maxKeptEdits = 64 << 10
 
-var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`)
-
 // editsToKeep returns the patch from a published revision to a draft, unless it is too large for a
 // record or touches a Secret: more people can read a record than the files.
 func editsToKeep(published, draft *regraft.Package) []tasks.FilePatch {
@@ -115,7 +113,7 @@ func editsToKeep(published, draft *regraft.Package) []tasks.FilePatch {
 		// The lines around an edit come along with it, so the whole file counts.
 		before, _ := published.File(edit.File)
 		after, _ := draft.File(edit.File)
-		if secretKind.MatchString(before.Content) || secretKind.MatchString(after.Content) {
+		if redact.MentionsSecret(before.Content) || redact.MentionsSecret(after.Content) {
 			return nil
 		}
 	}

@@ -114,7 +114,7 @@ func (r *run) inWaves(ctx context.Context, work func(context.Context, wave) erro
 func (r *run) mayStart(ctx context.Context, w *wave) (string, error) {
 	switch {
 	case r.incomplete != nil:
-		return "the store's list is incomplete, so an earlier wave may be too", nil
+		return "the store's list is incomplete, so an earlier wave may be too", nil //nolint:nilerr // It is a reason to wait.
 	case !r.can.Drafts && r.wrote && r.Spec.Approval != Automatic:
 		return "an earlier wave was just written; have that reviewed, then apply again", nil
 	case r.gate == nil || r.step != Apply:

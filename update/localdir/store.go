@@ -9,14 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/update"
 )
@@ -51,7 +49,7 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 		return nil, err
 	}
 	entries, unread := make([]update.Entry, len(paths)), make([]error, len(paths))
-	inParallel(len(paths), func(i int) { entries[i], _, unread[i] = s.load(ctx, paths[i]) })
+	parallel.WithIO(len(paths), func(i int) { entries[i], _, unread[i] = s.load(ctx, paths[i]) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -109,7 +107,7 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 		return nil, fmt.Errorf("write %s: %w", s.dir, errReadOnly)
 	}
 	results := make([]update.WriteResult, len(ops))
-	inParallel(len(ops), func(i int) { results[i].Entry, results[i].Err = s.replace(ctx, ops[i]) })
+	parallel.WithIO(len(ops), func(i int) { results[i].Entry, results[i].Err = s.replace(ctx, ops[i]) })
 	return results, ctx.Err()
 }
 
@@ -221,16 +219,4 @@ func describe(pkg string, content *regraft.Package) (update.Entry, error) {
 		}
 	}
 	return entry, nil
-}
-
-func inParallel(n int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
 }

@@ -58,5 +58,5 @@ func TestCacheOutlivesTheImage(t *testing.T) {
 
 // newSource keeps the tests away from the credentials and the cache of whoever runs them.
 func newSource(cacheDir string) *ocirepo.Source {
-	return ocirepo.New(anonymous, ocirepo.WithCacheDir(cacheDir))
+	return ocirepo.NewSource(anonymous, ocirepo.WithCacheDir(cacheDir))
 }

@@ -20,7 +20,7 @@ func Example() {
 	ctx, repo := context.Background(), ocirepo.Scheme+server.Listener.Addr().String()+"/team/web"
 	push(repo, "stable", archive(file("values.yaml", "image: web:1\nreplicas: 1\n")))
 
-	engine := update.New(ocirepo.New(ocirepo.WithCacheDir(cache)))
+	engine := update.New(ocirepo.NewSource(ocirepo.WithCacheDir(cache)))
 	files := must(engine.Clone(ctx, regraft.Ref{Repo: repo, Version: "stable"}, "shop")).Package.Map()
 	files["values.yaml"] = strings.Replace(files["values.yaml"], "replicas: 1", "replicas: 4", 1)
 

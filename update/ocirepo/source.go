@@ -57,8 +57,8 @@ func WithTransport(transport http.RoundTripper) Option {
 // user's cache directory. With "", none are kept.
 func WithCacheDir(dir string) Option { return func(s *Source) { s.cacheDir = dir } }
 
-// New returns a source. It reads and contacts nothing until it is used.
-func New(opts ...Option) *Source {
+// NewSource returns a source. It reads and contacts nothing until it is used.
+func NewSource(opts ...Option) *Source {
 	s := &Source{options: []remote.Option{remote.WithAuthFromKeychain(authn.DefaultKeychain)}}
 	if users, err := os.UserCacheDir(); err == nil {
 		s.cacheDir = filepath.Join(users, "regraft", "oci")

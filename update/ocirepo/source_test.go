@@ -215,7 +215,7 @@ func TestDockerCredentials(t *testing.T) {
 		}
 		backend.ServeHTTP(w, r)
 	}))
-	dir, source := t.TempDir(), ocirepo.New(ocirepo.WithCacheDir(""))
+	dir, source := t.TempDir(), ocirepo.NewSource(ocirepo.WithCacheDir(""))
 	t.Setenv("DOCKER_CONFIG", dir)
 	for _, test := range []struct {
 		password string

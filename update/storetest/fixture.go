@@ -85,14 +85,15 @@ func (f *fixture) list() []update.Entry {
 	return entries
 }
 
-func (f *fixture) find(pkg, workspace string) (update.Entry, bool) {
+// find returns a zero entry if there is none.
+func (f *fixture) find(pkg, workspace string) update.Entry {
 	f.Helper()
 	for _, entry := range f.list() {
 		if entry.Package == pkg && entry.Workspace == workspace {
-			return entry, true
+			return entry
 		}
 	}
-	return update.Entry{}, false
+	return update.Entry{}
 }
 
 func (f *fixture) read(entry update.Entry) update.Revision {
@@ -118,7 +119,7 @@ func (f *fixture) do(op update.Operation) update.Entry {
 	result := f.write(op)[0]
 	f.must(result.Err)
 	if op.Action != update.Delete {
-		if listed, _ := f.find(result.Package, result.Workspace); !reflect.DeepEqual(listed, result.Entry) {
+		if listed := f.find(result.Package, result.Workspace); !reflect.DeepEqual(listed, result.Entry) {
 			f.Fatalf("%s returned\n%+v\nbut the list has\n%+v", op.Action, result.Entry, listed)
 		}
 	}

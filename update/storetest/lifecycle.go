@@ -77,7 +77,7 @@ func staleParent(f *fixture) {
 	if second.Number != 2 {
 		f.Errorf("the second revision has the number %d", second.Number)
 	}
-	if listed, _ := f.find("web", slow.Workspace); listed.Parent != 0 && listed.Parent != first.Number {
+	if listed := f.find("web", slow.Workspace); listed.Parent != 0 && listed.Parent != first.Number {
 		f.Errorf("a draft that was begun from the first revision has the parent %d", listed.Parent)
 	}
 	f.refuse(moveOp(slow, regraft.Published, first), update.ErrStale)
@@ -90,7 +90,7 @@ func keepsHistory(f *fixture) {
 	second := f.do(moveOp(f.do(f.replaceOp(early, "v3")), regraft.Published, first))
 	f.holds(second, "v3")
 	if f.can.History {
-		listed, _ := f.find("web", first.Workspace)
+		listed := f.find("web", first.Workspace)
 		f.holds(listed, "v1")
 	}
 	if f.can.DraftHistory {
@@ -108,7 +108,7 @@ func racingPublishers(f *fixture) {
 	for _, result := range f.race(ops...) {
 		f.must(result.Err) // different packages do not stand in each other's way
 	}
-	first, _ := f.find("a", ops[0].Revision.Workspace)
+	first := f.find("a", ops[0].Revision.Workspace)
 	publish := moveOp(f.do(f.createOp("a", "second", first, "v2")), regraft.Published, first)
 	f.winner(f.race(publish, publish), update.ErrStale)
 	entries := f.list()

@@ -28,23 +28,23 @@ func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, locks.release()) }()
-	refuse := func(name, reason string) (Refusals, error) {
+	refuse := func(name, reason string) Refusals {
 		refused := Refusals{}
 		for _, update := range updates {
 			refused[update.Name] = ""
 		}
 		refused[name] = reason
-		return refused, nil
+		return refused
 	}
 
 	checkedOut := db.checkedOut()
 	var loose Refs
 	for _, update := range updates {
 		if slices.Contains(checkedOut, update.Name) {
-			return refuse(update.Name, "it is checked out, and its work tree would fall behind; use a bare repository, or check out another branch")
+			return refuse(update.Name, "it is checked out, and its work tree would fall behind; use a bare repository, or check out another branch"), nil
 		}
 		if err := locks.take(update.Name); errors.Is(err, fs.ErrExist) {
-			return refuse(update.Name, db.lockHeld(update.Name))
+			return refuse(update.Name, db.lockHeld(update.Name)), nil
 		} else if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
 			return nil, err
 		}
 		if hash.IsZero() {
-			return refuse(update.Name, "it is symbolic or broken; delete it")
+			return refuse(update.Name, "it is symbolic or broken; delete it"), nil
 		}
 		loose = append(loose, db.peel(Ref{Name: update.Name, Hash: hash}))
 	}
@@ -72,7 +72,7 @@ func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
 	refs := packed.refs.With(loose)
 	for _, update := range updates {
 		if now, _ := refs.Get(update.Name); now.Hash != update.Old {
-			return refuse(update.Name, "someone else moved it")
+			return refuse(update.Name, "someone else moved it"), nil
 		}
 	}
 	if len(loose) > 0 {
