@@ -2,6 +2,7 @@ package porchclient_test
 
 import (
 	"errors"
+	"os"
 	"testing"
 
 	"github.com/regraft/regraft"
@@ -82,6 +83,21 @@ var storeSuite = suite{
 		wantEqual(t, "content", ok(store.Read(t.Context(), draft)).Content.Map(), op.Content.Map())
 		moved := perform(t, store, update.Operation{Action: update.Move, Revision: draft, Lifecycle: regraft.Published})
 		wantError(t, moved.Err, porchclient.ErrNotReady, "Reviewed")
+	},
+
+	"notes of version 1 open": func(t *testing.T, p *porchtest.Porch) {
+		p.Fleet(oneRelease, porchtest.Package{Name: "shop"})
+		p.EditFiles(p.Create(draftOf("shop", "web-v2"), porchtest.Edit("deployments.shop.initial")), func(f porchtest.Files) porchtest.Files {
+			f["Kptfile"] = string(ok(os.ReadFile("testdata/Kptfile-v1")))
+			return f
+		})
+		store := newStore(p, porchclient.InRepositories("deployments"))
+		draft := ok(store.List(t.Context()))[1]
+		wantEqual(t, "record", draft.Upgrade, &update.UpgradeRecord{
+			Version: 1, Name: "web", Target: "2222", From: update.UpgradeOrigin{Number: 1, Digest: "sha256:aaaa"}, Digest: "sha256:bbbb",
+		})
+		wantError(t, perform(t, store, update.Operation{Action: update.Move, Revision: draft.RevisionInfo, Lifecycle: regraft.Published}).Err,
+			porchclient.ErrNotReady, "381f0e25cdbf")
 	},
 
 	"the source reads what git has": func(t *testing.T, p *porchtest.Porch) {

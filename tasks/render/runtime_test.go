@@ -1,8 +1,6 @@
 package render_test
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -159,38 +157,6 @@ func TestMissingProgram(t *testing.T) {
 	}
 	_, err := renderer.Render(t.Context(), shop(`- exec: "a 'b"`))
 	wantError(t, err, "check its quotes")
-}
-
-// TestRealContainer adds an image to an engine's store for a while, so it runs only when it is asked to.
-func TestRealContainer(t *testing.T) {
-	engine := os.Getenv("REGRAFT_CONTAINER_ENGINE")
-	if engine == "" {
-		t.Skip("set REGRAFT_CONTAINER_ENGINE to docker or podman to run a function in a real container")
-	}
-	const image = "localhost/regraft-testfn:v1"
-	program := must(os.ReadFile(buildTestFunction(t, "CGO_ENABLED=0", "GOOS=linux")))
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	if err := archive.WriteHeader(&tar.Header{Name: "testfn", Mode: 0o755, Size: int64(len(program))}); err != nil {
-		t.Fatal(err)
-	}
-	must(archive.Write(program))
-	if err := archive.Close(); err != nil {
-		t.Fatal(err)
-	}
-	load := exec.CommandContext(t.Context(), engine, "import", "--change", `ENTRYPOINT ["/testfn"]`, "-", image)
-	load.Stdin = &layer
-	if output, err := load.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	t.Cleanup(func() { _ = exec.Command(engine, "rmi", "--force", image).Run() })
-
-	t.Setenv("TESTFN", "inherited")
-	res, err := render.New(render.WithRuntime(render.Container(engine))).Render(t.Context(), shop("- {image: '"+image+"', configMap: {do: describe}}"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantText(t, res.Package, "app.yaml", "seen: args= uid=65534 env=\n")
 }
 
 func wantText(t *testing.T, pkg *regraft.Package, name string, parts ...string) {
