@@ -28,6 +28,7 @@ func TestLaws(t *testing.T) {
 
 func FuzzLaws(f *testing.F) {
 	f.Add(uint64(1 << 40))
+	f.Add(uint64(4894)) // a comment arrives above the key that local put first
 	f.Fuzz(checkLaws)
 }
 

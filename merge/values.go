@@ -24,7 +24,12 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 	v := valuesOf(e)
 	switch {
 	case e.upstream != nil && e.local != nil:
-		return e.local.WithValue(d.value(p, v, whole)).MergeComments(e.base, e.upstream)
+		if d.holderOf(p).HasAbove(e.upstream) && p.holder.local.Entries[0] == e.local {
+			// The comments above a first entry are read as those of what holds it.
+			e.upstream = e.upstream.WithHeadOf(e.base)
+		}
+		merged := e.local.WithValue(d.value(p, v, whole)).MergeComments(e.base, e.upstream)
+		return merged.Below(displacedComments(e, merged))
 	case v.base.Equal(v.upstream):
 		return following(e.local)
 	case v.base.Equal(v.local):
@@ -33,6 +38,24 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 		return following(e.local)
 	}
 	return following(e.upstream)
+}
+
+// holderOf returns local's entry whose value has the place in it.
+func (d *document) holderOf(p *place) *yamldoc.Entry {
+	if p.parent == nil {
+		return d.track.local.bare.Top()
+	}
+	return p.parent.local
+}
+
+// displacedComments returns those that local wrote inside a value which upstream has replaced as a whole.
+func displacedComments(e sides[*yamldoc.Entry], merged *yamldoc.Entry) []string {
+	v := valuesOf(e)
+	if len(v.local.Entries) == 0 || !v.base.Equal(v.local) || v.base.Verbatim(v.local) || merged.Value.Equal(v.local) {
+		return nil
+	}
+	missing := e.local.AddedComments(merged)
+	return slices.DeleteFunc(e.local.AddedComments(e.base), func(comment string) bool { return !slices.Contains(missing, comment) })
 }
 
 // following lets the aliases of what one side alone has follow their anchors, as their author meant.

@@ -109,6 +109,26 @@ func (e *Entry) MergeComments(base, upstream *Entry) *Entry {
 	return &merged
 }
 
+// HasAbove reports whether the comments above the entry end in all those above other.
+func (e *Entry) HasAbove(other *Entry) bool {
+	if other.head == "" {
+		return false
+	}
+	_, comments := cutBlankLines(other.head)
+	own, wanted := trimmedLines(e.headBlock().lines), trimmedLines(comments)
+	return len(wanted) > 0 && len(own) >= len(wanted) && slices.Equal(own[len(own)-len(wanted):], wanted)
+}
+
+// WithHeadOf returns the entry with the comments that stand above other, which may be nil.
+func (e *Entry) WithHeadOf(other *Entry) *Entry {
+	edited := *e
+	edited.head = other.headBlock().lines
+	return &edited
+}
+
+// Top returns the entry that holds the document's value, and the comments above that.
+func (d *Doc) Top() *Entry { return d.root }
+
 // MergeFoot returns the collection with the changes that upstream made to the comments that close it.
 func (n *Node) MergeFoot(base, upstream *Node) *Node {
 	if n.alias != "" || upstream.alias != "" {
