@@ -42,13 +42,19 @@ type alignment struct {
 	old, next *list
 	// partner leads from old to next, and source back. Each is -1 for an item that has none.
 	partner, source []int
-	// replaced marks old items whose partner merely took their place.
-	replaced []bool
+	guesses         []guess
+}
+
+// guess describes how an old item came by its partner, if only by likeness.
+type guess struct {
+	made bool
+	// replaced says that the partner merely took the item's place, and tied that another fitted as well.
+	replaced, tied bool
 }
 
 func newAlignment(old, next *list) *alignment {
 	return &alignment{
-		old: old, next: next, replaced: make([]bool, len(old.items)),
+		old: old, next: next, guesses: make([]guess, len(old.items)),
 		partner: slices.Repeat([]int{-1}, len(old.items)), source: slices.Repeat([]int{-1}, len(next.items)),
 	}
 }
@@ -163,10 +169,11 @@ func (a *alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 			return -1
 		}
 		return score
-	}, func(i, j int, score float64) {
-		id, other := a.old.ids[olds[i]], a.next.ids[news[j]]
-		a.join(olds[i], news[j])
-		a.replaced[olds[i]] = score < editedLikeness && (id.Key == "" || id.Key != other.Key)
+	}, func(c candidate) {
+		i, j := olds[c.i], news[c.j]
+		isKeyed := a.old.ids[i].Key != "" && a.old.ids[i].Key == a.next.ids[j].Key
+		a.join(i, j)
+		a.guesses[i] = guess{made: !isKeyed, replaced: c.score < editedLikeness && !isKeyed, tied: c.tied}
 	})
 }
 
@@ -180,6 +187,39 @@ func (a *alignment) mayBeSame(i, j int) bool {
 		return old.Key == found.Key
 	}
 	return old.Name == found.Name || a.old.items[i].Value.Kind == yamldoc.Mapping && (old.Name == "" || found.Name == "")
+}
+
+// dropGuessesAgainst takes back each guess that an item is an edited old one, if the other side added the very
+// same item at that place. Both added it then, and it must not arrive twice.
+func (a *alignment) dropGuessesAgainst(other *alignment) {
+	if !slices.ContainsFunc(a.guesses, func(g guess) bool { return g.made }) {
+		return
+	}
+	// A place is the stretch between two old items that are surely there still.
+	places, place := make([]int, len(a.partner)), 0
+	for i, j := range a.partner {
+		if j >= 0 && !a.guesses[i].made {
+			place++
+		}
+		places[i] = place
+	}
+	type addition struct {
+		place int
+		token uint64
+	}
+	added, place := map[addition]bool{}, 0
+	for j, i := range other.source {
+		if i >= 0 {
+			place = places[i]
+		} else {
+			added[addition{place, other.next.token(j)}] = true
+		}
+	}
+	for i, j := range a.partner {
+		if a.guesses[i].made && added[addition{places[i], a.next.token(j)}] {
+			a.partner[i], a.source[j], a.guesses[i] = -1, -1, guess{}
+		}
+	}
 }
 
 // alignAdded matches the items that both sides added.

@@ -42,7 +42,7 @@ func factsOf(t *testing.T, pkg *regraft.Package) map[fact]string {
 					walk(item, fact{at.resource, at.path, item.Value})
 				}
 			}
-		case strings.HasPrefix(n.Value, "option "):
+		case strings.HasPrefix(n.Value, "option ") || n.Value == "": // both sides together can delete every line
 			for line := range strings.Lines(n.Value) {
 				walk(&yaml.Node{}, fact{at.resource, at.path, line})
 			}

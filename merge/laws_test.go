@@ -28,7 +28,11 @@ func TestLaws(t *testing.T) {
 
 func FuzzLaws(f *testing.F) {
 	f.Add(uint64(1 << 40))
-	f.Add(uint64(4894)) // a comment arrives above the key that local put first
+	f.Add(uint64(4894))  // a comment arrives above the key that local put first
+	f.Add(uint64(6173))  // the merge leaves a file that local had changed equal to base's
+	f.Add(uint64(7058))  // each side deletes some lines of a text, and none is left
+	f.Add(uint64(7571))  // upstream adds an item after one that local deleted
+	f.Add(uint64(10994)) // upstream swaps two items that local rewrote
 	f.Fuzz(checkLaws)
 }
 
@@ -138,7 +142,18 @@ func (t trial) linesAreRight(res *merge.Result) {
 }
 
 func (t trial) againChangesNothing(res *merge.Result) {
-	wantSame(t.T, res.Package, t.merge(t.base, t.upstream, res.Package).Package)
+	want, again := res.Package.Map(), t.merge(t.base, t.upstream, res.Package).Package
+	base, upstream, result := t.base.Map(), t.upstream.Map(), unmarked(res.Package).Map()
+	for path := range want {
+		// Here two laws meet: a file that is base's own becomes upstream's, which may be laid out anew.
+		if result[path] == base[path] && unmarked(again).Map()[path] == upstream[path] {
+			want[path] = again.Map()[path]
+		}
+	}
+	wantSame(t.T, must(regraft.FromMap(want)), again)
+	if changes := merge.Diff(res.Package, again); len(changes) > 0 {
+		t.Errorf("merging again changes values: %v", changes)
+	}
 }
 
 func (t trial) upstreamCanWin(byDefault *merge.Result) {

@@ -7,31 +7,43 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
+// candidate is an old and a new thing that may be the same.
+type candidate struct {
+	i, j  int
+	score float64
+	// tied says that another candidate for one of the two is as good.
+	tied bool
+}
+
 // closestFirst joins pairs in order of falling score, each index once, and skips negative scores.
 // Of equal scores it prefers those at like positions.
-func closestFirst(olds, news int, score func(i, j int) float64, join func(i, j int, score float64)) {
+func closestFirst(olds, news int, score func(i, j int) float64, join func(candidate)) {
 	// Comparing all with all is quadratic, so long runs are compared only with their neighbours.
 	const reach = 32
-	type candidate struct {
-		i, j  int
-		score float64
-	}
 	var candidates []candidate
 	for i := range olds {
 		for j := max(0, i-reach); j < min(news, i+reach+1); j++ {
 			if s := score(i, j); s >= 0 {
-				candidates = append(candidates, candidate{i, j, s})
+				candidates = append(candidates, candidate{i: i, j: j, score: s})
 			}
 		}
 	}
 	offset := func(c candidate) int { return max(c.i-c.j, c.j-c.i) }
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), offset(a)-offset(b)) })
-	oldTaken, newTaken := make([]bool, olds), make([]bool, news)
-	for _, c := range candidates {
-		if !oldTaken[c.i] && !newTaken[c.j] {
-			oldTaken[c.i], newTaken[c.j] = true, true
-			join(c.i, c.j, c.score)
+	joined, ofOld, ofNew := []*candidate{}, make([]*candidate, olds), make([]*candidate, news)
+	for n := range candidates {
+		c := &candidates[n]
+		if ofOld[c.i] == nil && ofNew[c.j] == nil {
+			joined, ofOld[c.i], ofNew[c.j] = append(joined, c), c, c
 		}
+		for _, rival := range []*candidate{ofOld[c.i], ofNew[c.j]} {
+			if rival != nil && rival != c && rival.score == c.score {
+				rival.tied = true
+			}
+		}
+	}
+	for _, c := range joined {
+		join(*c)
 	}
 }
 

@@ -11,6 +11,8 @@ type slot struct {
 	base, upstream, local int
 	// whole says that a side replaced the item, so that it must not be merged field by field.
 	whole bool
+	// stays says that it is unclear which item local's was, so that upstream's order must not move it.
+	stays bool
 	// ref is the caller's own.
 	ref int
 }
@@ -33,11 +35,18 @@ func arrange(slots []slot, how ordering) (arranged []slot, reordered bool) {
 	inLocal, inUpstream := inOrderOf(slots, func(s slot) int { return s.local }), inOrderOf(slots, func(s slot) int { return s.upstream })
 	lacksLocal := func(s slot) bool { return s.local < 0 }
 	localMoved := isReordered(inLocal)
+	stays := func(s slot) bool { return s.stays }
 	switch {
 	case how == localFirst:
 		return append(inLocal, slices.DeleteFunc(inUpstream, func(s slot) bool { return !lacksLocal(s) })...), false
 	case how == itemOrder && !localMoved && isReordered(inUpstream):
-		return weave(inUpstream, inLocal, func(s slot) int { return s.upstream }, func(slot) bool { return false }, true), true
+		position := func(s slot) int {
+			if s.stays {
+				return -1
+			}
+			return s.upstream
+		}
+		return weave(slices.DeleteFunc(inUpstream, stays), inLocal, position, func(slot) bool { return false }, true), true
 	}
 	isLocalAddition := func(s slot) bool { return s.base < 0 && s.upstream < 0 }
 	return weave(inLocal, inUpstream, func(s slot) int { return s.local }, isLocalAddition, localMoved && how == itemOrder), false
@@ -58,7 +67,7 @@ func inOrderOf(slots []slot, position func(slot) int) []slot {
 func isReordered(slots []slot) bool {
 	last := -1
 	for _, s := range slots {
-		if s.base >= 0 && s.upstream >= 0 && s.local >= 0 {
+		if s.base >= 0 && s.upstream >= 0 && s.local >= 0 && !s.stays {
 			if s.base < last {
 				return true
 			}

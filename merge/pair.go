@@ -159,5 +159,5 @@ func (p *pairing) joinClosest(olds, news []*resource) {
 		return
 	}
 	closestFirst(len(olds), len(news), func(i, j int) float64 { return likeness(olds[i].value(), news[j].value()) },
-		func(i, j int, _ float64) { p.join(olds[i], news[j]) })
+		func(c candidate) { p.join(olds[c.i], news[c.j]) })
 }

@@ -208,10 +208,15 @@ func (d *document) sequence(p *place, v nodes, result *collected) {
 	keys := d.keysAt(p, v)
 	base, upstream, local := newList(v.base.Items(), keys), newList(v.upstream.Entries, keys), newList(v.local.Entries, keys)
 	toUpstream, toLocal := align(base, upstream), align(base, local)
+	toLocal.dropGuessesAgainst(toUpstream)
+	toUpstream.dropGuessesAgainst(toLocal)
 	added := alignAdded(toUpstream, toLocal)
 	var slots []slot
 	for i := range base.items {
-		slots = append(slots, slot{base: i, upstream: toUpstream.partner[i], local: toLocal.partner[i], whole: toUpstream.replaced[i] || toLocal.replaced[i]})
+		slots = append(slots, slot{
+			base: i, upstream: toUpstream.partner[i], local: toLocal.partner[i],
+			whole: toUpstream.guesses[i].replaced || toLocal.guesses[i].replaced, stays: toLocal.guesses[i].tied,
+		})
 	}
 	for i, source := range toUpstream.source {
 		if source < 0 {
