@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
@@ -185,13 +186,24 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 	case err != nil:
 		return err
 	case report.Counts.Failed > 0:
-		return fmt.Errorf("%s failed", plural(int(report.Counts.Failed), "package"))
+		return fmt.Errorf("%s failed%s", plural(int(report.Counts.Failed), "package"), wayOnForFleet(report))
 	case report.Incomplete != "":
 		return errors.New("some packages could not be listed")
+	case report.Counts.Total == 0 && f.git != "":
+		return errors.New("the upgrade has no targets\n  with --git, a package counts once it has a tag such as NAME/v1; for plain directories, use --dir")
 	case report.Counts.Total == 0:
 		return errors.New("the upgrade has no targets")
 	}
 	return nil
+}
+
+func wayOnForFleet(report *bulk.Report) string {
+	if slices.ContainsFunc(report.Reasons, func(group bulk.ReasonGroup) bool {
+		return strings.Contains(group.Reason, regraft.ErrFunctionUnavailable.Error())
+	}) {
+		return wayOn(regraft.ErrFunctionUnavailable)
+	}
+	return ""
 }
 
 // progressBar draws on one line of a terminal, and only when that would look different.

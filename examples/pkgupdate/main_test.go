@@ -230,7 +230,12 @@ func TestBulkInADirectory(t *testing.T) {
 	u.changesNothing(func() {
 		u.runs("bulk plan -f upgrade.yaml --dir apps --markdown", 0, "| ", "data.image")
 		u.runs("bulk plan -f upgrade.yaml --dir apps --diff b", 0, "+  image: web:2")
+		u.runs("bulk plan -f upgrade.yaml --git REPO", 1, "no targets", "use --dir")
 	})
+	plain := u.reads("apps/a/Kptfile")
+	u.writes("apps/a/Kptfile", plain+"pipeline:\n  validators:\n    - image: example.com/check:v1\n")
+	u.runs("bulk plan -f upgrade.yaml --dir apps", 1, "1 package failed", "--container-runtime")
+	u.writes("apps/a/Kptfile", plain)
 	u.runs("bulk apply -f upgrade.yaml --dir apps --json", 0, `"published": 2`)
 	u.reads("apps/b/settings.yaml", "web:2")
 	u.runs("bulk undo -f upgrade.yaml --dir apps", 1, "git restore")

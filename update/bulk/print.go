@@ -6,6 +6,7 @@ import (
 	"html"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -20,6 +21,7 @@ const (
 	maxRows     = 25
 	maxPackages = 50
 	maxCell     = 72
+	maxPlace    = 100
 )
 
 // section is a part of a printed report.
@@ -128,18 +130,30 @@ func changeSection(group ChangeGroup) section {
 		return s
 	}
 	s.rows = [][]string{{"Change", "Where, in the first", "New value"}}
-	for _, change := range group.Changes[:min(len(group.Changes), maxRows)] {
-		value := ""
-		if change.Upstream.Present && (change.Path != "" || change.Kind == regraft.Moved) {
-			value = shorten(change.Upstream.String())
+	changes := group.Changes
+	for len(changes) > 0 && len(s.rows) <= maxRows {
+		row, places := changeRow(changes[0]), 1
+		for places < len(changes) && slices.Equal(row, changeRow(changes[places])) {
+			places++
 		}
-		change.Line = 0
-		s.rows = append(s.rows, []string{string(change.Kind), change.Location.String(), value})
+		if row[1] = shortenMiddle(row[1]); places > 1 {
+			row[1] += fmt.Sprintf(" (%d places)", places)
+		}
+		s.rows, changes = append(s.rows, row), changes[places:]
 	}
-	if len(group.Changes) > maxRows {
-		s.text = fmt.Sprintf("and %d more changes", len(group.Changes)-maxRows)
+	if len(changes) > 0 {
+		s.text = fmt.Sprintf("and %d more changes", len(changes))
 	}
 	return s
+}
+
+func changeRow(change regraft.Change) []string {
+	value := ""
+	if change.Upstream.Present && (change.Path != "" || change.Kind == regraft.Moved) {
+		value = shorten(change.Upstream.String())
+	}
+	change.Line = 0
+	return []string{string(change.Kind), change.Location.String(), value}
 }
 
 func conflictSection(group ConflictGroup) section {
@@ -214,6 +228,14 @@ func shorten(text string) string {
 		return string(letters[:maxCell-3]) + "..."
 	}
 	return text
+}
+
+// shortenMiddle keeps the file at the start of a place, and the field at its end.
+func shortenMiddle(place string) string {
+	if letters := []rune(place); len(letters) > maxPlace {
+		return string(letters[:maxPlace/2-2]) + "..." + string(letters[len(letters)-maxPlace/2+1:])
+	}
+	return place
 }
 
 func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }

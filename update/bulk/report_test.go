@@ -74,6 +74,21 @@ func TestReportsMaskSecretsAndKeepTextAsText(t *testing.T) {
 	}
 }
 
+func TestATableHasNoRepeatedOrEndlessRow(t *testing.T) {
+	w := newEmptyWorld(t)
+	for _, version := range []string{"v1", "v2"} {
+		files := release("v1", "128Mi")
+		files["README.md"] = strings.Repeat("see "+version+"\n\na\nb\nc\n", 3)
+		files["long.yaml"] = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + strings.Repeat("n", 200) + "\ndata:\n  key: " + version + "\n"
+		w.blueprints.Release("app", version, files)
+	}
+	w.add("a")
+	text := table(w.run(plan, outcomes{"a": "Pending"}))
+	if !containsAll(text, "README.md (3 places)", "long.yaml: ConfigMap nnn", "n...n", "nnn: data.key") || strings.Count(text, "README.md") != 1 {
+		t.Errorf("got\n%s", text)
+	}
+}
+
 func TestStatusOfALargeFleet(t *testing.T) {
 	w := newWorld(t)
 	w.addSites(4)
