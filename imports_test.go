@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 )
 
 const module = "github.com/regraft/regraft"
@@ -42,7 +42,7 @@ func layer(path string) int {
 		return 4
 	case top == "porchclient":
 		return 5
-	case top == "examples":
+	case top == "examples", strings.HasPrefix(path, "internal/cli/"):
 		return 6
 	}
 	return -1

@@ -20,7 +20,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/porchapi"
-	"github.com/regraft/regraft/internal/porchtest"
+	"github.com/regraft/regraft/internal/testing/porchtest"
 	"github.com/regraft/regraft/porchclient"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"

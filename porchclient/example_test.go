@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/regraft/regraft/internal/porchtest"
+	"github.com/regraft/regraft/internal/testing/porchtest"
 	"github.com/regraft/regraft/porchclient"
 	"github.com/regraft/regraft/porchclient/api/v1alpha1"
 	"github.com/regraft/regraft/tasks/render"

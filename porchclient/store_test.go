@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/porchtest"
+	"github.com/regraft/regraft/internal/testing/porchtest"
 	"github.com/regraft/regraft/porchclient"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/replay"
 	"github.com/regraft/regraft/tasks"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/selector"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/tasks"
 )
 

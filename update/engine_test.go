@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"

@@ -1,85 +1,10 @@
-// Command pkgupdate updates customised kpt packages without losing an edit.
-//
-// It parses flags, calls the library and prints. See docs/command.md.
+// Command pkgupdate updates customised kpt packages without losing an edit. See docs/command.md.
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"runtime"
-	"strconv"
-	"syscall"
 
-	"github.com/spf13/cobra"
-
-	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/cli/pkgupdate"
 )
 
-// heapFloor puts off the first collections, which take a third of a short run. It is never touched,
-// so it takes no memory.
-var heapFloor = make([]byte, 32<<20)
-
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	stop()
-	runtime.KeepAlive(heapFloor)
-	os.Exit(status)
-}
-
-// run runs one command line, and returns its exit status.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := &cobra.Command{
-		Use:           "pkgupdate",
-		Short:         "Update customised kpt packages without losing an edit",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.AddCommand(
-		newGetCommand(),
-		newAdoptCommand(),
-		newUpdateCommand(),
-		newConflictsCommand(),
-		newResolveCommand(),
-		newVersionsCommand(),
-		newRenderCommand(),
-		newBulkCommand(),
-		newProvidersCommand(),
-	)
-	root.SetFlagErrorFunc(usageError)
-	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-
-	var status exitStatus
-	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
-		printf(stderr, "error: %s\n", redact.URL(err.Error()))
-		return int(failed)
-	}
-	return int(status)
-}
-
-// exitStatus is an error that sets the exit status, for a command that has said all there is to say.
-type exitStatus int
-
-const failed exitStatus = 1
-
-func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nusage: %s\nSee %s --help", err, cmd.UseLine(), cmd.CommandPath())
-}
-
-// operands adds the command's usage to what check finds wrong.
-func operands(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
-			return usageError(cmd, err)
-		}
-		return nil
-	}
-}
+func main() { os.Exit(pkgupdate.Main()) }

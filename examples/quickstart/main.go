@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"

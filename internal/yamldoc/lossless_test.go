@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 )
 
 var spellings = []string{

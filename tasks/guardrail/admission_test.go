@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/tasks/guardrail"
 	"github.com/regraft/regraft/tasks/render"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 )
 
 const (

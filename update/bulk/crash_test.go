@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
 	"github.com/regraft/regraft/update/gitrepo"

@@ -12,7 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 )

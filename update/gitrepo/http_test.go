@@ -18,8 +18,8 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 )

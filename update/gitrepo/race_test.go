@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 )

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
-	"github.com/regraft/regraft/internal/testenv"
+	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update/gitrepo"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/localdir"

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/selector/skew"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/providers"

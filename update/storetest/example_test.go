@@ -3,7 +3,7 @@ package storetest_test
 import (
 	"testing"
 
-	"github.com/regraft/regraft/internal/gittest"
+	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/storetest"
 )

@@ -1,0 +1,83 @@
+// Package pkgupdate is the command of that name. It parses flags, calls the library and prints. See docs/command.md.
+package pkgupdate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/regraft/regraft/internal/redact"
+)
+
+// heapFloor puts off the first collections, which take a third of a short run. It is never touched,
+// so it takes no memory.
+var heapFloor = make([]byte, 32<<20)
+
+// Main runs the command line of this process, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer runtime.KeepAlive(heapFloor)
+	return run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// run runs one command line, and returns its exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "pkgupdate",
+		Short:         "Update customised kpt packages without losing an edit",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newGetCommand(),
+		newAdoptCommand(),
+		newUpdateCommand(),
+		newConflictsCommand(),
+		newResolveCommand(),
+		newVersionsCommand(),
+		newRenderCommand(),
+		newBulkCommand(),
+		newProvidersCommand(),
+	)
+	root.SetFlagErrorFunc(usageError)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	var status exitStatus
+	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
+		printf(stderr, "error: %s\n", redact.URL(err.Error()))
+		return int(failed)
+	}
+	return int(status)
+}
+
+// exitStatus is an error that sets the exit status, for a command that has said all there is to say.
+type exitStatus int
+
+const failed exitStatus = 1
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nusage: %s\nSee %s --help", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// operands adds the command's usage to what check finds wrong.
+func operands(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageError(cmd, err)
+		}
+		return nil
+	}
+}

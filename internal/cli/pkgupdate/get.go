@@ -1,0 +1,101 @@
+package pkgupdate
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/localdir"
+)
+
+func newGetCommand() *cobra.Command {
+	functions := renderFlags{noRender: true}
+	cmd := &cobra.Command{
+		Use:   "get REPO.git/DIR@REF DEST",
+		Short: "Copy an upstream package into a new directory",
+		Args:  operands(cobra.ExactArgs(2)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ref, err := parseUpstream(args[0])
+			if err != nil {
+				return err
+			}
+			dest, err := destination(args[1], ref)
+			if err != nil {
+				return err
+			}
+			opts, err := functions.options(dest)
+			if err != nil {
+				return err
+			}
+			res, err := newEngine(opts...).Clone(cmd.Context(), ref, packageName(dest))
+			if err != nil {
+				return err
+			}
+			if err := localdir.Write(cmd.Context(), dest, nil, res.Package); err != nil {
+				return err
+			}
+			printf(cmd.OutOrStdout(), "%s: took %s from %s\n", dest, plural(res.Package.Len(), "file"), describeLock(res.To))
+			printNotes(cmd.OutOrStdout(), dest, res.Warnings, res.Findings)
+			return nil
+		},
+	}
+	functions.bindFunctions(cmd)
+	return cmd
+}
+
+// destination puts the package below a directory that holds other things, as kpt does.
+func destination(dest string, ref regraft.Ref) (string, error) {
+	isTaken := func() bool {
+		entries, _ := os.ReadDir(dest)
+		return len(entries) > 0
+	}
+	if _, err := os.Stat(filepath.Join(dest, regraft.KptfileName)); err != nil && isTaken() {
+		dest = filepath.Join(dest, strings.TrimSuffix(path.Base(cmp.Or(ref.Dir(), ref.Repo)), ".git"))
+	}
+	if isTaken() {
+		return "", fmt.Errorf("%s is not empty; name a new directory, or use update or adopt on this one", dest)
+	}
+	return dest, nil
+}
+
+func packageName(dir string) string {
+	absolute, _ := filepath.Abs(dir)
+	return filepath.Base(cmp.Or(absolute, dir))
+}
+
+func newAdoptCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "adopt DIR REPO.git/DIR[@REF]",
+		Short: "Give a package that was copied by hand its upstream; with no REF, the closest release",
+		Args:  operands(cobra.ExactArgs(2)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, dir := cmd.Context(), args[0]
+			ref, err := parseUpstream(args[1])
+			if err != nil {
+				return err
+			}
+			content, err := localdir.Load(ctx, dir)
+			if err != nil {
+				return err
+			}
+			res, err := newEngine().Adopt(ctx, update.Revision{RevisionInfo: regraft.RevisionInfo{Package: packageName(dir)}, Content: content}, ref)
+			if err != nil {
+				return fmt.Errorf("%s: %w", dir, err)
+			}
+			if err := localdir.Write(ctx, dir, content, res.Package); err != nil {
+				return err
+			}
+			printf(cmd.OutOrStdout(), "%s: adopted %s, from which it differs by %s\n", dir, describeLock(res.To), plural(len(res.Edits), "local edit"))
+			printIndented(cmd.OutOrStdout(), (&update.Result{Changes: res.Edits}).Summary())
+			printNotes(cmd.OutOrStdout(), dir, res.Warnings, nil)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,134 @@
+package pkgupdate
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/regraft/regraft"
+)
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// plural returns a count with its noun, such as "2 conflicts".
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+var conflictCauses = map[regraft.ConflictKind]string{
+	regraft.BothChanged:     "both sides changed this",
+	regraft.DeletedLocally:  "upstream changed what was deleted here",
+	regraft.DeletedUpstream: "upstream deleted what was changed here",
+	regraft.Exclusive:       "the two sides chose things that exclude each other",
+	regraft.Overwritten:     "a function would overwrite an edit",
+}
+
+// printConflict says where in dir a conflict is, and what each side holds there.
+func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
+	state := "open"
+	if conflict.Settled {
+		state = "settled"
+	}
+	conflict.File = filepath.Join(dir, conflict.File)
+	fmt.Fprintf(w, "  conflict %s (%s, kept %s): %s\n    %s\n",
+		conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind], printable(conflict.Location.String()))
+	if !conflict.Base.Present && !conflict.Upstream.Present && !conflict.Local.Present {
+		fmt.Fprintln(w, "    its values can no longer be found; check the file, and settle it for local")
+		return
+	}
+	printValue(w, "base", conflict.Base)
+	printValue(w, "upstream", conflict.Upstream)
+	printValue(w, "local", conflict.Local)
+	switch {
+	case conflict.Input != "":
+		fmt.Fprintf(w, "    to have %s yield the local value, set %s\n", printable(conflict.Step), printable(conflict.Input))
+	case conflict.Step != "":
+		fmt.Fprintf(w, "    the function is %s\n", printable(conflict.Step))
+	}
+}
+
+const maxValueLines = 12
+
+func printValue(w io.Writer, side string, value regraft.Value) {
+	lines := strings.Split(strings.TrimRight(printable(value.String()), "\n"), "\n")
+	if len(lines) > maxValueLines {
+		lines = append(lines[:maxValueLines-1], fmt.Sprintf("... and %d more lines (--json has all)", len(lines)-maxValueLines+1))
+	}
+	fmt.Fprintf(w, "    %-9s %s\n", side+":", strings.Join(lines, "\n              "))
+}
+
+// printf is for whatever holds a package's text.
+func printf(w io.Writer, format string, args ...any) {
+	fmt.Fprint(w, printable(fmt.Sprintf(format, args...)))
+}
+
+func printIndented(w io.Writer, text string) {
+	for line := range strings.Lines(text) {
+		printf(w, "  %s", line)
+	}
+}
+
+func printNotes(w io.Writer, dir string, warnings []string, findings []regraft.Finding) {
+	for _, warning := range warnings {
+		printf(w, "  warning: %s\n", warning)
+	}
+	for _, finding := range findings {
+		// Some functions report every field that they set.
+		if finding.Severity != regraft.SeverityInfo {
+			finding.File = filepath.Join(dir, finding.File)
+			printf(w, "  %s: %s: %s (%s)\n", finding.Severity, finding.Location, finding.Message, finding.Step)
+		}
+	}
+}
+
+func describeLock(lock regraft.Lock) string {
+	return fmt.Sprintf("%s (%s)", lock.Ref, shortCommit(lock))
+}
+
+func shortCommit(lock regraft.Lock) string {
+	return fmt.Sprintf("%.12s", strings.TrimPrefix(lock.Commit, "sha256:"))
+}
+
+// printable keeps a package's text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes an operand of a command that the user may paste.
+func shellWord(text string) string {
+	if strings.HasPrefix(text, "-") {
+		text = "./" + text
+	}
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(printable(text), "'", `'\''`) + "'"
+}

@@ -1,0 +1,149 @@
+package pkgupdate
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/merge"
+	"github.com/regraft/regraft/update"
+)
+
+// packageReport is what the commands update and conflicts have to say of one package.
+type packageReport struct {
+	Dir       string             `json:"dir"`
+	Outcome   update.Outcome     `json:"outcome,omitempty"`
+	Strategy  string             `json:"strategy,omitempty"`
+	From      regraft.Lock       `json:"from,omitzero"`
+	To        regraft.Lock       `json:"to,omitzero"`
+	Changes   []regraft.Change   `json:"changes,omitempty"`
+	Conflicts []regraft.Conflict `json:"conflicts,omitempty"`
+	Earlier   []regraft.Conflict `json:"earlierConflicts,omitempty"`
+	Findings  []regraft.Finding  `json:"findings,omitempty"`
+	Warnings  []string           `json:"warnings,omitempty"`
+	Diff      string             `json:"diff,omitempty"`
+
+	Error      string              `json:"error,omitempty"`
+	Violations []regraft.Violation `json:"violations,omitempty"`
+}
+
+const failedOutcome update.Outcome = "failed"
+
+func (r *packageReport) take(res *update.Result) {
+	r.Outcome, r.Strategy, r.From, r.To = res.Outcome(), res.Strategy, res.From, res.To
+	r.Changes, r.Conflicts, r.Earlier = res.Changes, res.Conflicts, res.Earlier
+	r.Findings, r.Warnings = res.Findings, append(r.Warnings, res.Warnings...)
+}
+
+func (r *packageReport) fail(err error) {
+	r.Outcome, r.Error = failedOutcome, redact.URL(err.Error()+wayOn(err))
+	if refusal, ok := errors.AsType[*merge.ConflictError](err); ok {
+		r.Conflicts = refusal.Conflicts
+	}
+	if refusal, ok := errors.AsType[*regraft.ViolationError](err); ok {
+		r.Violations = refusal.Violations
+	}
+}
+
+// wayOn spells the library's advice in the words of this command.
+func wayOn(err error) string {
+	switch {
+	case errors.Is(err, update.ErrNoBase):
+		return "\n  see \"pkgupdate adopt --help\", and the flag --base"
+	case errors.Is(err, regraft.ErrFunctionUnavailable):
+		return "\n  see the flags --container-runtime, --allow-exec and --no-render"
+	}
+	return ""
+}
+
+type jsonOutput struct {
+	Packages []packageReport `json:"packages"`
+	// Conflicts are those of all packages.
+	Conflicts []placedConflict `json:"conflicts"`
+	Error     string           `json:"error,omitempty"`
+}
+
+type placedConflict struct {
+	Dir string `json:"dir"`
+	regraft.Conflict
+}
+
+// failEarly gives a program that reads JSON its object, though no package was looked at.
+func failEarly(w io.Writer, asJSON bool, err error) error {
+	if !asJSON {
+		return err
+	}
+	return errors.Join(err, writeJSON(w, jsonOutput{Packages: []packageReport{}, Conflicts: []placedConflict{}, Error: redact.URL(err.Error())}))
+}
+
+// printReports tells of failures on standard error, and returns a failing status if there are any.
+func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, forPeople func(io.Writer, packageReport)) (err error) {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	output := jsonOutput{Packages: reports, Conflicts: []placedConflict{}}
+	for i, report := range reports {
+		reports[i].From.Repo, reports[i].To.Repo = redact.URL(report.From.Repo), redact.URL(report.To.Repo)
+		for _, conflict := range report.Conflicts {
+			output.Conflicts = append(output.Conflicts, placedConflict{report.Dir, conflict})
+		}
+		if !asJSON && report.Error == "" {
+			forPeople(out, report)
+		}
+	}
+	if asJSON {
+		err = writeJSON(out, output)
+	}
+	err = errors.Join(err, out.Flush())
+	for _, report := range reports {
+		if report.Error != "" {
+			printf(cmd.ErrOrStderr(), "error: %s: %s\n", report.Dir, strings.TrimPrefix(report.Error, report.Dir+": "))
+			err = cmp.Or[error](err, failed)
+		}
+	}
+	return err
+}
+
+func (u *updateCommand) printReport(w io.Writer, report packageReport) {
+	switch verb := map[bool]string{false: "updated", true: "would be updated"}[u.dryRun]; {
+	case report.Outcome == update.Unchanged:
+		printf(w, "%s: up to date with %s\n", report.Dir, describeLock(report.From))
+	case report.From.IsZero():
+		printf(w, "%s: %s to %s\n", report.Dir, verb, describeLock(report.To))
+	default:
+		printf(w, "%s: %s from %s to %s: %s, %s\n", report.Dir, verb, shortVersion(report.From, report.To), shortVersion(report.To, report.From),
+			plural(len(report.Changes), "change"), plural(len(report.Conflicts), "conflict"))
+	}
+	printIndented(w, (&update.Result{Changes: report.Changes}).Summary())
+	for _, conflict := range slices.Concat(report.Conflicts, report.Earlier) {
+		printConflict(w, report.Dir, conflict)
+		switch {
+		case conflict.Settled:
+		case u.dryRun:
+			printf(w, "    to take upstream's, after the update: %s\n", resolveCommand(report.Dir, conflict))
+		default:
+			printf(w, "    to take upstream's: %s\n", resolveCommand(report.Dir, conflict))
+		}
+	}
+	printNotes(w, report.Dir, report.Warnings, report.Findings)
+	printf(w, "%s", report.Diff)
+}
+
+// shortVersion names a lock by what tells it from the other.
+func shortVersion(lock, other regraft.Lock) string {
+	switch {
+	case !lock.SamePackage(other.Ref):
+		return lock.String()
+	case lock.Version == other.Version:
+		return lock.Version + " at " + shortCommit(lock)
+	case path.Dir(lock.Version) == lock.Dir():
+		return path.Base(lock.Version)
+	}
+	return lock.Version
+}

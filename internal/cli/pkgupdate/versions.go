@@ -1,0 +1,111 @@
+package pkgupdate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/selector"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/localdir"
+)
+
+// packageVersions is one line of the versions command.
+type packageVersions struct {
+	Dir string `json:"dir"`
+	*update.Availability
+	Error string `json:"error,omitempty"`
+}
+
+func newVersionsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "versions [--json] DIR...",
+		Short: "Show the version that each package is on, and those it can be updated to",
+		Args:  operands(cobra.MinimumNArgs(1)),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			ctx, engine := update.Batch(cmd.Context()), newEngine()
+			packages, failures := make([]packageVersions, len(dirs)), make([]error, len(dirs))
+			parallel.WithIO(len(dirs), func(i int) {
+				available, err := availableIn(ctx, engine, dirs[i])
+				if packages[i] = (packageVersions{Dir: dirs[i], Availability: available}); err != nil {
+					packages[i].Error, failures[i] = err.Error(), fmt.Errorf("%s: %w", dirs[i], err)
+				}
+			})
+			var err error
+			if asJSON {
+				err = writeJSON(cmd.OutOrStdout(), map[string][]packageVersions{"packages": packages})
+			} else {
+				err = printVersions(cmd.OutOrStdout(), packages)
+			}
+			return errors.Join(append(failures, err)...)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with every version")
+	return cmd
+}
+
+func availableIn(ctx context.Context, engine *update.Engine, dir string) (*update.Availability, error) {
+	pkg, _, err := localdir.Peek(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	kptfile, err := pkg.Kptfile()
+	if err != nil {
+		return nil, err
+	}
+	available, err := engine.Available(ctx, kptfile.Lock)
+	if err == nil {
+		available.Current.Repo, available.Moved.Repo = redact.URL(available.Current.Repo), redact.URL(available.Moved.Repo)
+	}
+	return available, err
+}
+
+func printVersions(w io.Writer, packages []packageVersions) error {
+	table, header := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), "PACKAGE\tUPSTREAM\tCURRENT\tAVAILABLE\n"
+	for _, pkg := range packages {
+		if pkg.Availability == nil {
+			continue
+		}
+		upstream := regraft.Ref{Repo: pkg.Current.Repo, Directory: pkg.Current.Directory}
+		fmt.Fprint(table, header, printable(fmt.Sprintf("%s\t%s\t%s\t%s\n", pkg.Dir, upstream, pkg.Current.Version, describeAvailable(pkg.Availability))))
+		header = ""
+	}
+	return table.Flush()
+}
+
+func describeAvailable(available *update.Availability) string {
+	var parts []string
+	if moved := available.Moved; !moved.IsZero() {
+		parts = append(parts, moved.Version+" has moved to "+shortCommit(moved))
+	}
+	if len(available.Updates) > 0 {
+		parts = append(parts, newestOf(available.Updates, 5))
+	}
+	if len(parts) == 0 {
+		parts = append(parts, "up to date")
+	}
+	if len(available.Prereleases) > 0 {
+		parts = append(parts, "prerelease "+newestOf(available.Prereleases, 2))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func newestOf(versions []selector.Version, limit int) string {
+	var names []string
+	if earlier := len(versions) - limit; earlier > 0 {
+		names, versions = append(names, fmt.Sprintf("(%d earlier)", earlier)), versions[earlier:]
+	}
+	for _, version := range versions {
+		names = append(names, version.String())
+	}
+	return strings.Join(names, " ")
+}
