@@ -106,7 +106,7 @@ func (d *document) mergeBoth(v nodes) {
 			d.note(d.report.change(regraft.Change{Kind: regraft.Moved, Location: d.locate(nil), Base: from, Upstream: to, Local: from}), nil, 0)
 		}
 	}
-	root := d.value(nil, v, false).Relink(cmp.Or(v.base, v.local))
+	root := d.value(nil, v, false).RefreshAliases(cmp.Or(v.base, v.local))
 	d.merged = local.bare.WithRoot(root).MergeComments(baseDoc, upstream.bare)
 }
 
@@ -129,7 +129,7 @@ func (d *document) result(inUpstreamsFile bool) *yamldoc.Doc {
 	case inUpstreamsFile:
 		return d.withBookkeeping(upstream.bare)
 	case d.isUpstreams() && !base.readsLike(upstream) && upstream.doc.IndentsLike(local.doc):
-		return d.withBookkeeping(upstream.bare).InPlaceOf(local.doc).MergeLead(base.doc, upstream.doc)
+		return d.withBookkeeping(upstream.bare).InPlaceOf(local.doc).MergePreamble(base.doc, upstream.doc)
 	}
 	return d.withBookkeeping(d.merged)
 }
@@ -190,7 +190,7 @@ func (d *document) describe(p *place, v nodes) sides[regraft.Value] {
 		return regraft.Value{Text: n.String(), Present: true, Secret: secret}
 	}
 	values := sides[regraft.Value]{base: describe(v.base), upstream: describe(v.upstream)}
-	if values.local = values.base; !v.base.Verbatim(v.local) {
+	if values.local = values.base; !v.base.SameSource(v.local) {
 		values.local = describe(v.local)
 	}
 	return values

@@ -119,7 +119,7 @@ func (f *file) isStructured() bool { return f == nil || f.parsed != nil }
 // readsLike reports whether two parsed files differ at most in their bookkeeping and in how they were saved.
 func (f *file) readsLike(other *file) bool {
 	return f.yaml() != nil && other.yaml() != nil && f.parsed.Trailer() == other.parsed.Trailer() &&
-		slices.EqualFunc(f.resources, other.resources, func(a, b *resource) bool { return a.doc.Lead() == b.doc.Lead() && a.readsLike(b) })
+		slices.EqualFunc(f.resources, other.resources, func(a, b *resource) bool { return a.doc.Preamble() == b.doc.Preamble() && a.readsLike(b) })
 }
 
 // mentioning parses only the files that hold all the words, and returns their documents.

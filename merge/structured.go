@@ -127,7 +127,7 @@ func isUntouched(f sides[*file], documents []*document) bool {
 	}
 	return slices.EqualFunc(documents, f.upstream.resources, func(d *document, r *resource) bool {
 		t := d.track
-		return t.upstream == r && d.isUpstreams() && (t.local == nil || t.local.doc.Lead() == t.base.doc.Lead())
+		return t.upstream == r && d.isUpstreams() && (t.local == nil || t.local.doc.Preamble() == t.base.doc.Preamble())
 	})
 }
 

@@ -25,19 +25,19 @@ func mergeLines(texts sides[string], secret bool, take func(hunk) bool) string {
 		if span.Len() == 0 {
 			return regraft.Value{}
 		}
-		return regraft.Value{Text: strings.TrimSuffix(strings.Join(textmerge.Of(lines, span), ""), "\n"), Present: true, Secret: secret}
+		return regraft.Value{Text: strings.TrimSuffix(strings.Join(textmerge.Slice(lines, span), ""), "\n"), Present: true, Secret: secret}
 	}
 	merged := make([]string, 0, len(local))
 	for _, region := range textmerge.Merge(base, upstream, local) {
-		lines := textmerge.Of(local, region.Local)
+		lines := textmerge.Slice(local, region.Local)
 		if region.Verdict != textmerge.KeepLocal {
 			h := hunk{line: len(merged) + 1}
 			h.values = sides[regraft.Value]{describe(base, region.Base), describe(upstream, region.Upstream), describe(local, region.Local)}
 			if region.Verdict == textmerge.Conflict {
-				h.cause = strconv.Itoa(region.Cause.Start) + ":" + describe(upstream, region.Cause).Text
+				h.cause = strconv.Itoa(region.FirstHunk.Start) + ":" + describe(upstream, region.FirstHunk).Text
 			}
 			if take(h) {
-				lines = textmerge.Of(upstream, region.Upstream)
+				lines = textmerge.Slice(upstream, region.Upstream)
 			}
 		}
 		merged = append(merged, lines...)

@@ -24,12 +24,12 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 	v := valuesOf(e)
 	switch {
 	case e.upstream != nil && e.local != nil:
-		if d.holderOf(p).HasAbove(e.upstream) && p.holder.local.Entries[0] == e.local {
+		if d.holderOf(p).HeadEndsWith(e.upstream) && p.holder.local.Entries[0] == e.local {
 			// The comments above a first entry are read as those of what holds it.
 			e.upstream = e.upstream.WithHeadOf(e.base)
 		}
 		merged := e.local.WithValue(d.value(p, v, whole)).MergeComments(e.base, e.upstream)
-		return merged.Below(displacedComments(e, merged))
+		return merged.WithCommentsAbove(displacedComments(e, merged))
 	case v.base.Equal(v.upstream):
 		return following(e.local)
 	case v.base.Equal(v.local):
@@ -43,7 +43,7 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 // holderOf returns local's entry whose value has the place in it.
 func (d *document) holderOf(p *place) *yamldoc.Entry {
 	if p.parent == nil {
-		return d.track.local.bare.Top()
+		return d.track.local.bare.RootEntry()
 	}
 	return p.parent.local
 }
@@ -51,7 +51,7 @@ func (d *document) holderOf(p *place) *yamldoc.Entry {
 // displacedComments returns those that local wrote inside a value which upstream has replaced as a whole.
 func displacedComments(e sides[*yamldoc.Entry], merged *yamldoc.Entry) []string {
 	v := valuesOf(e)
-	if len(v.local.Entries) == 0 || !v.base.Equal(v.local) || v.base.Verbatim(v.local) || merged.Value.Equal(v.local) {
+	if len(v.local.Entries) == 0 || !v.base.Equal(v.local) || v.base.SameSource(v.local) || merged.Value.Equal(v.local) {
 		return nil
 	}
 	missing := e.local.AddedComments(merged)
@@ -63,7 +63,7 @@ func following(e *yamldoc.Entry) *yamldoc.Entry {
 	if e == nil {
 		return nil
 	}
-	return e.WithValue(e.Value.Follow())
+	return e.WithValue(e.Value.TrackAnchors())
 }
 
 func conflictKind(v nodes) regraft.ConflictKind {
@@ -84,12 +84,12 @@ func kindOfConflict(inUpstream, inLocal bool) regraft.ConflictKind {
 func (d *document) value(p *place, v nodes, whole bool) *yamldoc.Node {
 	base, upstream, local := v.base, v.upstream, v.local
 	switch {
-	case !local.HasAliases() && (base.Verbatim(upstream) || upstream.Verbatim(local)):
+	case !local.HasAliases() && (base.SameSource(upstream) || upstream.SameSource(local)):
 		return local
 	case local.Alias() != "" && local.Alias() == upstream.Alias() && (base == nil || base.Alias() == local.Alias()):
-		return local.Follow() // it is merged where its anchor is
+		return local.TrackAnchors() // it is merged where its anchor is
 	case local.Alias() != "" && base.Equal(upstream) && (base.Alias() != "" || !base.Equal(local)):
-		return local.Follow()
+		return local.TrackAnchors()
 	case !whole && mergesInside(v):
 		return d.collection(p, v).WithAnchor(anchorOf(v))
 	case base.Equal(upstream) || upstream.Equal(local):
@@ -99,9 +99,9 @@ func (d *document) value(p *place, v nodes, whole bool) *yamldoc.Node {
 	case isMultiline(v):
 		return d.multiline(p, v)
 	case d.conflict(p, regraft.BothChanged, v) == regraft.Local:
-		return local.Follow()
+		return local.TrackAnchors()
 	}
-	return upstream.Follow().WithAnchor(cmp.Or(local.Anchor(), upstream.Anchor()))
+	return upstream.TrackAnchors().WithAnchor(cmp.Or(local.Anchor(), upstream.Anchor()))
 }
 
 // anchorOf keeps local's anchor, which its aliases may need, and takes one that upstream added.
@@ -144,7 +144,7 @@ func (d *document) collection(p *place, v nodes) *yamldoc.Node {
 	if shell == v.local {
 		merged = merged.MergeFoot(v.base, v.upstream)
 	}
-	return merged.Above(result.orphans)
+	return merged.WithCommentsAfter(result.orphans)
 }
 
 // collected is the entries of a merged collection.
@@ -156,7 +156,7 @@ type collected struct {
 
 func (c *collected) add(merged *yamldoc.Entry, from sides[*yamldoc.Entry]) {
 	if merged != nil {
-		c.entries, c.orphans = append(c.entries, merged.Below(c.orphans)), nil
+		c.entries, c.orphans = append(c.entries, merged.WithCommentsAbove(c.orphans)), nil
 	} else if from.local != nil && from.base != nil {
 		c.orphans = append(c.orphans, from.local.AddedComments(from.base)...)
 	}

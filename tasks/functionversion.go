@@ -51,7 +51,7 @@ func SetFunctionVersion(pkg *regraft.Package, image, version string) (*regraft.P
 // withVersion puts the version in the step's tag field if it has one, since that overrides the image's.
 func withVersion(step *yamldoc.Node, version string) *yamldoc.Node {
 	set := func(key, value string) *yamldoc.Node {
-		return step.Set(step.Get(key).Become(yamldoc.String(value)), key)
+		return step.Set(step.Get(key).UpdateTo(yamldoc.String(value)), key)
 	}
 	image := fnimage.Image{Repository: fnimage.Parse(step.Text("image")).Repository}
 	switch {

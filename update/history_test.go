@@ -29,7 +29,7 @@ func withOwnInputs(pkg, releases *regraft.Package) *regraft.Package {
 		root := parsed.Docs[0].Root
 		for _, key := range []string{"name", "namespace", "project-id"} {
 			if old := root.Get("data", key); old != nil && bothHave(releases, name, key) {
-				root = root.Set(old.Become(yamldoc.String("ours")), "data", key)
+				root = root.Set(old.UpdateTo(yamldoc.String("ours")), "data", key)
 			}
 		}
 		file.Content = must(parsed.WithDocs([]*yamldoc.Doc{parsed.Docs[0].WithRoot(root)}).Print())

@@ -69,7 +69,7 @@ func setName(root *yamldoc.Node, name string) *yamldoc.Node {
 	if name == "" {
 		return root
 	}
-	return root.Set(root.Get("metadata", "name").Become(yamldoc.String(name)), "metadata", "name")
+	return root.Set(root.Get("metadata", "name").UpdateTo(yamldoc.String(name)), "metadata", "name")
 }
 
 // nameOf returns the name that a package has if nobody gives it one.

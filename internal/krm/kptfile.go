@@ -72,7 +72,7 @@ func setString(root *yamldoc.Node, value string, path ...string) *yamldoc.Node {
 	if old.Is(yamldoc.Scalar) && old.Text() == value {
 		return root
 	}
-	return root.Set(old.Become(yamldoc.String(value)), path...)
+	return root.Set(old.UpdateTo(yamldoc.String(value)), path...)
 }
 
 // WithRecordsOf returns pkg with the records that other has, and no others.

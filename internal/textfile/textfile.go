@@ -1,4 +1,4 @@
-// Package textfile parts what a file says from how it was saved: its encoding, byte order mark,
+// Package textfile separates what a file says from how it was saved: its encoding, byte order mark,
 // line ends and final newline.
 package textfile
 
@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	utf8Mark    = "\xef\xbb\xbf"
-	utf16LEMark = "\xff\xfe"
-	utf16BEMark = "\xfe\xff"
+	utf8BOM    = "\xef\xbb\xbf"
+	utf16LEBOM = "\xff\xfe"
+	utf16BEBOM = "\xfe\xff"
 )
 
 // Form is how a text was saved. The zero Form is UTF-8 with line feeds and a final newline.
 type Form struct {
-	mark    string
-	lineEnd string // the usual one, or "" for a line feed
+	bom     string
+	lineEnd string // the commonest line end, or "" for a line feed
 	mixed   string // the whole text, if its line ends differ
 	// Unterminated says that the last line has no line end.
 	Unterminated bool
@@ -30,9 +30,9 @@ type Form struct {
 // It reports false for content that is not text.
 func Decode(content string) (text string, form Form, ok bool) {
 	text = content
-	for _, mark := range [...]string{utf8Mark, utf16LEMark, utf16BEMark} {
+	for _, mark := range [...]string{utf8BOM, utf16LEBOM, utf16BEBOM} {
 		if rest, found := strings.CutPrefix(content, mark); found {
-			text, form.mark = rest, mark
+			text, form.bom = rest, mark
 		}
 	}
 	if utf16 := form.utf16(); utf16 != nil {
@@ -47,7 +47,7 @@ func Decode(content string) (text string, form Form, ok bool) {
 		return "", Form{}, false
 	}
 	if strings.IndexByte(text, '\r') >= 0 {
-		text = form.takeLineEnds(text)
+		text = form.normalizeLineEnds(text)
 	}
 	if text != "" && text[len(text)-1] != '\n' {
 		text, form.Unterminated = text+"\n", true
@@ -55,7 +55,7 @@ func Decode(content string) (text string, form Form, ok bool) {
 	return text, form, true
 }
 
-func (f *Form) takeLineEnds(text string) string {
+func (f *Form) normalizeLineEnds(text string) string {
 	crlf, all := strings.Count(text, "\r\n"), strings.Count(text, "\n")
 	if all == 0 {
 		f.lineEnd = "\r"
@@ -71,16 +71,16 @@ func (f *Form) takeLineEnds(text string) string {
 }
 
 func (f Form) utf16() encoding.Encoding {
-	switch f.mark {
-	case utf16LEMark:
+	switch f.bom {
+	case utf16LEBOM:
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case utf16BEMark:
+	case utf16BEBOM:
 		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	return nil
 }
 
-// Encode saves text in this form. Where line ends were mixed, each line that is still there keeps its own.
+// Encode saves text in this form. Where line ends were mixed, each surviving line keeps its line end.
 func (f Form) Encode(text string) string {
 	switch {
 	case f.mixed != "":
@@ -94,7 +94,7 @@ func (f Form) Encode(text string) string {
 	if utf16 := f.utf16(); utf16 != nil {
 		text, _ = utf16.NewEncoder().String(text) // UTF-16 can hold every character
 	}
-	return f.mark + text
+	return f.bom + text
 }
 
 func trimLineEnd(text, lineEnd string) string {
@@ -119,8 +119,8 @@ func (f Form) restoreLineEnds(text string) string {
 
 // Merge returns local's form, but upstream's for each trait that local left as it was in base.
 func Merge(base, upstream, local Form) Form {
-	if local.mark == base.mark {
-		local.mark = upstream.mark
+	if local.bom == base.bom {
+		local.bom = upstream.bom
 	}
 	if local.lineEnd == base.lineEnd && local.mixed == base.mixed {
 		local.lineEnd, local.mixed = upstream.lineEnd, upstream.mixed

@@ -10,11 +10,11 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
-// An exact diff is quadratic at worst. Longer stretches are first cut at items that occur once on
-// each side, and one that is still past the second limit counts as replaced.
+// An exact diff is quadratic at worst. A stretch longer than splitThreshold is first split at items
+// that occur once on each side. A stretch that is still longer than maxExactDiff counts as replaced.
 const (
-	cutAbove    = 2_000
-	giveUpAbove = 20_000
+	splitThreshold = 2_000
+	maxExactDiff   = 20_000
 )
 
 // Span is the range of items from Start up to, but not including, End.
@@ -62,7 +62,7 @@ type matcher[T comparable] struct {
 // occurrences records where one value stands on each side.
 type occurrences struct{ inA, inB, lastInB int }
 
-func (m *matcher[T]) match(a, b Span, mayCut bool) {
+func (m *matcher[T]) match(a, b Span, maySplit bool) {
 	for ; a.Len() > 0 && b.Len() > 0 && m.a[a.Start] == m.b[b.Start]; a.Start, b.Start = a.Start+1, b.Start+1 {
 		m.partner[a.Start] = b.Start
 	}
@@ -92,15 +92,15 @@ func (m *matcher[T]) match(a, b Span, mayCut bool) {
 	}
 	inA, inB := shared(m.a, a), shared(m.b, b)
 	switch size := len(inA) + len(inB); {
-	case size > cutAbove && mayCut:
-		m.cut(a, b, seen)
-	case size > 0 && size <= giveUpAbove:
-		m.exact(inA, inB)
+	case size > splitThreshold && maySplit:
+		m.splitAtUniqueItems(a, b, seen)
+	case size > 0 && size <= maxExactDiff:
+		m.matchExactly(inA, inB)
 	}
 }
 
-// cut matches the longest rising run of unique items, and then the stretches between them.
-func (m *matcher[T]) cut(a, b Span, seen map[T]occurrences) {
+// splitAtUniqueItems matches the longest rising run of unique items, and then the stretches between them.
+func (m *matcher[T]) splitAtUniqueItems(a, b Span, seen map[T]occurrences) {
 	type anchor struct{ i, j, previous int }
 	var anchors []anchor
 	var runEnds []int
@@ -131,8 +131,8 @@ func (m *matcher[T]) cut(a, b Span, seen map[T]occurrences) {
 	m.match(a, b, false)
 }
 
-func (m *matcher[T]) exact(inA, inB []int) {
-	// There are at most giveUpAbove symbols, so none is a surrogate, which a string cannot hold.
+func (m *matcher[T]) matchExactly(inA, inB []int) {
+	// There are at most maxExactDiff symbols, so none is a surrogate, which a string cannot hold.
 	symbols := map[T]rune{}
 	encode := func(items []T, indexes []int) []rune {
 		runes := make([]rune, len(indexes))

@@ -16,33 +16,33 @@ const (
 type Region struct {
 	Verdict               Verdict
 	Base, Upstream, Local Span
-	// Cause is, for a conflict, the lines of upstream's first hunk in it. Unlike the region's
-	// extent, that owes nothing to local.
-	Cause Span
+	// FirstHunk is, for a conflict, the lines of upstream's first hunk in the region. Unlike the
+	// region's extent, FirstHunk does not depend on local.
+	FirstHunk Span
 }
 
-// Of returns the items of a span.
-func Of[T any](items []T, span Span) []T { return items[span.Start:span.End] }
+// Slice returns the items of a span.
+func Slice[T any](items []T, span Span) []T { return items[span.Start:span.End] }
 
 // Merge cuts three versions into regions that, in order, cover each of them.
 // Changes to neighbouring lines do not collide; two insertions at one place do.
 func Merge(base, upstream, local []string) []Region {
 	toUpstream, toLocal := Diff(base, upstream), Diff(base, local)
-	ups := &cursor{hunks: splitShared(toUpstream, upstream, insertions(toLocal, local))}
-	locals := &cursor{hunks: splitShared(toLocal, local, insertions(toUpstream, upstream))}
+	upstreams := &cursor{hunks: splitSharedInsertions(toUpstream, upstream, insertions(toLocal, local))}
+	locals := &cursor{hunks: splitSharedInsertions(toLocal, local, insertions(toUpstream, upstream))}
 	var regions []Region
 	advance := func(span Span, upstreamHunks, localHunks int) Region {
-		return Region{Base: span, Upstream: ups.pass(span, upstreamHunks), Local: locals.pass(span, localHunks)}
+		return Region{Base: span, Upstream: upstreams.advance(span, upstreamHunks), Local: locals.advance(span, localHunks)}
 	}
 	done := 0
-	for len(ups.hunks)+len(locals.hunks) > 0 {
-		span, u, l := nextCluster(ups.hunks, locals.hunks)
+	for len(upstreams.hunks)+len(locals.hunks) > 0 {
+		span, u, l := nextCluster(upstreams.hunks, locals.hunks)
 		if span.Start > done {
 			regions = append(regions, advance(Span{done, span.Start}, 0, 0))
 		}
-		var cause Span
+		var firstHunk Span
 		if u > 0 {
-			cause = ups.hunks[0].New
+			firstHunk = upstreams.hunks[0].New
 		}
 		region := advance(span, u, l)
 		switch {
@@ -52,8 +52,8 @@ func Merge(base, upstream, local []string) []Region {
 			region.Verdict = TakeUpstream
 			regions = append(regions, region)
 		default:
-			region.Cause = cause
-			regions = append(regions, reconcile(region, base, upstream, local)...)
+			region.FirstHunk = firstHunk
+			regions = append(regions, resolveOverlap(region, base, upstream, local)...)
 		}
 		done = span.End
 	}
@@ -68,15 +68,15 @@ func insertions(hunks []Hunk, lines []string) map[int][]string {
 	inserted := map[int][]string{}
 	for _, hunk := range hunks {
 		if hunk.Old.Len() == 0 {
-			inserted[hunk.Old.Start] = Of(lines, hunk.New)
+			inserted[hunk.Old.Start] = Slice(lines, hunk.New)
 		}
 	}
 	return inserted
 }
 
-// splitShared makes hunks of their own of the insertions that the other side made too. A diff joins
-// them with a change beside them, and they would then be inserted twice.
-func splitShared(hunks []Hunk, lines []string, inserted map[int][]string) []Hunk {
+// splitSharedInsertions gives a separate hunk to each insertion that the other side made too. A diff
+// joins such an insertion with a neighbouring change, and the lines would then be inserted twice.
+func splitSharedInsertions(hunks []Hunk, lines []string, inserted map[int][]string) []Hunk {
 	split := make([]Hunk, 0, len(hunks))
 	for _, hunk := range hunks {
 		old, rest := hunk.Old, hunk.New
@@ -100,7 +100,7 @@ type cursor struct {
 	offset int
 }
 
-func (c *cursor) pass(span Span, hunks int) Span {
+func (c *cursor) advance(span Span, hunks int) Span {
 	start := span.Start + c.offset
 	for _, hunk := range c.hunks[:hunks] {
 		c.offset += hunk.New.Len() - hunk.Old.Len()
@@ -110,18 +110,18 @@ func (c *cursor) pass(span Span, hunks int) Span {
 }
 
 // nextCluster returns the first run of hunks that overlap, as a span of base and a count for each side.
-func nextCluster(ups, locals []Hunk) (span Span, u, l int) {
+func nextCluster(upstreams, locals []Hunk) (span Span, u, l int) {
 	precedes := func(a, b Span) bool { return a.Start < b.Start || a.Start == b.Start && a.End < b.End }
-	if len(locals) == 0 || len(ups) > 0 && precedes(ups[0].Old, locals[0].Old) {
-		span, u = ups[0].Old, 1
+	if len(locals) == 0 || len(upstreams) > 0 && precedes(upstreams[0].Old, locals[0].Old) {
+		span, u = upstreams[0].Old, 1
 	} else {
 		span, l = locals[0].Old, 1
 	}
 	overlaps := func(other Span) bool { return other.Start < span.End || other == span }
 	for {
 		switch {
-		case u < len(ups) && overlaps(ups[u].Old):
-			span.End, u = max(span.End, ups[u].Old.End), u+1
+		case u < len(upstreams) && overlaps(upstreams[u].Old):
+			span.End, u = max(span.End, upstreams[u].Old.End), u+1
 		case l < len(locals) && overlaps(locals[l].Old):
 			span.End, l = max(span.End, locals[l].Old.End), l+1
 		default:
@@ -130,17 +130,17 @@ func nextCluster(ups, locals []Hunk) (span Span, u, l int) {
 	}
 }
 
-// reconcile decides a region that both sides changed. They may only seem to collide, because both
-// made one change and a diff joins it with the changes beside it.
-func reconcile(region Region, base, upstream, local []string) []Region {
-	b, u, l := Of(base, region.Base), Of(upstream, region.Upstream), Of(local, region.Local)
-	if lines, ok := lineByLine(region, b, u, l); ok {
+// resolveOverlap decides a region that both sides changed. The collision may be only apparent: both
+// sides made the same change, and a diff joined that change with its neighbours.
+func resolveOverlap(region Region, base, upstream, local []string) []Region {
+	b, u, l := Slice(base, region.Base), Slice(upstream, region.Upstream), Slice(local, region.Local)
+	if lines, ok := mergeLineByLine(region, b, u, l); ok {
 		return lines
 	}
 	switch {
-	case slices.Equal(u, l) || includes(b, l, u):
+	case slices.Equal(u, l) || includesChange(b, l, u):
 		region.Verdict = KeepLocal
-	case includes(b, u, l):
+	case includesChange(b, u, l):
 		region.Verdict = TakeUpstream
 	default:
 		region.Verdict = Conflict
@@ -148,7 +148,7 @@ func reconcile(region Region, base, upstream, local []string) []Region {
 	return []Region{region}
 }
 
-func lineByLine(region Region, base, upstream, local []string) ([]Region, bool) {
+func mergeLineByLine(region Region, base, upstream, local []string) ([]Region, bool) {
 	if len(upstream) != len(base) || len(local) != len(base) {
 		return nil, false
 	}
@@ -167,12 +167,12 @@ func lineByLine(region Region, base, upstream, local []string) ([]Region, bool) 
 	return regions, true
 }
 
-// includes reports whether the way from base to whole leads through part.
-func includes(base, whole, part []string) bool {
+// includesChange reports whether the edits from base to whole include all edits from base to part.
+func includesChange(base, whole, part []string) bool {
 	partRemoved, partAdded := distance(base, part)
 	restRemoved, restAdded := distance(part, whole)
 	removed, added := distance(base, whole)
-	// A line that part deleted and whole rewrote is on the way too, but that is a real collision.
+	// A line that part deleted and whole rewrote passes the test of the sums too, but that is a real collision.
 	rewroteDeleted := partRemoved > partAdded && restAdded > 0
 	// So is a line that part rewrote and whole deleted, which the sums already rule out.
 	return partRemoved+restRemoved == removed && partAdded+restAdded == added && !rewroteDeleted

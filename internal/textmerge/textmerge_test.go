@@ -14,7 +14,7 @@ import (
 func merged(base, upstream, local string) (result string) {
 	u, l := strings.Split(upstream, ""), strings.Split(local, "")
 	for _, region := range textmerge.Merge(strings.Split(base, ""), u, l) {
-		theirs, ours := strings.Join(textmerge.Of(u, region.Upstream), ""), strings.Join(textmerge.Of(l, region.Local), "")
+		theirs, ours := strings.Join(textmerge.Slice(u, region.Upstream), ""), strings.Join(textmerge.Slice(l, region.Local), "")
 		result += map[textmerge.Verdict]string{
 			textmerge.KeepLocal: ours, textmerge.TakeUpstream: theirs, textmerge.Conflict: "<" + ours + "|" + theirs + ">",
 		}[region.Verdict]
@@ -49,7 +49,7 @@ func FuzzMerge(f *testing.F) {
 		var covered [3][]string
 		for _, region := range textmerge.Merge(sides[0], sides[1], sides[2]) {
 			for i, span := range []textmerge.Span{region.Base, region.Upstream, region.Local} {
-				covered[i] = append(covered[i], textmerge.Of(sides[i], span)...)
+				covered[i] = append(covered[i], textmerge.Slice(sides[i], span)...)
 			}
 		}
 		for i := range sides {
@@ -76,7 +76,7 @@ func TestDiffOfLongTextsStaysSmall(t *testing.T) {
 	}
 	rebuilt, changed := slices.Clone(old), 0
 	for _, hunk := range slices.Backward(textmerge.Diff(old, edited)) {
-		rebuilt = slices.Replace(rebuilt, hunk.Old.Start, hunk.Old.End, textmerge.Of(edited, hunk.New)...)
+		rebuilt = slices.Replace(rebuilt, hunk.Old.Start, hunk.Old.End, textmerge.Slice(edited, hunk.New)...)
 		changed += hunk.New.Len()
 	}
 	if !slices.Equal(rebuilt, edited) || changed > edits {

@@ -33,8 +33,8 @@ func Unified(oldName, newName, oldText, newText string) string {
 		first, last := hunks[0], hunks[n-1]
 		before, after := min(contextLines, first.Old.Start), min(contextLines, len(a)-last.Old.End)
 		fmt.Fprintf(&out, "@@ -%s +%s @@\n",
-			header(Span{first.Old.Start - before, last.Old.End + after}),
-			header(Span{first.New.Start - before, last.New.End + after}))
+			formatRange(Span{first.Old.Start - before, last.Old.End + after}),
+			formatRange(Span{first.New.Start - before, last.New.End + after}))
 		next := first.Old.Start - before
 		for _, hunk := range hunks[:n] {
 			write(' ', a[next:hunk.Old.Start])
@@ -48,7 +48,7 @@ func Unified(oldName, newName, oldText, newText string) string {
 	return out.String()
 }
 
-func header(span Span) string {
+func formatRange(span Span) string {
 	switch span.Len() {
 	case 0:
 		return fmt.Sprintf("%d,0", span.Start)

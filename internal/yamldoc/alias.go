@@ -2,7 +2,7 @@ package yamldoc
 
 import "strings"
 
-// Anchor returns the name that aliases know the node by, or "".
+// Anchor returns the node's anchor name, or "".
 func (n *Node) Anchor() string {
 	if n == nil || n.alias != "" {
 		return ""
@@ -34,47 +34,47 @@ func (n *Node) WithAnchor(name string) *Node {
 	return &edited
 }
 
-// Follow returns the tree with each of its aliases set to take, in [Node.Relink], whatever value
-// its anchor has by then. Other aliases keep their value, and are expanded if the anchor's differs.
-func (n *Node) Follow() *Node {
+// TrackAnchors marks every alias in the tree, so that [Node.RefreshAliases] gives the alias its anchor's
+// new value. An unmarked alias keeps its value, and is expanded if the anchor's value differs.
+func (n *Node) TrackAnchors() *Node {
 	if n == nil || !n.hasAliases {
 		return n
 	}
 	if n.alias != "" {
-		following := *n
-		following.follows = true
-		return &following
+		tracking := *n
+		tracking.tracksAnchor = true
+		return &tracking
 	}
-	return n.mapValues((*Node).Follow)
+	return n.mapValues((*Node).TrackAnchors)
 }
 
-// Relink gives the aliases that follow their anchor its present value, provided that the anchor
-// is also one of known's. Another anchor of that name may be a namesake.
-func (n *Node) Relink(known *Node) *Node {
+// RefreshAliases gives each alias that [Node.TrackAnchors] marked the present value of its anchor. Only
+// anchors that known also has count, since a new anchor may have the same name by chance.
+func (n *Node) RefreshAliases(known *Node) *Node {
 	if !n.hasAliases || known == nil {
 		return n
 	}
 	anchors := map[string]*Node{}
-	known.noteAnchors(anchors)
-	var relink func(*Node) *Node
-	relink = func(n *Node) *Node {
+	known.collectAnchors(anchors)
+	var refresh func(*Node) *Node
+	refresh = func(n *Node) *Node {
 		if n.alias != "" {
-			if target := anchors[n.alias]; n.follows && target != nil && !target.Equal(n) {
+			if target := anchors[n.alias]; n.tracksAnchor && target != nil && !target.Equal(n) {
 				return target.asAlias(n.alias)
 			}
 			return n
 		}
-		n = n.mapValues(relink)
+		n = n.mapValues(refresh)
 		if _, isKnown := anchors[n.anchor]; isKnown {
 			anchors[n.anchor] = n
 		}
 		return n
 	}
-	return relink(n)
+	return refresh(n)
 }
 
-// noteAnchors adds the name of every anchor in the tree, with no value.
-func (n *Node) noteAnchors(anchors map[string]*Node) {
+// collectAnchors adds the name of every anchor in the tree, with no value.
+func (n *Node) collectAnchors(anchors map[string]*Node) {
 	if n.alias != "" {
 		return
 	}
@@ -82,13 +82,13 @@ func (n *Node) noteAnchors(anchors map[string]*Node) {
 		anchors[n.anchor] = nil
 	}
 	for _, entry := range n.Entries {
-		entry.Value.noteAnchors(anchors)
+		entry.Value.collectAnchors(anchors)
 	}
 }
 
 func (n *Node) asAlias(name string) *Node {
 	alias := *n
-	alias.alias, alias.follows, alias.hasAliases, alias.source = name, false, true, ""
+	alias.alias, alias.tracksAnchor, alias.hasAliases, alias.source = name, false, true, ""
 	return &alias
 }
 

@@ -48,7 +48,7 @@ func (n *Node) footBlock() commentBlock {
 	return commentBlock{n.foot, spaces(len(n.indent) + n.step)}
 }
 
-// cutBlankLines parts the blank lines at the start, which are layout, from the rest.
+// cutBlankLines separates the blank lines at the start, which are layout, from the rest.
 func cutBlankLines(text string) (blank, rest string) {
 	start := strings.LastIndexByte(text[:len(text)-len(strings.TrimLeft(text, " \t\n"))], '\n') + 1
 	return text[:start], text[start:]
@@ -62,7 +62,7 @@ func trimmedLines(text string) []string {
 	return lines
 }
 
-// mergeBlocks merges comments by line. Where both sides changed one, local's stays.
+// mergeBlocks merges comments by line. Where both sides changed a line, local's line stays.
 func mergeBlocks(base, upstream, local commentBlock) string {
 	if base.lines == upstream.lines || upstream.lines == local.lines {
 		return local.lines
@@ -81,9 +81,9 @@ func mergeBlocks(base, upstream, local commentBlock) string {
 	merged := []string{blank}
 	for _, region := range textmerge.Merge(baseLines, upstreamLines, trimmedLines(localText)) {
 		if region.Verdict == textmerge.TakeUpstream {
-			merged = append(merged, textmerge.Of(arriving, region.Upstream)...)
+			merged = append(merged, textmerge.Slice(arriving, region.Upstream)...)
 		} else {
-			merged = append(merged, textmerge.Of(own, region.Local)...)
+			merged = append(merged, textmerge.Slice(own, region.Local)...)
 		}
 	}
 	return strings.Join(merged, "")
@@ -109,8 +109,8 @@ func (e *Entry) MergeComments(base, upstream *Entry) *Entry {
 	return &merged
 }
 
-// HasAbove reports whether the comments above the entry end in all those above other.
-func (e *Entry) HasAbove(other *Entry) bool {
+// HeadEndsWith reports whether the comments above the entry end with all the comments above other.
+func (e *Entry) HeadEndsWith(other *Entry) bool {
 	if other.head == "" {
 		return false
 	}
@@ -126,8 +126,8 @@ func (e *Entry) WithHeadOf(other *Entry) *Entry {
 	return &edited
 }
 
-// Top returns the entry that holds the document's value, and the comments above that.
-func (d *Doc) Top() *Entry { return d.root }
+// RootEntry returns the entry that holds the document's value, and the comments above that.
+func (d *Doc) RootEntry() *Entry { return d.root }
 
 // MergeFoot returns the collection with the changes that upstream made to the comments that close it.
 func (n *Node) MergeFoot(base, upstream *Node) *Node {
@@ -158,17 +158,17 @@ func (d *Doc) MergeComments(base, upstream *Doc) *Doc {
 		edited.foot, edited.text = foot, ""
 		merged = &edited
 	}
-	return merged.MergeLead(base, upstream)
+	return merged.MergePreamble(base, upstream)
 }
 
-// MergeLead returns the document with the changes that upstream made to the comments among the markers before it.
-func (d *Doc) MergeLead(base, upstream *Doc) *Doc {
-	lead := mergeMarkers(base.lead, upstream.lead, d.lead)
-	if lead == d.lead {
+// MergePreamble returns the document with the changes that upstream made to the comments among the markers before it.
+func (d *Doc) MergePreamble(base, upstream *Doc) *Doc {
+	preamble := mergeMarkers(base.preamble, upstream.preamble, d.preamble)
+	if preamble == d.preamble {
 		return d
 	}
 	edited := *d
-	edited.lead, edited.wasTop = lead, true // so that a marker is supplied wherever it needs one
+	edited.preamble, edited.wasFirst = preamble, true // so that a marker is supplied wherever it needs one
 	return &edited
 }
 
@@ -221,7 +221,7 @@ func (e *Entry) AddedComments(base *Entry) []string {
 func (d *Doc) AddedComments(base *Doc) []string {
 	whole := func(d *Doc) *Entry {
 		root := *d.root
-		root.head = d.lead + root.head + d.foot
+		root.head = d.preamble + root.head + d.foot
 		return &root
 	}
 	return whole(d).AddedComments(whole(base))
@@ -254,8 +254,8 @@ func commentLines(comments []string, indent string) string {
 	return lines.String()
 }
 
-// Below returns the entry with more comments above it.
-func (e *Entry) Below(comments []string) *Entry {
+// WithCommentsAbove returns the entry with more comments above it.
+func (e *Entry) WithCommentsAbove(comments []string) *Entry {
 	if len(comments) == 0 {
 		return e
 	}
@@ -264,8 +264,8 @@ func (e *Entry) Below(comments []string) *Entry {
 	return &edited
 }
 
-// Above returns the collection with more comments after its last entry.
-func (n *Node) Above(comments []string) *Node {
+// WithCommentsAfter returns the collection with more comments after its last entry.
+func (n *Node) WithCommentsAfter(comments []string) *Node {
 	if len(comments) == 0 {
 		return n
 	}

@@ -19,7 +19,7 @@ var yamlStyles = [...]yaml.Style{
 // YAML returns a copy as go-yaml's nodes, with quoting and comments, and with aliases expanded.
 func (n *Node) YAML() *yaml.Node {
 	// The counts are of values, so mappings need room for their keys too.
-	nodes := make([]yaml.Node, 2*n.weight)
+	nodes := make([]yaml.Node, 2*n.size)
 	return n.export(&nodes)
 }
 
@@ -51,7 +51,7 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 		if n.Kind == Mapping {
 			first = next()
 			first.Kind, first.Tag, first.Value = yaml.ScalarNode, tagString, entry.Key
-			if entry.Key == "<<" && strings.HasPrefix(entry.lead, "<<") { // not in quotes
+			if entry.Key == "<<" && strings.HasPrefix(entry.keyText, "<<") { // not in quotes
 				first.Tag = tagMerge
 			}
 			if entry.Value.IsBlock() {
@@ -111,9 +111,9 @@ func (im *importer) node(tree *yaml.Node, depth int) (*Node, error) {
 		n.Entries = append(n.Entries, entry)
 	}
 	if tree.Style&yaml.FlowStyle != 0 {
-		return (&Node{Kind: n.Kind, flow: true}).seal().WithEntries(n.Entries), nil
+		return (&Node{Kind: n.Kind, flow: true}).computeHash().WithEntries(n.Entries), nil
 	}
-	return n.seal(), nil
+	return n.computeHash(), nil
 }
 
 func importScalar(tree *yaml.Node) *Node {
@@ -123,11 +123,11 @@ func importScalar(tree *yaml.Node) *Node {
 		tag = tagString // as in go-yaml's output, quotes beat a tag that is not written
 	}
 	switch {
-	case tag == tagString && quoting == plain && isOldBool(tree.Value):
+	case tag == tagString && quoting == plain && isYAML11Bool(tree.Value):
 	case tag == tagString:
 		return newString(tree.Value, quoting)
 	case tag == tagNull && resolved != tagNull:
-		return (&Node{Kind: Scalar, tag: tagNull, Value: "null", text: "null"}).seal()
+		return (&Node{Kind: Scalar, tag: tagNull, Value: "null", text: "null"}).computeHash()
 	case tag != resolved && tree.Style&yaml.TaggedStyle == 0 && strings.HasPrefix(tag, "!!") && tag != "!!binary":
 		// A function changed the text and left the tag of the old one.
 		if resolved == tagString {
@@ -137,9 +137,9 @@ func importScalar(tree *yaml.Node) *Node {
 	case tag != resolved:
 		tagged := newString(tree.Value, quoting)
 		tagged.tag, tagged.writtenTag, tagged.properties = tag, tag, tag
-		return tagged.seal()
+		return tagged.computeHash()
 	}
-	return (&Node{Kind: Scalar, tag: tag, Value: tree.Value, text: tree.Value}).seal()
+	return (&Node{Kind: Scalar, tag: tag, Value: tree.Value, text: tree.Value}).computeHash()
 }
 
 func (e *Entry) importComments(first, value *yaml.Node) {
@@ -167,9 +167,9 @@ func asComment(text string) string {
 	return "# " + text
 }
 
-// Become returns want's value in as much of this node's spelling as can stay. Comments stay too,
-// but for line comments that want sets.
-func (n *Node) Become(want *Node) *Node {
+// UpdateTo returns want's value, keeping as much of this node's spelling as possible. Comments stay
+// too, except for line comments that want sets.
+func (n *Node) UpdateTo(want *Node) *Node {
 	switch {
 	case n == nil || want == nil:
 		return want
@@ -180,20 +180,20 @@ func (n *Node) Become(want *Node) *Node {
 	case n.Kind == Scalar || n.Kind != want.Kind || n.IsEmpty() && !want.IsEmpty():
 		return want.WithAnchor(n.Anchor())
 	case n.Kind == Mapping:
-		return n.WithEntries(becomeFields(n, want))
+		return n.WithEntries(updateFields(n, want))
 	}
-	return n.WithEntries(becomeItems(n.Entries, want.Entries))
+	return n.WithEntries(updateItems(n.Entries, want.Entries))
 }
 
-func (e *Entry) become(want *Entry) *Entry {
+func (e *Entry) updateTo(want *Entry) *Entry {
 	if comment := want.lineComment(); comment != "" && comment != e.lineComment() && (!e.flow || e.place.ownLine) {
 		e = e.WithTail(" " + comment)
 	}
-	return e.WithValue(e.Value.Become(want.Value))
+	return e.WithValue(e.Value.UpdateTo(want.Value))
 }
 
-// becomeFields keeps the order of the keys that stay, and puts a new one after its predecessor.
-func becomeFields(n, want *Node) []*Entry {
+// updateFields keeps the order of the keys that stay, and puts a new one after its predecessor.
+func updateFields(n, want *Node) []*Entry {
 	positions := make(map[string]int, len(n.Entries))
 	for i, entry := range n.Entries {
 		positions[entry.Key] = i
@@ -202,7 +202,7 @@ func becomeFields(n, want *Node) []*Entry {
 	previous := -1
 	for _, entry := range want.Entries {
 		if i, ok := positions[entry.Key]; ok {
-			kept[i], previous = n.Entries[i].become(entry), i
+			kept[i], previous = n.Entries[i].updateTo(entry), i
 		} else {
 			added[previous] = append(added[previous], entry)
 		}
@@ -216,12 +216,12 @@ func becomeFields(n, want *Node) []*Entry {
 	return entries
 }
 
-func becomeItems(items, wanted []*Entry) []*Entry {
+func updateItems(items, wanted []*Entry) []*Entry {
 	entries := make([]*Entry, len(wanted))
 	next, nextWanted := 0, 0
 	pair := func(count int) {
 		for range count {
-			entries[nextWanted] = items[next].become(wanted[nextWanted])
+			entries[nextWanted] = items[next].updateTo(wanted[nextWanted])
 			next, nextWanted = next+1, nextWanted+1
 		}
 	}

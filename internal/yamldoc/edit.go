@@ -7,7 +7,7 @@ import (
 
 // NewMapping returns a block mapping of the given entries.
 func NewMapping(entries ...*Entry) *Node {
-	return (&Node{Kind: Mapping, Entries: entries}).seal()
+	return (&Node{Kind: Mapping, Entries: entries}).computeHash()
 }
 
 // NewSequence returns a block sequence of the given values.
@@ -16,7 +16,7 @@ func NewSequence(items ...*Node) *Node {
 	for _, item := range items {
 		sequence.Entries = append(sequence.Entries, NewEntry("", item))
 	}
-	return sequence.seal()
+	return sequence.computeHash()
 }
 
 // NewEntry returns an entry for a mapping or, with any key, for a sequence.
@@ -29,7 +29,7 @@ func (e *Entry) WithValue(value *Node) *Entry {
 	}
 	edited := *e
 	edited.Value = value
-	// A value that stood on a later line leaves that place only to one that can be written there.
+	// The old value stood on a line below its key. If the new value cannot, the gap's comments move above the key.
 	if strings.Contains(e.gap, "\n") && (value.IsBlock() != e.Value.IsBlock() || value.IsEmpty() || value.quoting.isBlock()) {
 		for line := range strings.Lines(e.gap) {
 			if comment := strings.TrimSpace(line); comment != "" {
@@ -51,10 +51,10 @@ func (n *Node) WithEntries(entries []*Entry) *Node {
 	if n.flow {
 		edited.Entries = n.placeInFlow(entries)
 	}
-	return edited.seal()
+	return edited.computeHash()
 }
 
-// placeInFlow gives newcomers, and entries that became or ceased to be the first, the spacing of their place.
+// placeInFlow sets the spacing of new entries, and of entries that moved to or from the first position.
 func (n *Node) placeInFlow(entries []*Entry) []*Entry {
 	first, later := flowPlace{}, flowPlace{space: " "}
 	if len(n.Entries) > 0 {

@@ -20,17 +20,17 @@ type File struct {
 	// Reformatted counts the documents that lost their spelling in [File.Reparse].
 	Reformatted int
 
-	home    *home
-	trailer string // what follows the last document
-	content string // as read; "" once it is edited
+	fileStyle *fileStyle
+	trailer   string // what follows the last document
+	content   string // as read; "" once it is edited
 }
 
-// home is what the documents of one file share.
-type home struct {
-	style       style
-	json        bool
-	opensMarked bool // the first document has a "---" before it
-	endsInBlock bool // the last line belongs to a block scalar
+// fileStyle is what the documents of one file share.
+type fileStyle struct {
+	style             style
+	json              bool
+	startsWithMarker  bool // the first document has a "---" before it
+	endsInBlockScalar bool // the last line belongs to a block scalar
 }
 
 // Doc is one document of a [File]. Its fields must not be written to.
@@ -38,19 +38,19 @@ type Doc struct {
 	Root *Node
 
 	body
-	home   *home
-	lead   string // markers and empty documents before it
-	wasTop bool   // it came first in its file
-	line   int    // from 0, where its body starts
+	fileStyle *fileStyle
+	preamble  string // markers and empty documents before the body
+	wasFirst  bool   // the document came first in its source file
+	line      int    // from 0, where its body starts
 }
 
 // body is a document between its markers.
 type body struct {
-	text        string // "" once it is edited
-	style       *style
-	root        *Entry
-	foot        string
-	endsInBlock bool
+	text              string // "" once it is edited
+	style             *style
+	root              *Entry
+	foot              string
+	endsInBlockScalar bool
 }
 
 // Parse reads YAML, or JSON if the path says so. A fault is a [*regraft.FileError].
@@ -60,25 +60,25 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 	if !ok {
 		return nil, &regraft.FileError{Path: filePath, Err: errors.New("it is not text; save it as UTF-8")}
 	}
-	file := &File{Path: filePath, Form: form, content: content, home: &home{json: strings.EqualFold(path.Ext(filePath), ".json")}}
+	file := &File{Path: filePath, Form: form, content: content, fileStyle: &fileStyle{json: strings.EqualFold(path.Ext(filePath), ".json")}}
 	parsed := bodiesOf(known)
-	line, wasTop := 0, true
+	line, wasFirst := 0, true
 	for text != "" {
-		lead, bodyText := nextDocument(text)
+		preamble, bodyText := nextDocument(text)
 		if bodyText == "" {
-			file.trailer = lead
+			file.trailer = preamble
 			break
 		}
-		text, line = text[len(lead)+len(bodyText):], line+strings.Count(lead, "\n")
+		text, line = text[len(preamble)+len(bodyText):], line+strings.Count(preamble, "\n")
 		body, ok := parsed[bodyText]
 		if !ok {
 			var err error
-			if body, err = parseBody(bodyText, file.home.json); err != nil {
-				return nil, locate(err, filePath, line)
+			if body, err = parseBody(bodyText, file.fileStyle.json); err != nil {
+				return nil, toFileError(err, filePath, line)
 			}
 		}
-		file.add(&Doc{Root: body.root.Value, body: body, lead: lead, wasTop: wasTop, line: line})
-		line, wasTop = line+strings.Count(bodyText, "\n"), false
+		file.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: wasFirst, line: line})
+		line, wasFirst = line+strings.Count(bodyText, "\n"), false
 	}
 	return file, nil
 }
@@ -100,17 +100,17 @@ func bodiesOf(files []*File) map[string]body {
 }
 
 func (f *File) add(doc *Doc) {
-	doc.home = f.home
+	doc.fileStyle = f.fileStyle
 	if len(f.Docs) == 0 {
-		f.home.opensMarked = hasStartMarker(doc.lead)
+		f.fileStyle.startsWithMarker = hasStartMarker(doc.preamble)
 	}
-	f.home.style, f.home.endsInBlock = f.home.style.or(*doc.style), doc.endsInBlock
+	f.fileStyle.style, f.fileStyle.endsInBlockScalar = f.fileStyle.style.withDefaults(*doc.style), doc.endsInBlockScalar
 	f.Docs = append(f.Docs, doc)
 }
 
 // nextDocument returns the first document that has content, and the text before it.
 // A marker at the start of a line ends a document wherever it stands, so no parser is needed.
-func nextDocument(text string) (lead, body string) {
+func nextDocument(text string) (preamble, body string) {
 	start, at, hasContent := 0, 0, false
 	for line := range strings.Lines(text) {
 		marker := markerOf(line)
@@ -141,9 +141,9 @@ func markerOf(line string) string {
 	return ""
 }
 
-func hasStartMarker(lead string) bool {
+func hasStartMarker(preamble string) bool {
 	last := ""
-	for line := range strings.Lines(lead) {
+	for line := range strings.Lines(preamble) {
 		if marker := markerOf(line); marker != "" {
 			last = marker
 		}
@@ -153,7 +153,7 @@ func hasStartMarker(lead string) bool {
 
 // NewDoc returns a document that belongs to no file yet.
 func NewDoc(root *Node) *Doc {
-	return &Doc{Root: root, body: body{style: &style{}, root: NewEntry("", root)}, wasTop: true}
+	return &Doc{Root: root, body: body{style: &style{}, root: NewEntry("", root)}, wasFirst: true}
 }
 
 // WithRoot returns the document with another value, and its own comments above and below.
@@ -173,27 +173,27 @@ func (d *Doc) withEntry(root *Entry) *Doc {
 // InPlaceOf returns the document with the markers that stand before other, as a part of other's file.
 func (d *Doc) InPlaceOf(other *Doc) *Doc {
 	moved := *d
-	moved.lead, moved.wasTop, moved.home = other.lead, other.wasTop, other.home
+	moved.preamble, moved.wasFirst, moved.fileStyle = other.preamble, other.wasFirst, other.fileStyle
 	return &moved
 }
 
 // IndentsLike reports whether nothing shows that the two documents are indented differently.
 func (d *Doc) IndentsLike(other *Doc) bool {
-	return d.IsJSON() == other.IsJSON() && d.style.or(*other.style) == other.style.or(*d.style)
+	return d.IsJSON() == other.IsJSON() && d.style.withDefaults(*other.style) == other.style.withDefaults(*d.style)
 }
 
 // IsJSON reports whether the document comes from a JSON file.
-func (d *Doc) IsJSON() bool { return d.home != nil && d.home.json }
+func (d *Doc) IsJSON() bool { return d.fileStyle != nil && d.fileStyle.json }
 
 // Text returns the document without its markers. Unlike [File.Print], it does not check itself.
 func (d *Doc) Text() string {
 	if d.text != "" {
 		return d.text
 	}
-	return d.print(d.home)
+	return d.print(d.fileStyle)
 }
 
-// Line returns the line, from 1, of an entry of a document that was parsed, or for nil of its value.
+// Line returns an entry's line, from 1, in a parsed document. A nil entry stands for the root.
 func (d *Doc) Line(entry *Entry) int {
 	if entry == nil {
 		entry = d.root
@@ -229,13 +229,13 @@ func (f *File) WithPath(filePath string) *File {
 }
 
 // IsJSON reports whether the file is written as JSON.
-func (f *File) IsJSON() bool { return f.home.json }
+func (f *File) IsJSON() bool { return f.fileStyle.json }
 
 // Trailer returns what follows the last document: markers, and the comments after them.
 func (f *File) Trailer() string { return f.trailer }
 
-// Lead returns what precedes the document: markers, and the comments before them.
-func (d *Doc) Lead() string { return d.lead }
+// Preamble returns what precedes the document: markers, and the comments before them.
+func (d *Doc) Preamble() string { return d.preamble }
 
 // Print returns the file's content, after checking that it reads as the documents' values.
 func (f *File) Print() (string, error) {
@@ -246,27 +246,27 @@ func (f *File) Print() (string, error) {
 	return printed.content, nil
 }
 
-// Reparse returns the file as it reads once it is printed. Its lines are right, and printing it is free.
+// Reparse prints the file and parses the text. The result has correct line numbers, and printing it is free.
 func (f *File) Reparse() (*File, error) {
 	if f.content != "" {
 		return f, nil
 	}
-	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, home: &home{json: f.home.json}}
+	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
 	var out strings.Builder
 	line := 0
 	for i, doc := range f.Docs {
-		body, reformatted, err := doc.verifiedIn(f.home)
+		body, reformatted, err := doc.printAndVerify(f.fileStyle)
 		if err != nil {
 			return nil, &regraft.FileError{Path: f.Path, Line: line + 1, Err: err}
 		}
 		if reformatted {
 			printed.Reformatted++
 		}
-		lead := doc.leadAt(i, f.home, body)
-		line += strings.Count(lead, "\n")
-		printed.add(&Doc{Root: body.root.Value, body: body, lead: lead, wasTop: i == 0, line: line})
+		preamble := doc.preambleAt(i, f.fileStyle, body)
+		line += strings.Count(preamble, "\n")
+		printed.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: i == 0, line: line})
 		line += strings.Count(body.text, "\n")
-		out.WriteString(lead)
+		out.WriteString(preamble)
 		out.WriteString(body.text)
 	}
 	if first, _, _ := strings.Cut(f.trailer, "\n"); len(f.Docs) > 0 && f.trailer != "" && markerOf(first+"\n") == "" {
@@ -274,46 +274,46 @@ func (f *File) Reparse() (*File, error) {
 	}
 	out.WriteString(f.trailer)
 	// The newline that ends a block scalar is a part of its value.
-	if printed.home.endsInBlock && !f.home.endsInBlock && f.trailer == "" {
+	if printed.fileStyle.endsInBlockScalar && !f.fileStyle.endsInBlockScalar && f.trailer == "" {
 		printed.Form.Unterminated = false
 	}
 	printed.content = printed.Form.Encode(out.String())
 	return printed, nil
 }
 
-// leadAt returns the markers that the document needs at position i of a file.
-func (d *Doc) leadAt(i int, home *home, body body) string {
-	lead := d.lead
-	if !strings.HasSuffix(lead, "\n") && lead != "" && body.text != d.text {
-		lead = strings.TrimRight(lead, " \t") + "\n"
+// preambleAt returns the markers that the document needs at position i of a file.
+func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
+	preamble := d.preamble
+	if !strings.HasSuffix(preamble, "\n") && preamble != "" && body.text != d.text {
+		preamble = strings.TrimRight(preamble, " \t") + "\n"
 	}
 	switch {
-	case i == 0 && !d.wasTop && !home.opensMarked && lead == "---\n":
+	case i == 0 && !d.wasFirst && !target.startsWithMarker && preamble == "---\n":
 		return ""
-	case i == 0 && d.home != home && home.opensMarked && lead == "":
+	case i == 0 && d.fileStyle != target && target.startsWithMarker && preamble == "":
 		return "---\n"
-	case i == 0 || !d.wasTop && lead != "":
-		return lead
-	case markerOf(lead) == "" && lead != "" && lead[0] == '%':
-		return "...\n" + lead
-	case markerOf(lead) == "":
-		return "---\n" + lead
+	case i == 0 || !d.wasFirst && preamble != "":
+		return preamble
+	case markerOf(preamble) == "" && preamble != "" && preamble[0] == '%':
+		return "...\n" + preamble
+	case markerOf(preamble) == "":
+		return "---\n" + preamble
 	}
-	return lead
+	return preamble
 }
 
-// verifiedIn prints the document for a file, and parses that again. If splicing went wrong, it
-// gives up the spelling rather than the value.
-func (d *Doc) verifiedIn(home *home) (parsed body, reformatted bool, err error) {
-	if d.text != "" && (d.home == home || d.IsJSON() == home.json && d.style.or(home.style) == home.style.or(*d.style)) {
+// printAndVerify prints the document in the target style, and parses the text again. If the value came
+// out wrong, the document is reformatted: the spelling is given up rather than the value.
+func (d *Doc) printAndVerify(target *fileStyle) (parsed body, reformatted bool, err error) {
+	if d.text != "" && (d.fileStyle == target || d.IsJSON() == target.json && d.style.withDefaults(target.style) == target.style.withDefaults(*d.style)) {
 		return d.body, false, nil
 	}
-	if parsed, err = parseAs(d.print(home), d.Root, home.json); err == nil {
+	if parsed, err = parseExpecting(d.print(target), d.Root, target.json); err == nil {
 		return parsed, false, nil
 	}
 	bare, err := FromYAML(d.Root.YAML())
 	if err == nil {
-		parsed, err = parseAs(NewDoc(bare).print(home), d.Root, home.json)
+		parsed, err = parseExpecting(NewDoc(bare).print(target), d.Root, target.json)
 	}
 	if err != nil {
 		return body{}, false, fmt.Errorf("the document cannot be written with the value it should have (%w); simplify its YAML and try again", err)
@@ -321,8 +321,8 @@ func (d *Doc) verifiedIn(home *home) (parsed body, reformatted bool, err error) 
 	return parsed, true, nil
 }
 
-func parseAs(text string, want *Node, isJSON bool) (body, error) {
-	if lead, rest := nextDocument(text); lead != "" || rest != text {
+func parseExpecting(text string, want *Node, isJSON bool) (body, error) {
+	if preamble, rest := nextDocument(text); preamble != "" || rest != text {
 		return body{}, errors.New("it would hold a document marker")
 	}
 	parsed, err := parseBody(text, isJSON)

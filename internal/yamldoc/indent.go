@@ -12,7 +12,7 @@ type style struct {
 	flow     string // from a bracket's line to the lines inside
 }
 
-func (s style) or(other style) style {
+func (s style) withDefaults(other style) style {
 	if s.mapping == 0 {
 		s.mapping = other.mapping
 	}
@@ -28,16 +28,16 @@ func (s style) or(other style) style {
 	return s
 }
 
-// tally finds the commonest of some small numbers, and the smaller of equally common ones.
-type tally [12]int
+// histogram counts small numbers. Its mode is the commonest number, or the smallest of several.
+type histogram [12]int
 
-func (t *tally) add(n int) {
+func (t *histogram) add(n int) {
 	if n < len(t) {
 		t[n]++
 	}
 }
 
-func (t *tally) commonest() (best int) {
+func (t *histogram) mode() (best int) {
 	for n, count := range t {
 		if count > t[best] {
 			best = n

@@ -3,7 +3,7 @@
 // go-yaml decides what a text means. A scanner then walks that tree and the text side by side, and
 // hands every byte to a node or an entry. So an unchanged tree prints as it was read, an edited one
 // differs only where it was edited, and nodes of several files can be put into one tree: they keep
-// their comments and take the indentation of their new home. What is printed is parsed again and
+// their comments and take the indentation of the file that they move to. What is printed is parsed again and
 // compared with the tree, so a wrong value cannot be written.
 package yamldoc
 
@@ -42,23 +42,23 @@ type Node struct {
 	// Entries are the keys of a mapping or the items of a sequence.
 	Entries []*Entry
 
-	tag    string
-	hash   uint64
-	weight int // nodes at and below this one, with aliases expanded
+	tag  string
+	hash uint64
+	size int // nodes at and below this one, with aliases expanded
 
-	origin *style // of the document that it was read from; nil if it was made
-	indent string // there, of the entry that held it
-	source string // there, the text of a collection; "" once it is edited
+	origin *style // the style of the source document; nil for a node made by code
+	indent string // the indentation of the node's entry in the source document
+	source string // a collection's text in the source document; "" after an edit
 
 	anchor     string
 	writtenTag string
 	properties string // the anchor and tag as written
-	spacing    string // between those and the value
+	spacing    string // between the properties and the value
 
-	// alias is how the node is written as long as that anchor has its value.
-	alias      string
-	follows    bool // see Follow
-	hasAliases bool
+	// alias names an anchor. The node is written as an alias while that anchor has the node's value.
+	alias        string
+	tracksAnchor bool // see TrackAnchors
+	hasAliases   bool
 
 	quoting quoting
 	text    string // a scalar as written, or the header of a block scalar
@@ -77,13 +77,13 @@ type Entry struct {
 	Key   string
 	Value *Node
 
-	origin *style
-	line   int    // from 0, in the document's body
-	indent string // of its line, or of what a dash on that line stands for
-	head   string // comment lines and blank lines above
-	lead   string // the key and its colon, or the dash
-	gap    string // between that and the value
-	tail   string // the rest of the line: spaces and a comment
+	origin  *style
+	line    int    // from 0, in the document's body
+	indent  string // one space for each column before the key or dash
+	head    string // comment lines and blank lines above
+	keyText string // the key and its colon, or the dash
+	gap     string // between keyText and the value
+	tail    string // the rest of the line: spaces and a comment
 
 	flow        bool
 	place       flowPlace
@@ -99,17 +99,17 @@ type flowPlace struct {
 
 var hashSeed = maphash.MakeSeed()
 
-// seal computes what follows from the value of a node that is about to be shared.
-func (n *Node) seal() *Node {
-	n.weight, n.hasAliases = 1, n.alias != ""
+// computeHash fills in hash, size and hasAliases. Every constructor calls it last.
+func (n *Node) computeHash() *Node {
+	n.size, n.hasAliases = 1, n.alias != ""
 	if n.Kind == Scalar {
-		kind, value := n.meaning()
+		kind, value := n.typedValue()
 		n.hash = mix(maphash.String(hashSeed, kind), maphash.String(hashSeed, value))
 		return n
 	}
 	n.hash = uint64(n.Kind)
 	for _, entry := range n.Entries {
-		n.weight += entry.Value.weight
+		n.size += entry.Value.size
 		n.hasAliases = n.hasAliases || entry.Value.hasAliases
 		if n.Kind == Mapping {
 			n.hash += mix(maphash.String(hashSeed, entry.Key), entry.Value.hash) // a sum, since order means nothing
@@ -122,12 +122,12 @@ func (n *Node) seal() *Node {
 
 func mix(a, b uint64) uint64 { return maphash.Comparable(hashSeed, [2]uint64{a, b}) }
 
-// meaning returns a scalar's type and value as Kubernetes reads them, which is by YAML 1.1.
-func (n *Node) meaning() (tag, value string) {
+// typedValue returns a scalar's type and value as Kubernetes reads them, which is by YAML 1.1.
+func (n *Node) typedValue() (tag, value string) {
 	switch {
 	case n.tag == tagNull:
 		return tagNull, ""
-	case n.tag == tagBool, n.quoting == plain && n.writtenTag == "" && isOldBool(n.Value):
+	case n.tag == tagBool, n.quoting == plain && n.writtenTag == "" && isYAML11Bool(n.Value):
 		return tagBool, strings.ToLower(n.Value)
 	case n.tag == tagTimestamp, n.tag == tagMerge:
 		return tagString, n.Value
@@ -135,7 +135,7 @@ func (n *Node) meaning() (tag, value string) {
 	return n.tag, n.Value
 }
 
-func isOldBool(text string) bool {
+func isYAML11Bool(text string) bool {
 	switch text {
 	case "y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF":
 		return true
@@ -151,8 +151,8 @@ func (n *Node) Equal(other *Node) bool {
 	case n == nil || other == nil || n.hash != other.hash || n.Kind != other.Kind || len(n.Entries) != len(other.Entries):
 		return false
 	case n.Kind == Scalar:
-		tag, value := n.meaning()
-		otherTag, otherValue := other.meaning()
+		tag, value := n.typedValue()
+		otherTag, otherValue := other.typedValue()
 		return tag == otherTag && value == otherValue
 	}
 	var byKey map[string]*Node
@@ -174,9 +174,9 @@ func (n *Node) Equal(other *Node) bool {
 	return true
 }
 
-// Verbatim reports whether both are collections that were read from the same text with the same
+// SameSource reports whether both are collections that were read from the same text with the same
 // value, so that not even a comment differs.
-func (n *Node) Verbatim(other *Node) bool {
+func (n *Node) SameSource(other *Node) bool {
 	return n == other || n != nil && other != nil && n.source != "" && n.hash == other.hash &&
 		n.source == other.source && n.properties == other.properties
 }
@@ -192,7 +192,7 @@ func (n *Node) IsString() bool {
 	if !n.Is(Scalar) {
 		return false
 	}
-	tag, _ := n.meaning()
+	tag, _ := n.typedValue()
 	return tag == tagString
 }
 
@@ -283,7 +283,7 @@ func (n *Node) Canonical() string {
 		return ""
 	}
 	if n.Kind == Scalar {
-		tag, value := n.meaning()
+		tag, value := n.typedValue()
 		return tag + strconv.Quote(value)
 	}
 	parts := make([]string, len(n.Entries))

@@ -75,8 +75,8 @@ func syntaxError(text string, err error) error {
 
 var errTooDeep = fmt.Errorf("%w: a document may nest %d levels deep; flatten it", regraft.ErrTooLarge, MaxDepth)
 
-// locate places a fault of a document in its file.
-func locate(err error, path string, linesBefore int) error {
+// toFileError places a fault of a document in its file.
+func toFileError(err error, path string, linesBefore int) error {
 	fault := &lineError{err: err}
 	errors.As(err, &fault)
 	return &regraft.FileError{Path: path, Line: linesBefore + max(fault.line, 1), Err: fault.err}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// printer writes one document. Indentation is kept relative: each piece of text knows what it was
-// indented below where it was read, and is shifted to below where it stands now.
+// printer writes one document. Indentation is relative: each piece of text records the indentation
+// of its entry in the source, and is shifted to the entry's indentation in the output.
 type printer struct {
 	out  strings.Builder
 	json bool
@@ -17,21 +17,21 @@ type printer struct {
 	anchors   map[string]*Node
 	expanding int // above 0 inside an expanded alias, whose anchors and comments stand elsewhere
 
-	// dashes are those of compact items, still to be written before the next key or value.
+	// dashes holds the dashes of compact items, still to be written before the next key or value.
 	dashes string
 	// openBlock is a block scalar that the next line could run on from, and blockColumn its column.
 	openBlock   *Node
 	blockColumn int
 }
 
-func (d *Doc) print(home *home) string {
+func (d *Doc) print(target *fileStyle) string {
 	p := &printer{own: d.style, style: *d.style}
 	switch {
-	case home == nil:
-	case d.home == home:
-		p.json, p.style = home.json, d.style.or(home.style)
+	case target == nil:
+	case d.fileStyle == target:
+		p.json, p.style = target.json, d.style.withDefaults(target.style)
 	default:
-		p.json, p.style, p.own = home.json, home.style, nil
+		p.json, p.style, p.own = target.json, target.style, nil
 	}
 	if !p.json {
 		p.comments(d.root.head, "", "")
@@ -110,11 +110,11 @@ func (p *printer) properties(n *Node) string {
 	case p.expanding > 0:
 		return n.writtenTag
 	}
-	p.noteAnchor(n.anchor, n)
+	p.recordAnchor(n.anchor, n)
 	return n.properties
 }
 
-func (p *printer) noteAnchor(name string, n *Node) {
+func (p *printer) recordAnchor(name string, n *Node) {
 	if name == "" {
 		return
 	}
@@ -170,14 +170,14 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 func (p *printer) blockScalar(n *Node, indent string, holder parent) {
 	step := n.step
 	if holder == inMapping && !strings.ContainsAny(n.text, "123456789") {
-		step = p.restyled(n, n.step, func(s style) int { return s.mapping })
+		step = p.adaptStep(n, n.step, func(s style) int { return s.mapping })
 	}
 	p.openBlock, p.blockColumn = n, len(indent)+step
 	p.write(shiftLines(n.body, spaces(len(n.indent)+n.step), spaces(p.blockColumn)))
 }
 
-// restyled returns a node's step, or this document's if the node comes from one that is indented otherwise.
-func (p *printer) restyled(n *Node, step int, trait func(style) int) int {
+// adaptStep returns step, or the output's step if the node comes from a document with other indentation.
+func (p *printer) adaptStep(n *Node, step int, trait func(style) int) int {
 	wanted := trait(p.style)
 	if wanted == 0 || n.origin != nil && (n.origin == p.own || trait(*n.origin) == wanted) {
 		return step
@@ -194,13 +194,13 @@ func (p *printer) step(n *Node, holder parent) int {
 	case holder == atRoot:
 		return 0
 	case holder == inSequence && n.compact:
-		return max(p.restyled(n, n.step, func(s style) int { return s.item }), defaultStep)
+		return max(p.adaptStep(n, n.step, func(s style) int { return s.item }), defaultStep)
 	case holder == inSequence || n.Kind == Mapping:
-		return cmp.Or(p.restyled(n, n.step, mapping), defaultStep)
+		return cmp.Or(p.adaptStep(n, n.step, mapping), defaultStep)
 	case p.style.sequence == 0 && n.step > 0:
-		return p.restyled(n, n.step, mapping)
+		return p.adaptStep(n, n.step, mapping)
 	}
-	return p.restyled(n, n.step+1, func(s style) int { return s.sequence }) - 1
+	return p.adaptStep(n, n.step+1, func(s style) int { return s.sequence }) - 1
 }
 
 func (p *printer) blockCollection(n *Node, indent string) {
@@ -244,20 +244,20 @@ func (p *printer) isCompact(item *Entry) bool {
 
 // key returns an entry's key and colon.
 func (p *printer) key(entry *Entry, indent string, inFlow bool) string {
-	lead := entry.lead
+	written := entry.keyText
 	isOwn := entry.flow == inFlow && entry.origin == p.own && p.expanding == 0
 	switch {
-	case p.json && strings.HasPrefix(lead, `"`) && entry.flow:
-		return lead
+	case p.json && strings.HasPrefix(written, `"`) && entry.flow:
+		return written
 	case p.json:
 		return jsonString(entry.Key) + ":"
-	case isOwn && lead != "" && (lead[len(lead)-1] == ':' || entry.Value.IsEmpty() && entry.Value.text == "" && entry.Value.Kind == Scalar):
+	case isOwn && written != "" && (written[len(written)-1] == ':' || entry.Value.IsEmpty() && entry.Value.text == "" && entry.Value.Kind == Scalar):
 		if entry.keyAnchor != "" {
-			p.noteAnchor(entry.keyAnchor, String(entry.Key))
+			p.recordAnchor(entry.keyAnchor, String(entry.Key))
 		}
-		return shiftRest(lead, entry.indent, indent)
-	case strings.HasSuffix(lead, ":") && !strings.ContainsAny(lead, "\n&*?,[]{}"):
-		return lead
+		return shiftRest(written, entry.indent, indent)
+	case strings.HasSuffix(written, ":") && !strings.ContainsAny(written, "\n&*?,[]{}"):
+		return written
 	}
-	return keyText(entry.Key) + ":"
+	return formatKey(entry.Key) + ":"
 }

@@ -22,7 +22,7 @@ func (p *printer) inline(n *Node, indent string) {
 		tail = n.text
 	}
 	for i, entry := range n.Entries {
-		own := p.moveTo(n, p.placeOf(n, i), tail, entry.head, entry.indent, indent)
+		own := p.writeSeparator(n, p.placeOf(n, i), tail, entry.head, entry.indent, indent)
 		p.flowEntry(n, entry, own)
 		if i < len(n.Entries)-1 || n.comma {
 			p.write(shiftRest(entry.beforeComma, entry.indent, own), ",")
@@ -30,7 +30,7 @@ func (p *printer) inline(n *Node, indent string) {
 		tail = p.tail(entry)
 	}
 	if len(n.Entries) > 0 || n.flow && (n.source != "" || n.foot != "") {
-		p.moveTo(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.closing.space, indent)
+		p.writeSeparator(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.closing.space, indent)
 	}
 	p.out.WriteByte(closing)
 }
@@ -54,9 +54,9 @@ func (p *printer) placeOf(n *Node, i int) flowPlace {
 	return flowPlace{space: " "}
 }
 
-// moveTo writes what stands before an entry or the closing bracket, and returns the indentation
+// writeSeparator writes what stands before an entry or the closing bracket, and returns the indentation
 // of the line that it ends on.
-func (p *printer) moveTo(n *Node, place flowPlace, tail, head, headIndent, indent string) string {
+func (p *printer) writeSeparator(n *Node, place flowPlace, tail, head, headIndent, indent string) string {
 	if !place.ownLine {
 		if n.flow && !isBlank(tail) {
 			p.write(tail, "\n", indent, " ")

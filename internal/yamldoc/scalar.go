@@ -72,7 +72,7 @@ func newString(value string, wanted quoting) *Node {
 	default:
 		n.quoting, n.text = doubleQuoted, strconv.Quote(value)
 	}
-	return n.seal()
+	return n.computeHash()
 }
 
 func isPrintable(text, alsoAllowed string) bool {
@@ -85,7 +85,7 @@ func isPrintable(text, alsoAllowed string) bool {
 var sexagesimal = regexp.MustCompile(`^[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?$`)
 
 func canBePlain(text string) bool {
-	return isPlainSyntax(text) && !isOldBool(text) && text != "=" && text != "<<" &&
+	return isPlainSyntax(text) && !isYAML11Bool(text) && text != "=" && text != "<<" &&
 		resolvedTag(text) == tagString && !sexagesimal.MatchString(text)
 }
 
@@ -136,7 +136,7 @@ func (n *Node) WithFoldedLines(lines string, base, upstream *Node) *Node {
 
 // flowText spells a scalar for a place between brackets.
 func (n *Node) flowText(asJSON, wasInFlow bool) string {
-	tag, value := n.meaning()
+	tag, value := n.typedValue()
 	switch {
 	case asJSON && !n.quoting.isBlock() && json.Valid([]byte(n.text)):
 		return n.text
@@ -160,7 +160,7 @@ func jsonString(value string) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-func keyText(key string) string {
+func formatKey(key string) string {
 	if key == "<<" || isPrintable(key, "") && canBePlain(key) && !strings.ContainsAny(key, ",[]{}?") {
 		return key
 	}

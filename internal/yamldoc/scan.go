@@ -18,12 +18,12 @@ type scanner struct {
 	err  error
 
 	style                     *style
-	mappings, sequences, item tally
+	mappings, sequences, item histogram
 
-	anchored    map[*yaml.Node]*Node
-	aliased     int
-	depth       int
-	endsInBlock bool
+	anchored          map[*yaml.Node]*Node
+	aliased           int
+	depth             int
+	endsInBlockScalar bool
 
 	// Nodes and entries are handed out from blocks, which spares the allocator.
 	nodes   []Node
@@ -39,10 +39,10 @@ func scan(text string, tree *yaml.Node) (body, error) {
 	s.blockValue(root, tree, -1)
 	foot := s.commentLines()
 	if s.at < len(text) {
-		s.lost(tree)
+		s.failOutOfSync(tree)
 	}
-	s.style.mapping, s.style.sequence, s.style.item = s.mappings.commonest(), s.sequences.commonest(), s.item.commonest()
-	return body{text: text, style: s.style, root: root, foot: foot, endsInBlock: s.endsInBlock}, s.err
+	s.style.mapping, s.style.sequence, s.style.item = s.mappings.mode(), s.sequences.mode(), s.item.mode()
+	return body{text: text, style: s.style, root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
 }
 
 func countValues(tree *yaml.Node) int {
@@ -84,8 +84,8 @@ func (s *scanner) fail(tree *yaml.Node, err error) {
 	s.at = len(s.text)
 }
 
-// lost reports text that go-yaml reads in a way that the scanner does not follow.
-func (s *scanner) lost(tree *yaml.Node) {
+// failOutOfSync reports text that go-yaml reads in a way that the scanner does not follow.
+func (s *scanner) failOutOfSync(tree *yaml.Node) {
 	s.fail(tree, errors.New("the YAML at or below this line cannot be edited safely; look for a stray carriage return or another invisible character, and remove it"))
 }
 
@@ -106,7 +106,7 @@ func (s *scanner) accept(c byte) bool {
 
 func (s *scanner) expect(c byte, tree *yaml.Node) {
 	if !s.accept(c) {
-		s.lost(tree)
+		s.failOutOfSync(tree)
 	}
 }
 
@@ -175,8 +175,8 @@ func hasProperties(tree *yaml.Node) bool {
 	return tree.Anchor != "" || tree.Style&yaml.TaggedStyle != 0
 }
 
-// isUnwritten reports whether a value is the null that is spelled as nothing.
-func isUnwritten(tree *yaml.Node) bool {
+// isImplicitNull reports whether a value is the null that is spelled as nothing.
+func isImplicitNull(tree *yaml.Node) bool {
 	return tree.Kind == yaml.ScalarNode && tree.Value == "" && quotingOf(tree.Style) == plain
 }
 
@@ -188,7 +188,7 @@ func isBlockCollection(tree *yaml.Node) bool {
 func (s *scanner) properties(node *Node, tree *yaml.Node) {
 	start, end := s.at, s.at
 	wantsAnchor := tree.Anchor != ""
-	wantsTag := tree.Style&yaml.TaggedStyle != 0 || !isBlockCollection(tree) && !isUnwritten(tree)
+	wantsTag := tree.Style&yaml.TaggedStyle != 0 || !isBlockCollection(tree) && !isImplicitNull(tree)
 	for {
 		switch token := s.at; {
 		case wantsAnchor && s.accept('&'):
@@ -209,8 +209,8 @@ func (s *scanner) properties(node *Node, tree *yaml.Node) {
 	}
 }
 
-// finish makes a node whole, and known to the aliases that follow.
-func (s *scanner) finish(node *Node, tree *yaml.Node) *Node {
+// finishNode checks and hashes a node, and records its anchor for later aliases.
+func (s *scanner) finishNode(node *Node, tree *yaml.Node) *Node {
 	if s.err != nil {
 		return node
 	}
@@ -223,7 +223,7 @@ func (s *scanner) finish(node *Node, tree *yaml.Node) *Node {
 		}
 		s.anchored[tree] = node
 	}
-	return node.seal()
+	return node.computeHash()
 }
 
 func (s *scanner) refuseRepeatedKeys(node *Node, tree *yaml.Node) {
@@ -256,14 +256,14 @@ func (s *scanner) alias(tree *yaml.Node) *Node {
 		s.fail(tree, errors.New("an alias refers to what holds it; write the value out"))
 		return &Node{}
 	}
-	if s.aliased += target.weight; s.aliased > MaxAliasedNodes+len(s.text) {
+	if s.aliased += target.size; s.aliased > MaxAliasedNodes+len(s.text) {
 		s.fail(tree, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes))
 	}
 	return target.asAlias(tree.Value)
 }
 
-// enter counts a level of nesting, which the caller leaves again.
-func (s *scanner) enter(tree *yaml.Node) {
+// enterCollection counts a level of nesting, which the caller leaves again.
+func (s *scanner) enterCollection(tree *yaml.Node) {
 	if s.depth++; s.depth > MaxDepth {
 		s.fail(tree, errTooDeep)
 	}
@@ -288,7 +288,7 @@ func (s *scanner) key(entry *Entry, tree *yaml.Node) {
 		key.text = s.scalar(tree)
 		if tree.Anchor != "" {
 			anchored := key
-			entry.keyAnchor = s.finish(&anchored, tree).anchor
+			entry.keyAnchor = s.finishNode(&anchored, tree).anchor
 		}
 	default:
 		s.fail(tree, errors.New(`a key is not a single word or string; if this is a template's "{{", quote the value`))
@@ -297,7 +297,7 @@ func (s *scanner) key(entry *Entry, tree *yaml.Node) {
 	if s.separation(); !s.accept(':') {
 		s.at = end
 	}
-	entry.lead = s.since(start)
+	entry.keyText = s.since(start)
 }
 
 // scalar passes a plain or quoted scalar.
@@ -323,7 +323,7 @@ func (s *scanner) scalar(tree *yaml.Node) string {
 				s.at++
 			}
 			if !strings.HasPrefix(s.text[s.at:], word) {
-				s.lost(tree)
+				s.failOutOfSync(tree)
 				break
 			}
 			s.at += len(word)

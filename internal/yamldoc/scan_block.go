@@ -9,7 +9,7 @@ import (
 // blockValue passes the value of an entry in a block collection, and the rest of its last line.
 // The entry stands in the given column, which is -1 for a document's root.
 func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
-	s.endsInBlock = false
+	s.endsInBlockScalar = false
 	if tree.Kind == yaml.AliasNode {
 		entry.gap = s.separation()
 		entry.Value = s.alias(tree)
@@ -17,7 +17,7 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		return
 	}
 	node := s.newNode(tree, entry.indent)
-	hasText := !isBlockCollection(tree) && !isUnwritten(tree)
+	hasText := !isBlockCollection(tree) && !isImplicitNull(tree)
 	if hasText || hasProperties(tree) {
 		entry.gap = s.separation()
 		s.properties(node, tree)
@@ -32,7 +32,7 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 			entry.tail, node.compact = tail, !ends || !s.accept('\n')
 		}
 		s.blockCollection(node, tree, column)
-		s.noteStep(entry, node, column)
+		s.countIndentStep(entry, node, column)
 	case node.quoting.isBlock():
 		start := s.at
 		for s.at < len(s.text) && !isSpace(s.peek()) && s.peek() != '#' {
@@ -45,15 +45,15 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		s.inlineValue(node, tree)
 		entry.tail = s.endLine(tree)
 	}
-	entry.Value = s.finish(node, tree)
+	entry.Value = s.finishNode(node, tree)
 }
 
-func (s *scanner) noteStep(entry *Entry, node *Node, column int) {
+func (s *scanner) countIndentStep(entry *Entry, node *Node, column int) {
 	switch {
 	case column < 0, s.err != nil:
 	case node.compact:
 		s.item.add(node.step)
-	case entry.lead == "-":
+	case entry.keyText == "-":
 	case node.Kind == Mapping:
 		s.mappings.add(node.step)
 	default:
@@ -62,7 +62,7 @@ func (s *scanner) noteStep(entry *Entry, node *Node, column int) {
 }
 
 func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int) {
-	s.enter(tree)
+	s.enterCollection(tree)
 	start, column := s.at, 0
 	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
 		entry := s.newEntry(rest[0])
@@ -78,7 +78,7 @@ func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int)
 			rest = rest[1:]
 		} else {
 			s.expect('-', rest[0])
-			entry.lead = "-"
+			entry.keyText = "-"
 		}
 		s.blockValue(entry, rest[0], column)
 		node.Entries = append(node.Entries, entry)
@@ -134,7 +134,7 @@ func (s *scanner) blockScalar(node *Node, parentColumn int) {
 	}
 	s.at = end
 	node.body, node.step = s.since(start), column-max(parentColumn, 0)
-	s.endsInBlock = end == len(s.text) && !strings.Contains(node.text, "-")
+	s.endsInBlockScalar = end == len(s.text) && !strings.Contains(node.text, "-")
 }
 
 func (n *Node) keepsBlankLines() bool { return strings.Contains(n.text, "+") }

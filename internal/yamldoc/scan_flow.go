@@ -12,7 +12,7 @@ func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 		node.text = s.scalar(tree)
 		return
 	}
-	s.enter(tree)
+	s.enterCollection(tree)
 	start := s.at
 	node.flow = true
 	opening, closing := node.brackets()
@@ -74,7 +74,7 @@ func (s *scanner) flowPlace(node *Node, previous *Entry) (head string, place flo
 }
 
 func (s *scanner) flowValue(entry *Entry, tree *yaml.Node) {
-	if !isUnwritten(tree) || hasProperties(tree) {
+	if !isImplicitNull(tree) || hasProperties(tree) {
 		entry.gap = s.separation()
 	}
 	if tree.Kind == yaml.AliasNode {
@@ -82,10 +82,10 @@ func (s *scanner) flowValue(entry *Entry, tree *yaml.Node) {
 		return
 	}
 	node := s.newNode(tree, entry.indent)
-	if s.properties(node, tree); !isUnwritten(tree) {
+	if s.properties(node, tree); !isImplicitNull(tree) {
 		node.spacing = s.separation()
 	}
 	s.inlineValue(node, tree)
 	node.flow = true
-	entry.Value = s.finish(node, tree)
+	entry.Value = s.finishNode(node, tree)
 }

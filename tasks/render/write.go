@@ -148,5 +148,5 @@ func (r *resource) spliced() (*yamldoc.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.location().Resource, err)
 	}
-	return r.stored.Become(want), nil
+	return r.stored.UpdateTo(want), nil
 }
