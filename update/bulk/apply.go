@@ -15,77 +15,77 @@ import (
 )
 
 // apply decides what a package needs in order to be, or to stay, on the target.
-func (r *run) apply(ctx context.Context, m *member) (move, error) {
-	switch mv, settled := r.listed(m); {
+func (r *run) apply(ctx context.Context, m *member) (plannedAction, error) {
+	switch action, settled := r.outcomeFromList(m); {
 	case settled:
-		return mv, mv.err
-	case m.own != nil:
-		return r.revisit(ctx, m)
-	case mv.outcome == Published:
-		rev, err := r.read(ctx, m.published)
+		return action, action.err
+	case m.draft != nil:
+		return r.refreshDraft(ctx, m)
+	case action.outcome == Published:
+		rev, err := r.readRevision(ctx, m.published)
 		if err != nil {
-			return move{}, err
+			return plannedAction{}, err
 		}
-		return r.settle(ctx, m, m.published, rev)
+		return r.applyDecisions(ctx, m, m.published, rev)
 	}
-	return r.start(ctx, m, m.latest)
+	return r.updatePackage(ctx, m, m.latest)
 }
 
 // plan is apply without its write.
-func (r *run) plan(ctx context.Context, m *member) (move, error) {
-	mv, err := r.apply(ctx, m)
+func (r *run) plan(ctx context.Context, m *member) (plannedAction, error) {
+	action, err := r.apply(ctx, m)
 	switch {
-	case mv.outcome == Managed && m.published != nil:
-		return r.planManaged(ctx, m, mv), nil
-	case mv.again && r.isPublished(m):
-		return stay(Published, ""), err
-	case mv.again && m.published != nil:
-		mv, err = r.start(ctx, m, m.published)
+	case action.outcome == Managed && m.published != nil:
+		return r.planManaged(ctx, m, action), nil
+	case action.retry && r.isPublished(m):
+		return noWrite(Published, ""), err
+	case action.retry && m.published != nil:
+		action, err = r.updatePackage(ctx, m, m.published)
 	}
-	if mv.op != nil && mv.outcome != Conflicted {
-		mv.outcome = Pending
+	if action.op != nil && action.outcome != Conflicted {
+		action.outcome = Pending
 	}
-	mv.op, mv.again = nil, false
-	return mv, err
+	action.op, action.retry = nil, false
+	return action, err
 }
 
 // planManaged shows what the update would be, for whoever changes the owner's upstream.
-func (r *run) planManaged(ctx context.Context, m *member, managed move) move {
-	rev, err := r.read(ctx, m.published)
+func (r *run) planManaged(ctx context.Context, m *member, managed plannedAction) plannedAction {
+	rev, err := r.readRevision(ctx, m.published)
 	if err == nil {
-		managed.result, err = r.compute(ctx, rev, r.decisionsFor(m))
+		managed.result, err = r.computeUpdate(ctx, rev, r.decisionsFor(m))
 	}
 	if err != nil {
-		return stay(Managed, "%s; its update would fail: %v", managed.reason, err)
+		return noWrite(Managed, "%s; its update would fail: %v", managed.reason, err)
 	}
 	managed.conflicts = managed.result.Conflicts
 	return managed
 }
 
 func (r *run) preview(ctx context.Context, m *member) (*update.Result, error) {
-	mv, err := r.plan(ctx, m)
+	action, err := r.plan(ctx, m)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", m.name, err)
-	case m.own == nil && mv.result != nil:
-		return mv.result, nil
-	case m.own == nil:
-		return nil, fmt.Errorf("%s has no change to show: %s", m.name, cmp.Or(mv.reason, "it is on the target already"))
+	case m.draft == nil && action.result != nil:
+		return action.result, nil
+	case m.draft == nil:
+		return nil, fmt.Errorf("%s has no change to show: %s", m.name, cmp.Or(action.reason, "it is on the target already"))
 	}
-	// What matters of a draft is what publishing it would change.
-	res := &update.Result{Conflicts: mv.conflicts, To: m.own.Lock}
-	if mv.result != nil {
-		res.Package, res.To = mv.result.Package, mv.result.To
-	} else if res.Package, err = r.content(ctx, m.own); err != nil {
+	// For a draft, show what publishing it would change.
+	res := &update.Result{Conflicts: action.conflicts, To: m.draft.Lock}
+	if action.result != nil {
+		res.Package, res.To = action.result.Package, action.result.To
+	} else if res.Package, err = r.readContent(ctx, m.draft); err != nil {
 		return nil, err
 	}
-	res.From = m.parent().Lock
-	res.Before, err = r.content(ctx, m.published)
+	res.From = m.publishedInfo().Lock
+	res.Before, err = r.readContent(ctx, m.published)
 	return res, err
 }
 
-func (r *run) content(ctx context.Context, entry *update.Entry) (*regraft.Package, error) {
-	rev, err := r.read(ctx, entry)
+func (r *run) readContent(ctx context.Context, entry *update.Entry) (*regraft.Package, error) {
+	rev, err := r.readRevision(ctx, entry)
 	return rev.Content, err
 }
 
@@ -93,8 +93,8 @@ func (r *run) engineOptions(decisions map[string]regraft.Side) []update.Option {
 	return append(slices.Clip(r.options), update.WithDecisions(decisions))
 }
 
-// compute returns a revision as the upgrade leaves it.
-func (r *run) compute(ctx context.Context, rev update.Revision, decisions map[string]regraft.Side) (*update.Result, error) {
+// computeUpdate returns a revision as the upgrade leaves it.
+func (r *run) computeUpdate(ctx context.Context, rev update.Revision, decisions map[string]regraft.Side) (*update.Result, error) {
 	function := r.Spec.TargetFunction
 	if function == nil {
 		return r.engine.Update(ctx, rev, r.ref, r.strategy, r.engineOptions(decisions)...)
@@ -106,46 +106,46 @@ func (r *run) compute(ctx context.Context, rev update.Revision, decisions map[st
 	return r.engine.Edit(ctx, rev, content, r.engineOptions(decisions)...)
 }
 
-// start updates a package that the upgrade has not written yet, from its published revision or
+// updatePackage updates a package that the upgrade has not written yet, from its published revision or
 // from someone's draft.
-func (r *run) start(ctx context.Context, m *member, from *update.Entry) (move, error) {
-	rev, err := r.read(ctx, from)
+func (r *run) updatePackage(ctx context.Context, m *member, from *update.Entry) (plannedAction, error) {
+	rev, err := r.readRevision(ctx, from)
 	if err != nil {
-		return move{}, err
+		return plannedAction{}, err
 	}
-	res, err := r.compute(ctx, rev, r.decisionsFor(m))
+	res, err := r.computeUpdate(ctx, rev, r.decisionsFor(m))
 	if err != nil {
-		return move{}, err
+		return plannedAction{}, err
 	}
 	if res.Package.Equal(rev.Content) {
-		return stay(UpToDate, ""), nil
+		return noWrite(UpToDate, ""), nil
 	}
 	record := update.UpgradeRecord{
 		Version: update.UpgradeRecordVersion, Name: r.Name, Settings: r.settings,
-		From: update.UpgradeOrigin{Number: m.number(), Digest: rev.Content.Digest()},
+		From: update.UpgradeOrigin{Number: m.publishedNumber(), Digest: rev.Content.Digest()},
 	}
 	published := rev.Content
 	if isPending(from) {
-		if published, err = r.content(ctx, m.published); err != nil {
-			return move{}, err
+		if published, err = r.readContent(ctx, m.published); err != nil {
+			return plannedAction{}, err
 		}
 		record.From.Draft = from.Token
-		if !r.can.DraftHistory {
+		if !r.capabilities.DraftHistory {
 			record.From.Edits = editsToKeep(published, rev.Content)
 		}
 	}
 	record.From.Contract = contractOf(cmp.Or(published, rev.Content))
-	if hold := contractHold(&record, res.Package); hold != "" && !r.can.Drafts {
-		return move{outcome: Held, reason: hold, result: res}, nil
+	if hold := contractHold(&record, res.Package); hold != "" && !r.capabilities.Drafts {
+		return plannedAction{outcome: Held, reason: hold, result: res}, nil
 	}
 
 	record.Target = r.targetOf(m, res)
-	mv := r.write(from, record, res, slices.Concat(res.Conflicts, res.Earlier), false)
-	if r.can.Drafts && !isPending(from) {
-		mv.op.Action, mv.op.Parent = update.Create, from.RevisionInfo
-		mv.op.Revision = regraft.RevisionInfo{Repository: m.Repository, Package: m.Package, Workspace: workspace(&record)}
+	action := r.replaceAction(from, record, res, slices.Concat(res.Conflicts, res.Earlier), false)
+	if r.capabilities.Drafts && !isPending(from) {
+		action.op.Action, action.op.Parent = update.Create, from.RevisionInfo
+		action.op.Revision = regraft.RevisionInfo{Repository: m.Repository, Package: m.Package, Workspace: workspaceName(&record)}
 	}
-	return mv, nil
+	return action, nil
 }
 
 func (r *run) targetOf(m *member, res *update.Result) string {
@@ -155,44 +155,44 @@ func (r *run) targetOf(m *member, res *update.Result) string {
 	return res.To.Commit
 }
 
-// revisit keeps the upgrade's own draft in step with the spec and with the package.
-func (r *run) revisit(ctx context.Context, m *member) (move, error) {
-	rev, err := r.read(ctx, m.own)
+// refreshDraft keeps the upgrade's own draft in step with the spec and with the package.
+func (r *run) refreshDraft(ctx context.Context, m *member) (plannedAction, error) {
+	rev, err := r.readRevision(ctx, m.draft)
 	if err != nil {
-		return move{}, err
+		return plannedAction{}, err
 	}
-	record := m.own.Upgrade
-	edited, overtaken, retargeted := rev.Content.Digest() != record.Digest, record.From.Number != m.number(), record.Target != m.target
+	record := m.draft.Upgrade
+	edited, overtaken, retargeted := rev.Content.Digest() != record.Digest, record.From.Number != m.publishedNumber(), record.Target != m.target
 	switch {
-	case !record.Undone && !overtaken && !retargeted && !r.overrules(m, record):
+	case !record.Undone && !overtaken && !retargeted && !r.wantsOtherContent(m, record):
 	case !edited && !isReused(record):
-		// It holds nothing of anyone's, so it is made anew.
-		return move{op: &update.Operation{Action: update.Delete, Revision: m.own.RevisionInfo}, again: true}, nil
+		// Nobody has edited the draft, so it can be deleted and created again.
+		return plannedAction{op: &update.Operation{Action: update.Delete, Revision: m.draft.RevisionInfo}, retry: true}, nil
 	case record.Undone:
-		return stay(Held, "has a draft from an undo that someone has edited; publish or delete it"), nil
+		return noWrite(Held, "has a draft from an undo that someone has edited; publish or delete it"), nil
 	case overtaken:
-		return stay(Held, "%s", overtakenHold(m)), nil
-	case retargeted && m.own.Lifecycle == regraft.Proposed:
-		return stay(Held, "is proposed for another target; approve or reject that first"), nil
+		return noWrite(Held, "%s", overtakenHold(m)), nil
+	case retargeted && m.draft.Lifecycle == regraft.Proposed:
+		return noWrite(Held, "is proposed for another target; approve or reject that first"), nil
 	case retargeted:
-		res, err := r.compute(ctx, rev, r.decisionsFor(m))
+		res, err := r.computeUpdate(ctx, rev, r.decisionsFor(m))
 		if err != nil {
-			return move{}, err
+			return plannedAction{}, err
 		}
 		onward := *record
 		onward.Target, onward.Settings = r.targetOf(m, res), r.settings
-		return r.write(m.own, onward, res, slices.Concat(res.Conflicts, res.Earlier), edited), nil
+		return r.replaceAction(m.draft, onward, res, slices.Concat(res.Conflicts, res.Earlier), edited), nil
 	default:
 		m.warnings = append(m.warnings, "its draft holds someone's edits, so it is not made anew for the spec's changed settings or decisions")
 	}
-	return r.settle(ctx, m, m.own, rev)
+	return r.applyDecisions(ctx, m, m.draft, rev)
 }
 
-// settle carries the spec's decisions into a revision that the upgrade wrote earlier.
-func (r *run) settle(ctx context.Context, m *member, entry *update.Entry, rev update.Revision) (move, error) {
+// applyDecisions carries the spec's decisions into a revision that the upgrade wrote earlier.
+func (r *run) applyDecisions(ctx context.Context, m *member, entry *update.Entry, rev update.Revision) (plannedAction, error) {
 	conflicts, err := r.engine.Conflicts(ctx, rev, r.options...)
 	if err != nil {
-		return move{}, err
+		return plannedAction{}, err
 	}
 	decided, wanted := map[string]regraft.Side{}, r.decisionsFor(m)
 	after := slices.Clone(conflicts)
@@ -204,26 +204,26 @@ func (r *run) settle(ctx context.Context, m *member, entry *update.Entry, rev up
 	edited := rev.Content.Digest() != entry.Upgrade.Digest
 	switch {
 	case entry.Lifecycle == regraft.Proposed && len(decided) > 0:
-		return move{outcome: Conflicted, reason: "is proposed, so a decision cannot reach it; reject it first", conflicts: conflicts}, nil
+		return plannedAction{outcome: Conflicted, reason: "is proposed, so a decision cannot reach it; reject it first", conflicts: conflicts}, nil
 	case entry.Lifecycle == regraft.Proposed || len(decided) == 0 && !edited:
-		return r.holding(conflicts), nil
+		return r.updatedAction(conflicts), nil
 	}
 	// With nothing decided, this still clears the record of a conflict that a hand edit has settled.
 	res, err := r.engine.Settle(ctx, rev, decided, r.options...)
 	if err != nil || res.Package.Equal(rev.Content) {
-		return r.holding(conflicts), err
+		return r.updatedAction(conflicts), err
 	}
-	res.Changes = nil // they are not what sets this package's update apart
-	return r.write(entry, *entry.Upgrade, res, after, edited), nil
+	res.Changes = nil // settling is not part of the update by which packages are grouped
+	return r.replaceAction(entry, *entry.Upgrade, res, after, edited), nil
 }
 
 const awaitsDecision = "awaits a decision on "
 
-// holding is the move of a package that holds the update, with these conflicts.
-func (r *run) holding(conflicts []regraft.Conflict) move {
-	mv := move{outcome: Drafted, conflicts: conflicts}
-	if !r.can.Drafts {
-		mv.outcome = Published
+// updatedAction is the action of a package that already has the update, with these conflicts.
+func (r *run) updatedAction(conflicts []regraft.Conflict) plannedAction {
+	action := plannedAction{outcome: Drafted, conflicts: conflicts}
+	if !r.capabilities.Drafts {
+		action.outcome = Published
 	}
 	var open []string
 	for _, conflict := range conflicts {
@@ -232,14 +232,14 @@ func (r *run) holding(conflicts []regraft.Conflict) move {
 		}
 	}
 	if len(open) > 0 {
-		mv.outcome, mv.reason = Conflicted, awaitsDecision+abridge(open, 3)
+		action.outcome, action.reason = Conflicted, awaitsDecision+abridge(open, 3)
 	}
-	return mv
+	return action
 }
 
-// write returns the move that puts a result in place of a revision. One that someone has edited
+// replaceAction returns the action that replaces a revision with a result. A revision that someone has edited
 // keeps its recorded digest, so that the edit still shows.
-func (r *run) write(entry *update.Entry, record update.UpgradeRecord, res *update.Result, conflicts []regraft.Conflict, edited bool) move {
+func (r *run) replaceAction(entry *update.Entry, record update.UpgradeRecord, res *update.Result, conflicts []regraft.Conflict, edited bool) plannedAction {
 	if !edited {
 		record.Digest = res.Package.Digest()
 	}
@@ -252,23 +252,23 @@ func (r *run) write(entry *update.Entry, record update.UpgradeRecord, res *updat
 			record.Decisions[conflict.ID] = conflict.Kept
 		}
 	}
-	mv := r.holding(conflicts)
-	mv.result = res
-	mv.op = &update.Operation{
+	action := r.updatedAction(conflicts)
+	action.result = res
+	action.op = &update.Operation{
 		Action: update.Replace, Revision: entry.RevisionInfo, Upgrade: &record,
-		Content: res.Package, Tasks: res.Tasks, Unrendered: res.Unrendered, Check: r.check,
+		Content: res.Package, Tasks: res.Tasks, Unrendered: res.Unrendered, Check: r.checkGuardrails,
 	}
-	return mv
+	return action
 }
 
-func (r *run) check(ctx context.Context, content *regraft.Package) error {
+func (r *run) checkGuardrails(ctx context.Context, content *regraft.Package) error {
 	_, err := r.engine.Check(ctx, content, r.options...)
 	return err
 }
 
 // guardrailHold returns why guardrails keep content from being published, if they do.
 func (r *run) guardrailHold(ctx context.Context, content *regraft.Package) (string, error) {
-	err := r.check(ctx, content)
+	err := r.checkGuardrails(ctx, content)
 	if violation, ok := errors.AsType[*regraft.ViolationError](err); ok {
 		return violation.Error(), nil
 	}
@@ -277,7 +277,7 @@ func (r *run) guardrailHold(ctx context.Context, content *regraft.Package) (stri
 
 func overtakenHold(m *member) string {
 	return fmt.Sprintf("its draft is no longer based on the latest revision, v%d; "+
-		"apply makes it anew, but if it holds someone's edits, save those and delete it first", m.number())
+		"apply makes it anew, but if it holds someone's edits, save those and delete it first", m.publishedNumber())
 }
 
 func contractOf(content *regraft.Package) string {

@@ -14,11 +14,11 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// foreignEdit returns a place where someone has edited what the upgrade wrote, or "" for none.
+// findManualEdit returns a place where someone has edited what the upgrade wrote, or "" for none.
 // Settling a conflict, by command or by hand, and setting a condition do not count.
 //
 // What was written is computed again from origin, since a store need not keep it.
-func (r *run) foreignEdit(ctx context.Context, record *update.UpgradeRecord, origin, now update.Revision) (string, error) {
+func (r *run) findManualEdit(ctx context.Context, record *update.UpgradeRecord, origin, now update.Revision) (string, error) {
 	if now.Content.Digest() == record.Digest {
 		return "", nil
 	}
@@ -28,7 +28,7 @@ func (r *run) foreignEdit(ctx context.Context, record *update.UpgradeRecord, ori
 	if place == "" || len(settled) == 0 || err != nil {
 		return place, err
 	}
-	// Taking upstream's side can reach further than the field itself, by way of functions.
+	// Through functions, taking upstream's side can change other fields too.
 	for _, id := range settled {
 		decisions[id] = regraft.Upstream
 	}
@@ -38,7 +38,7 @@ func (r *run) foreignEdit(ctx context.Context, record *update.UpgradeRecord, ori
 
 // compareWithWritten returns the first foreign edit, and the conflicts whose places were edited.
 func (r *run) compareWithWritten(ctx context.Context, origin, now update.Revision, decisions map[string]regraft.Side) (place string, settled []string, err error) {
-	written, err := r.compute(ctx, origin, decisions)
+	written, err := r.computeUpdate(ctx, origin, decisions)
 	if err != nil {
 		return "", nil, err
 	}
@@ -52,7 +52,7 @@ func (r *run) compareWithWritten(ctx context.Context, origin, now update.Revisio
 			place = change.Location.String()
 		}
 	}
-	if place == "" && r.can.ExactBytes {
+	if place == "" && r.capabilities.ExactBytes {
 		// A comment is an edit too.
 		for path, file := range now.Content.All() {
 			if was, _ := written.Package.File(path); was != file && !explained[path] {
@@ -88,7 +88,7 @@ func (r *run) isBookkeeping(change regraft.Change) bool {
 		return isOnly(change, "regraft/conflict-", "regraft/always-")
 	}
 	// A store that renders marks a draft with gates of its own.
-	return within("status") || !r.can.ExactBytes && (within("info.readinessGates") || change.Path == "info")
+	return within("status") || !r.capabilities.ExactBytes && (within("info.readinessGates") || change.Path == "info")
 }
 
 // isOnly reports whether a change to annotations concerns none but those with the given prefixes.

@@ -87,8 +87,8 @@ type Progress struct {
 
 // Plan reports what [Fleet.Apply] would come to in every wave, and writes nothing.
 func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
-	return f.do(ctx, upgrade, Plan, func(ctx context.Context, r *run) error {
-		return r.sweep(ctx, Progress{Step: Plan}, r.members, r.plan)
+	return f.runStep(ctx, upgrade, Plan, func(ctx context.Context, r *run) error {
+		return r.runInBatches(ctx, Progress{Step: Plan}, r.members, r.plan)
 	})
 }
 
@@ -96,8 +96,8 @@ func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
 // that a package has, or in place if the store has no drafts. It also carries new decisions into
 // what it wrote before. With [Automatic] approval it publishes too, and goes on to the next wave.
 func (f *Fleet) Apply(ctx context.Context, upgrade Upgrade) (*Report, error) {
-	return f.do(ctx, upgrade, Apply, func(ctx context.Context, r *run) error {
-		return r.inWaves(ctx, r.applyWave)
+	return f.runStep(ctx, upgrade, Apply, func(ctx context.Context, r *run) error {
+		return r.forEachWave(ctx, r.applyWave)
 	})
 }
 
@@ -108,9 +108,9 @@ func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 		return nil, fmt.Errorf("%w: this store has no drafts to approve; apply changed the packages in place, "+
 			"and merging their pull request is the approval", errors.ErrUnsupported)
 	}
-	return f.do(ctx, upgrade, Approve, func(ctx context.Context, r *run) error {
-		return r.inWaves(ctx, func(ctx context.Context, w wave) error {
-			return r.sweep(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
+	return f.runStep(ctx, upgrade, Approve, func(ctx context.Context, r *run) error {
+		return r.forEachWave(ctx, func(ctx context.Context, w wave) error {
+			return r.runInBatches(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
 		})
 	})
 }
@@ -119,12 +119,12 @@ func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 // and where it has published, publishes the earlier content as a new revision. It skips a package
 // that has changed since. In a store without history it fails with [errors.ErrUnsupported].
 func (f *Fleet) Undo(ctx context.Context, upgrade Upgrade) (*Report, error) {
-	if can := f.store.Capabilities(); !can.Drafts || !can.History {
+	if capabilities := f.store.Capabilities(); !capabilities.Drafts || !capabilities.History {
 		return nil, fmt.Errorf("%w: this store keeps no earlier content to go back to; "+
 			"undo with your version control, such as git restore or git revert", errors.ErrUnsupported)
 	}
-	return f.do(ctx, upgrade, Undo, func(ctx context.Context, r *run) error {
-		return r.sweep(ctx, Progress{Step: Undo}, r.members, r.undo)
+	return f.runStep(ctx, upgrade, Undo, func(ctx context.Context, r *run) error {
+		return r.runInBatches(ctx, Progress{Step: Undo}, r.members, r.undo)
 	})
 }
 
@@ -132,7 +132,7 @@ func (f *Fleet) Undo(ctx context.Context, upgrade Upgrade) (*Report, error) {
 // Diff method shows it.
 func (f *Fleet) Preview(ctx context.Context, upgrade Upgrade, pkg string) (*update.Result, error) {
 	ctx = update.Batch(ctx)
-	r, err := f.begin(ctx, upgrade, Plan)
+	r, err := f.newRun(ctx, upgrade, Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -151,9 +151,9 @@ func (f *Fleet) Preview(ctx context.Context, upgrade Upgrade, pkg string) (*upda
 	return nil, fmt.Errorf("%q is in several repositories; write it as %s", pkg, named[0].name)
 }
 
-func (f *Fleet) do(ctx context.Context, upgrade Upgrade, step Step, work func(context.Context, *run) error) (*Report, error) {
+func (f *Fleet) runStep(ctx context.Context, upgrade Upgrade, step Step, work func(context.Context, *run) error) (*Report, error) {
 	ctx = update.Batch(ctx)
-	r, err := f.begin(ctx, upgrade, step)
+	r, err := f.newRun(ctx, upgrade, step)
 	if err != nil {
 		return nil, err
 	}

@@ -25,9 +25,9 @@ type member struct {
 	name string
 	wave string
 
-	standing
+	listedState
 
-	// What the run has come to. The outcome is empty until a step has concluded.
+	// The result of the run. The outcome is empty until a step has recorded one.
 	outcome   Outcome
 	reason    string
 	cause     string // the reason, without what is particular to this package
@@ -37,38 +37,38 @@ type member struct {
 	warnings  []string
 }
 
-// standing is what the store's list says of a member.
-type standing struct {
+// listedState is what the store's list says of a member.
+type listedState struct {
 	verdict   selector.Verdict
 	revisions []*update.Entry
 	// published is the latest published revision, and latest the one that an update starts from.
 	published, latest *update.Entry
-	// own is the draft or proposal that holds this upgrade's change, or that it made to undo it.
-	own *update.Entry
-	// target is what a record that is up to date has as its Target, unless targetErr is set.
+	// draft is the draft or proposal that holds this upgrade's change, or its reversal.
+	draft *update.Entry
+	// target is the Target of a record that is up to date. It is empty if targetErr is set.
 	target    string
 	targetErr error
 }
 
 func byName(a, b *member) int { return cmp.Compare(a.name, b.name) }
 
-// number returns that of the latest published revision, or 0.
-func (s standing) number() int {
+// publishedNumber returns the latest published revision's number, or 0.
+func (s listedState) publishedNumber() int {
 	if s.published == nil {
 		return 0
 	}
 	return s.published.Number
 }
 
-func (s standing) parent() regraft.RevisionInfo {
+func (s listedState) publishedInfo() regraft.RevisionInfo {
 	if s.published == nil {
 		return regraft.RevisionInfo{}
 	}
 	return s.published.RevisionInfo
 }
 
-// numbered returns a published revision, or nil.
-func (s standing) numbered(number int) *update.Entry {
+// publishedRevision returns the published revision with a number, or nil.
+func (s listedState) publishedRevision(number int) *update.Entry {
 	for _, entry := range s.revisions {
 		if entry.Number == number && !isPending(entry) {
 			return entry
@@ -77,7 +77,7 @@ func (s standing) numbered(number int) *update.Entry {
 	return nil
 }
 
-func (s standing) entryOf(info *regraft.RevisionInfo) *update.Entry {
+func (s listedState) entryOf(info *regraft.RevisionInfo) *update.Entry {
 	for _, entry := range s.revisions {
 		if info != nil && entry.Workspace == info.Workspace && entry.Number == info.Number && entry.Token == info.Token {
 			return entry

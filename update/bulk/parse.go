@@ -51,22 +51,22 @@ func Parse(path string, content []byte) (Upgrade, error) {
 }
 
 func (u Upgrade) validate() error {
-	var f faults
-	f.unless(len(validation.IsDNS1123Subdomain(u.Name)) == 0, "metadata.name",
+	var f validationErrors
+	f.require(len(validation.IsDNS1123Subdomain(u.Name)) == 0, "metadata.name",
 		`is %q; name the upgrade in lower-case letters, digits, "-" and ".", such as app-v2`, u.Name)
 	return errors.Join(append(f, u.Spec.Validate())...)
 }
 
-// faults collects what is wrong with a document, so that one run tells all.
-type faults []error
+// validationErrors collects what is wrong with a document, so that one run tells all.
+type validationErrors []error
 
-func (f *faults) unless(ok bool, field, format string, args ...any) {
+func (f *validationErrors) require(ok bool, field, format string, args ...any) {
 	if !ok {
 		*f = append(*f, fmt.Errorf("%s %s", field, fmt.Sprintf(format, args...)))
 	}
 }
 
-func (f *faults) add(field string, err error) {
+func (f *validationErrors) add(field string, err error) {
 	if err != nil {
 		*f = append(*f, fmt.Errorf("%s: %w", field, err))
 	}
@@ -79,25 +79,25 @@ func exactlyOne(set ...bool) bool {
 
 // Validate returns every fault of the spec, each with the path of its field.
 func (s Spec) Validate() error {
-	var f faults
+	var f validationErrors
 	s.validateTargets(&f)
 	if s.Strategy != "" {
 		_, err := update.StrategyNamed(s.Strategy)
 		f.add("spec.strategy", err)
 	}
-	f.unless(s.OnConflict == "" || policies[s.OnConflict] != nil, "spec.onConflict", "is %q; write local, upstream or fail", s.OnConflict)
-	f.unless(s.Approval == "" || s.Approval == Manual || s.Approval == Automatic, "spec.approval", "is %q; write Manual or Automatic", s.Approval)
-	f.unless(s.FailureBudget == nil || *s.FailureBudget >= 0, "spec.failureBudget", "is negative; leave it out for no limit")
+	f.require(s.OnConflict == "" || policies[s.OnConflict] != nil, "spec.onConflict", "is %q; write local, upstream or fail", s.OnConflict)
+	f.require(s.Approval == "" || s.Approval == Manual || s.Approval == Automatic, "spec.approval", "is %q; write Manual or Automatic", s.Approval)
+	f.require(s.FailureBudget == nil || *s.FailureBudget >= 0, "spec.failureBudget", "is negative; leave it out for no limit")
 	s.validateDecisions(&f)
 	s.validateWaves(&f)
 	return errors.Join(f...)
 }
 
-func (s Spec) validateTargets(f *faults) {
+func (s Spec) validateTargets(f *validationErrors) {
 	targets := s.TargetPackages
-	f.unless(exactlyOne(len(targets.List) > 0, targets.Selector != nil, targets.ParentPackage != ""),
+	f.require(exactlyOne(len(targets.List) > 0, targets.Selector != nil, targets.ParentPackage != ""),
 		"spec.targetPackages", "needs exactly one of list, selector and parentPackage")
-	f.unless(!slices.Contains(targets.List, ""), "spec.targetPackages.list", "has an empty name")
+	f.require(!slices.Contains(targets.List, ""), "spec.targetPackages.list", "has an empty name")
 	_, err := targets.Selector.compile()
 	f.add("spec.targetPackages.selector", err)
 	if isRef(targets.ParentPackage) {
@@ -105,42 +105,42 @@ func (s Spec) validateTargets(f *faults) {
 		f.add("spec.targetPackages.parentPackage", err)
 	}
 
-	f.unless(exactlyOne(s.TargetVersion != "", s.TargetFunction != nil), "spec", "needs exactly one of targetVersion and targetFunction")
+	f.require(exactlyOne(s.TargetVersion != "", s.TargetFunction != nil), "spec", "needs exactly one of targetVersion and targetFunction")
 	if s.TargetUpstream != "" {
 		ref, err := regraft.ParseRef(s.TargetUpstream)
 		f.add("spec.targetUpstream", err)
-		f.unless(ref.Version == "", "spec.targetUpstream", "has a version; put that in targetVersion")
+		f.require(ref.Version == "", "spec.targetUpstream", "has a version; put that in targetVersion")
 	}
 	if function := s.TargetFunction; function != nil {
-		f.unless(function.Image != "" && function.Version != "", "spec.targetFunction", "needs an image and a version")
-		f.unless(s.TargetUpstream == "" && s.Strategy == "", "spec.targetFunction", "goes with neither targetUpstream nor strategy")
+		f.require(function.Image != "" && function.Version != "", "spec.targetFunction", "needs an image and a version")
+		f.require(s.TargetUpstream == "" && s.Strategy == "", "spec.targetFunction", "goes with neither targetUpstream nor strategy")
 	}
 }
 
-func (s Spec) validateDecisions(f *faults) {
+func (s Spec) validateDecisions(f *validationErrors) {
 	sides := map[[2]string]regraft.Side{}
 	for i, decision := range s.Decisions {
 		field := fmt.Sprintf("spec.decisions[%d]", i)
-		f.unless(decision.ID != "", field+".id", "is missing; a plan shows the id of each conflict")
-		f.unless(decision.Keep == regraft.Local || decision.Keep == regraft.Upstream, field+".keep", "is %q; write local or upstream", decision.Keep)
-		f.unless(!slices.Contains(decision.Packages, ""), field+".packages", "has an empty name")
-		f.unless(decision.Packages == nil || len(decision.Packages) > 0, field+".packages", "is empty; leave it out to decide for all")
+		f.require(decision.ID != "", field+".id", "is missing; a plan shows the id of each conflict")
+		f.require(decision.Keep == regraft.Local || decision.Keep == regraft.Upstream, field+".keep", "is %q; write local or upstream", decision.Keep)
+		f.require(!slices.Contains(decision.Packages, ""), field+".packages", "has an empty name")
+		f.require(decision.Packages == nil || len(decision.Packages) > 0, field+".packages", "is empty; leave it out to decide for all")
 		for _, scope := range decision.scopes() {
 			earlier, seen := sides[[2]string{decision.ID, scope}]
-			f.unless(!seen || earlier == decision.Keep, field, "contradicts an earlier decision on %s; remove one", decision.ID)
+			f.require(!seen || earlier == decision.Keep, field, "contradicts an earlier decision on %s; remove one", decision.ID)
 			sides[[2]string{decision.ID, scope}] = decision.Keep
 		}
 	}
 }
 
-func (s Spec) validateWaves(f *faults) {
+func (s Spec) validateWaves(f *validationErrors) {
 	taken := map[string]bool{"": true, lastWave: true}
 	for i, wave := range s.Waves {
 		field := fmt.Sprintf("spec.waves[%d]", i)
-		f.unless(!taken[wave.Name], field+".name", "is %q; give each wave a name of its own, other than %q", wave.Name, lastWave)
+		f.require(!taken[wave.Name], field+".name", "is %q; give each wave a name of its own, other than %q", wave.Name, lastWave)
 		taken[wave.Name] = true
-		f.unless(exactlyOne(len(wave.Packages) > 0, wave.Selector != nil, wave.Percent != 0), field, "needs exactly one of packages, selector and percent")
-		f.unless(wave.Percent >= 0 && wave.Percent <= 100, field+".percent", "is %d; write a number from 1 to 100", wave.Percent)
+		f.require(exactlyOne(len(wave.Packages) > 0, wave.Selector != nil, wave.Percent != 0), field, "needs exactly one of packages, selector and percent")
+		f.require(wave.Percent >= 0 && wave.Percent <= 100, field+".percent", "is %d; write a number from 1 to 100", wave.Percent)
 		_, err := wave.Selector.compile()
 		f.add(field+".selector", err)
 	}

@@ -78,8 +78,8 @@ type ReasonGroup struct {
 // changeKey is the same for equal sets of changes. The zero key is that of no update at all.
 type changeKey [sha256.Size]byte
 
-// keyOf leaves out what is the package's own: its values, and the names and files of its resources.
-func keyOf(changes []regraft.Change) changeKey {
+// changeKeyOf hashes changes without what differs between packages: local values, resource names and files.
+func changeKeyOf(changes []regraft.Change) changeKey {
 	lines := make([]string, len(changes))
 	for i, change := range changes {
 		place := cmp.Or(change.Resource.Kind, change.File)
@@ -89,38 +89,38 @@ func keyOf(changes []regraft.Change) changeKey {
 	return sha256.Sum256([]byte(strings.Join(lines, "\x01")))
 }
 
-// note keeps what a report needs of a move, and lets go of the content.
-func (r *run) note(m *member, mv move) {
-	if mv.err != nil {
-		mv = move{outcome: Failed, reason: mv.err.Error(), err: mv.err}
+// recordOutcome keeps what the report needs of an action, but not the content, so that memory stays flat.
+func (r *run) recordOutcome(m *member, action plannedAction) {
+	if action.err != nil {
+		action = plannedAction{outcome: Failed, reason: action.err.Error(), err: action.err}
 		m.changes, m.conflicts = changeKey{}, nil
 	}
 	r.counts.add(m.outcome, -1)
-	r.counts.add(mv.outcome, 1)
-	m.outcome, m.reason = mv.outcome, redact.URL(mv.reason)
+	r.counts.add(action.outcome, 1)
+	m.outcome, m.reason = action.outcome, redact.URL(action.reason)
 	m.cause = strings.ReplaceAll(m.reason, path.Base(m.Package), "")
-	if violation, ok := errors.AsType[*regraft.ViolationError](mv.err); ok {
+	if violation, ok := errors.AsType[*regraft.ViolationError](action.err); ok {
 		m.cause = ""
 		for _, broken := range violation.Violations {
 			m.cause += broken.Rule + "\n"
 		}
 	}
-	if len(mv.conflicts) > 0 {
-		m.conflicts = mv.conflicts
+	if len(action.conflicts) > 0 {
+		m.conflicts = action.conflicts
 	}
-	if mv.result == nil {
+	if action.result == nil {
 		return
 	}
-	m.warnings = append(m.warnings, mv.result.Warnings...)
-	for _, finding := range mv.result.Findings {
+	m.warnings = append(m.warnings, action.result.Warnings...)
+	for _, finding := range action.result.Findings {
 		if finding.Severity != regraft.SeverityInfo {
 			m.warnings = append(m.warnings, finding.Step+": "+finding.Message)
 		}
 	}
-	if mv.result.From != mv.result.To || len(mv.result.Changes) > 0 {
-		m.changes = keyOf(mv.result.Changes)
+	if action.result.From != action.result.To || len(action.result.Changes) > 0 {
+		m.changes = changeKeyOf(action.result.Changes)
 		if sample, known := r.changes[m.changes]; !known || m.name < sample.of {
-			r.changes[m.changes] = changeSample{m.name, mv.result.Changes}
+			r.changes[m.changes] = changeSample{m.name, action.result.Changes}
 		}
 	}
 }
@@ -131,8 +131,8 @@ type changeSample struct {
 	changes []regraft.Change
 }
 
-// concludeRest gives an outcome to the packages that no step reached.
-func (r *run) concludeRest() {
+// recordUnreached gives an outcome to the packages that no step reached.
+func (r *run) recordUnreached() {
 	stopped := "the run stopped before its turn"
 	if r.budgetIsSpent() {
 		stopped = fmt.Sprintf("more packages failed than the failure budget of %d allows", *r.Spec.FailureBudget)
@@ -142,17 +142,17 @@ func (r *run) concludeRest() {
 			if m.outcome != "" {
 				continue
 			}
-			mv, settled := r.listed(m)
-			if !settled && mv.outcome != Published {
-				mv = stay(Waiting, "%s", cmp.Or(w.wait, stopped))
+			action, settled := r.outcomeFromList(m)
+			if !settled && action.outcome != Published {
+				action = noWrite(Waiting, "%s", cmp.Or(w.wait, stopped))
 			}
-			r.note(m, mv)
+			r.recordOutcome(m, action)
 		}
 	}
 }
 
 func (r *run) report() *Report {
-	r.concludeRest()
+	r.recordUnreached()
 	report := &Report{Upgrade: r.Name, Step: r.step, Counts: r.counts, Packages: make([]PackageReport, len(r.members)), Warnings: r.warnings}
 	if r.incomplete != nil {
 		report.Incomplete = redact.URL(r.incomplete.Error())
@@ -194,14 +194,14 @@ func (r *run) report() *Report {
 	report.Conflicts = largestFirst(conflicts, func(g ConflictGroup) ([]string, string) { return g.Packages, g.ID })
 	report.Reasons = largestFirst(reasons, func(g ReasonGroup) ([]string, string) { return g.Packages, "" })
 	if report.Counts.Conflicted > 0 {
-		report.Warnings = append(report.Warnings, r.idleDecisions()...)
+		report.Warnings = append(report.Warnings, r.unusedDecisionWarnings()...)
 	}
 	return report
 }
 
 func (r *run) packageReport(m *member) PackageReport {
-	pkg := PackageReport{PackageStatus: PackageStatus{Name: m.name, Status: m.outcome, Reason: m.reason}, Wave: m.wave, Version: m.parent().Lock.Version}
-	entry := cmp.Or(m.written, m.own)
+	pkg := PackageReport{PackageStatus: PackageStatus{Name: m.name, Status: m.outcome, Reason: m.reason}, Wave: m.wave, Version: m.publishedInfo().Lock.Version}
+	entry := cmp.Or(m.written, m.draft)
 	if entry == nil && (m.outcome == Published || m.outcome == UpToDate || m.outcome == Undone || r.isPublished(m)) {
 		entry = m.published
 	}
@@ -221,8 +221,8 @@ func (r *run) packageReport(m *member) PackageReport {
 	return pkg
 }
 
-// idleDecisions warns of decisions whose conflict no package has, as when an id is mistyped.
-func (r *run) idleDecisions() (warnings []string) {
+// unusedDecisionWarnings warns of decisions whose conflict no package has, as when an id is mistyped.
+func (r *run) unusedDecisionWarnings() (warnings []string) {
 	seen := map[string]bool{}
 	for _, m := range r.members {
 		for _, conflict := range m.conflicts {

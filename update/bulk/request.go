@@ -14,7 +14,7 @@ import (
 // request is a valid [Upgrade], in the terms of the engine.
 type request struct {
 	Upgrade
-	// ref is the target as the engine takes it: what it leaves empty is each package's own.
+	// ref is the target as the engine takes it. Its empty fields default to each package's upstream.
 	ref      regraft.Ref
 	strategy update.Strategy
 	options  []update.Option
@@ -26,7 +26,7 @@ type request struct {
 
 var policies = map[string]merge.Policy{"local": merge.KeepLocal, "upstream": merge.TakeUpstream, "fail": merge.Fail}
 
-func newRequest(upgrade Upgrade, can update.Capabilities) (request, error) {
+func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, error) {
 	if err := upgrade.validate(); err != nil {
 		return request{}, err
 	}
@@ -50,7 +50,7 @@ func newRequest(upgrade Upgrade, can update.Capabilities) (request, error) {
 		req.options = append(req.options, update.WithRenderer(nil))
 		settings = append(settings, "render=false")
 	}
-	if !can.Tasks {
+	if !capabilities.Tasks {
 		req.options = append(req.options, update.WithoutTasks())
 	}
 	req.settings = strings.Join(settings, ",")
@@ -83,8 +83,8 @@ func (r request) decisionsFor(m *member) map[string]regraft.Side {
 	return decisions
 }
 
-// overrules reports whether the request now wants other content than what a record was written for.
-func (r request) overrules(m *member, record *update.UpgradeRecord) bool {
+// wantsOtherContent reports whether the request now wants other content than what a record was written for.
+func (r request) wantsOtherContent(m *member, record *update.UpgradeRecord) bool {
 	for id, side := range r.decisionsFor(m) {
 		if was, decided := record.Decisions[id]; decided && was != side {
 			return true
@@ -93,9 +93,9 @@ func (r request) overrules(m *member, record *update.UpgradeRecord) bool {
 	return record.Settings != r.settings
 }
 
-// workspace names the draft that holds a record. Two runs that do the same pick the same name, so
+// workspaceName names the draft that holds a record. Two runs that do the same pick the same name, so
 // only one can create it.
-func workspace(record *update.UpgradeRecord) string {
+func workspaceName(record *update.UpgradeRecord) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q", record.Name, record.Target, record.From.Number, record.From.Digest))
 	name := strings.ReplaceAll(record.Name, ".", "-")
 	name = strings.TrimRight(name[:min(len(name), 40)], "-")

@@ -18,33 +18,33 @@ import (
 type run struct {
 	*Fleet
 	request
-	step Step
-	can  update.Capabilities
+	step         Step
+	capabilities update.Capabilities
 
 	members []*member // by name
 	waves   []wave
 	// severalRepositories says that a package's path alone does not name it.
 	severalRepositories bool
-	// incomplete is the store's word on what its list lacks.
+	// incomplete is the store's error about the revisions that it could not list.
 	incomplete error
 	warnings   []string
 	// changes holds one sample of each set of changes, so that a fleet's are not kept 10,000 times.
 	changes map[changeKey]changeSample
-	// counts holds the outcomes that are noted, and written the operations that were performed.
+	// counts holds the outcomes recorded so far, and written the operations that were performed.
 	counts  Counts
 	written int
 	// wrote says that a write was tried, so the list is out of date.
 	wrote bool
 }
 
-// move is what a step decides for one package.
-type move struct {
+// plannedAction is what a step decides for one package: an outcome, and the write that leads to it.
+type plannedAction struct {
 	// outcome and reason hold once op, if there is one, has happened.
 	outcome Outcome
 	reason  string
 	op      *update.Operation
-	// again says that op only clears the way, and the package needs another look.
-	again bool
+	// retry says that op is only a preparation: the package is listed and planned again afterwards.
+	retry bool
 
 	// result is what the engine computed, if it ran.
 	result *update.Result
@@ -53,25 +53,25 @@ type move struct {
 	err       error
 }
 
-func stay(outcome Outcome, format string, args ...any) move {
-	return move{outcome: outcome, reason: fmt.Sprintf(format, args...)}
+func noWrite(outcome Outcome, format string, args ...any) plannedAction {
+	return plannedAction{outcome: outcome, reason: fmt.Sprintf(format, args...)}
 }
 
-// stepFunc decides a package's move. It is called concurrently, and writes nothing.
-type stepFunc func(context.Context, *member) (move, error)
+// stepFunc plans one package's action. Calls run concurrently, and write nothing.
+type stepFunc func(context.Context, *member) (plannedAction, error)
 
 const (
-	// maxRounds bounds the looks at a package that keeps changing under us.
+	// maxRounds bounds the retries for a package that other writers keep changing.
 	maxRounds = 8
 	// maxBatchBytes ends a batch of large packages early, so that memory stays flat.
 	maxBatchBytes = 64 << 20
 )
 
-// sweep takes members through a step in batches, and then again those that changed meanwhile.
-func (r *run) sweep(ctx context.Context, progress Progress, members []*member, step stepFunc) error {
+// runInBatches takes members through a step in batches, and retries the members that changed meanwhile.
+func (r *run) runInBatches(ctx context.Context, progress Progress, members []*member, step stepFunc) error {
 	var mutex sync.Mutex
 	progress.Total = len(members)
-	tell := func(looked int) {
+	reportProgress := func(looked int) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		progress.Done, progress.Counts, progress.Written = min(progress.Done+looked, progress.Total), r.counts, r.written
@@ -80,84 +80,84 @@ func (r *run) sweep(ctx context.Context, progress Progress, members []*member, s
 	for round := 1; ; round++ {
 		var again []*member
 		for len(members) > 0 && !r.budgetIsSpent() {
-			moves := r.decide(ctx, members, step, func() { tell(1) })
+			actions := r.planBatch(ctx, members, step, func() { reportProgress(1) })
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			unsettled, err := r.perform(ctx, members[:len(moves)], moves, round == maxRounds)
+			unsettled, err := r.writeBatch(ctx, members[:len(actions)], actions, round == maxRounds)
 			if err != nil {
 				return err
 			}
-			tell(0)
-			again, members = append(again, unsettled...), members[len(moves):]
+			reportProgress(0)
+			again, members = append(again, unsettled...), members[len(actions):]
 		}
 		if len(again) == 0 || r.budgetIsSpent() {
 			return nil
 		}
-		if err := r.refresh(ctx, again); err != nil {
+		if err := r.relist(ctx, again); err != nil {
 			return err
 		}
 		members = again
 	}
 }
 
-// decide returns the moves of as many members as make a batch.
-func (r *run) decide(ctx context.Context, members []*member, step stepFunc, tick func()) []move {
+// planBatch plans the actions of the first members, as many as fit in one batch.
+func (r *run) planBatch(ctx context.Context, members []*member, step stepFunc, onPlanned func()) []plannedAction {
 	var (
 		group errgroup.Group
 		bytes atomic.Int64
 	)
 	group.SetLimit(r.concurrency)
-	moves := make([]move, 0, min(len(members), r.batchSize))
-	for i := 0; i < cap(moves) && bytes.Load() < maxBatchBytes && ctx.Err() == nil; i++ {
-		moves = append(moves, move{})
-		slot := &moves[i]
+	actions := make([]plannedAction, 0, min(len(members), r.batchSize))
+	for i := 0; i < cap(actions) && bytes.Load() < maxBatchBytes && ctx.Err() == nil; i++ {
+		actions = append(actions, plannedAction{})
+		slot := &actions[i]
 		group.Go(func() error {
 			decided, err := step(ctx, members[i])
 			decided.err = err
 			if decided.result != nil {
-				bytes.Add(size(decided.result.Package))
+				bytes.Add(packageSize(decided.result.Package))
 			} else if decided.op != nil {
-				bytes.Add(size(decided.op.Content))
+				bytes.Add(packageSize(decided.op.Content))
 			}
 			*slot = decided
-			tick()
+			onPlanned()
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return moves
+	return actions
 }
 
-func size(pkg *regraft.Package) (bytes int64) {
+func packageSize(pkg *regraft.Package) (bytes int64) {
 	for _, file := range pkg.All() {
 		bytes += int64(len(file.Content))
 	}
 	return bytes
 }
 
-// perform writes a batch and notes its outcomes. It returns the members that need another look.
-// Going by name, it lets the failure budget stop every run at the same package.
-func (r *run) perform(ctx context.Context, members []*member, moves []move, isLastRound bool) (again []*member, err error) {
-	conclude := func(m *member, mv move) {
+// writeBatch writes a batch and records the outcomes. It returns the members to retry.
+// Members are in order of name, so the failure budget stops every run at the same package.
+func (r *run) writeBatch(ctx context.Context, members []*member, actions []plannedAction, isLastRound bool) (again []*member, err error) {
+	conclude := func(m *member, action plannedAction) {
 		switch {
-		case !isLastRound && (mv.err == nil && mv.again || hasChanged(mv.err)):
+		case !isLastRound && (action.err == nil && action.retry || isStale(action.err)):
 			again = append(again, m)
-		case mv.err == nil && mv.again:
-			mv.err = fmt.Errorf("%w, time after time; run again when others have stopped writing", update.ErrStale)
+		case action.err == nil && action.retry:
+			action.err = fmt.Errorf("%w, time after time; run again when others have stopped writing", update.ErrStale)
 			fallthrough
 		default:
-			r.note(m, mv)
+			r.recordOutcome(m, action)
 		}
 	}
 	var ops []update.Operation
 	var writers []int
-	for i, mv := range moves {
+	for i, action := range actions {
 		switch {
-		case mv.op == nil || mv.err != nil:
-			conclude(members[i], mv)
+		case action.op == nil || action.err != nil:
+			conclude(members[i], action)
 		case !r.budgetIsSpent():
-			ops, writers = append(ops, *mv.op), append(writers, i)
+			ops, writers = append(ops, *action.op), append(writers, i)
 		}
 	}
 	if len(ops) == 0 {
@@ -169,21 +169,21 @@ func (r *run) perform(ctx context.Context, members []*member, moves []move, isLa
 		return nil, fmt.Errorf("%w; run again to go on from here", err)
 	}
 	for at, i := range writers {
-		m, mv, written := members[i], moves[i], results[at]
-		if mv.err = written.Err; mv.err == nil {
+		m, action, written := members[i], actions[i], results[at]
+		if action.err = written.Err; action.err == nil {
 			m.written, m.warnings = &written.Entry, append(m.warnings, written.Warnings...)
 			r.written++
 		}
-		if written.Held != "" && mv.outcome == Drafted {
-			mv.outcome, mv.reason = Held, written.Held
+		if written.Held != "" && action.outcome == Drafted {
+			action.outcome, action.reason = Held, written.Held
 		}
-		conclude(m, mv)
+		conclude(m, action)
 	}
 	slices.SortFunc(again, byName)
 	return again, ctx.Err()
 }
 
-func hasChanged(err error) bool {
+func isStale(err error) bool {
 	return errors.Is(err, update.ErrStale) || errors.Is(err, update.ErrExists)
 }
 
@@ -191,8 +191,8 @@ func (r *run) budgetIsSpent() bool {
 	return r.step != Plan && r.step != Undo && r.Spec.FailureBudget != nil && r.counts.Failed > *r.Spec.FailureBudget
 }
 
-// read gives an empty revision for no entry, and ErrStale for one that has gone since it was listed.
-func (r *run) read(ctx context.Context, entry *update.Entry) (update.Revision, error) {
+// readRevision gives an empty revision for no entry, and ErrStale for one that has gone since it was listed.
+func (r *run) readRevision(ctx context.Context, entry *update.Entry) (update.Revision, error) {
 	if entry == nil {
 		return update.Revision{}, nil
 	}

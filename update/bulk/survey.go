@@ -12,29 +12,29 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// begin lists the store, and finds the upgrade's targets, their standing and their waves.
-func (f *Fleet) begin(ctx context.Context, upgrade Upgrade, step Step) (*run, error) {
-	r := &run{Fleet: f, step: step, can: f.store.Capabilities(), changes: map[changeKey]changeSample{}}
+// newRun lists the store, and finds the upgrade's targets, their states and their waves.
+func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, error) {
+	r := &run{Fleet: f, step: step, capabilities: f.store.Capabilities(), changes: map[changeKey]changeSample{}}
 	var err error
-	if r.request, err = newRequest(upgrade, r.can); err != nil {
+	if r.request, err = newRequest(upgrade, r.capabilities); err != nil {
 		return nil, err
 	}
-	entries, err := r.list(ctx)
+	entries, err := r.listStore(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r.severalRepositories = slices.ContainsFunc(entries, func(entry update.Entry) bool { return entry.Repository != entries[0].Repository })
-	if r.members, err = r.choose(entries); err != nil {
+	if r.members, err = r.selectTargets(entries); err != nil {
 		return nil, err
 	}
 	r.counts.Total = int32(len(r.members))
-	r.judge(ctx, entries, r.members)
+	r.setListedStates(ctx, entries, r.members)
 	r.formWaves()
-	r.checkNames()
+	r.warnOfUnknownNames()
 	return r, ctx.Err()
 }
 
-func (r *run) list(ctx context.Context) ([]update.Entry, error) {
+func (r *run) listStore(ctx context.Context) ([]update.Entry, error) {
 	entries, err := r.store.List(ctx)
 	if errors.Is(err, update.ErrPartial) {
 		r.incomplete, err = err, nil
@@ -42,21 +42,21 @@ func (r *run) list(ctx context.Context) ([]update.Entry, error) {
 	return entries, err
 }
 
-// refresh brings the standing of members up to date.
-func (r *run) refresh(ctx context.Context, members []*member) error {
-	entries, err := r.list(ctx)
+// relist brings the listed state of members up to date.
+func (r *run) relist(ctx context.Context, members []*member) error {
+	entries, err := r.listStore(ctx)
 	if err == nil {
-		r.judge(ctx, entries, members)
+		r.setListedStates(ctx, entries, members)
 	}
 	return err
 }
 
-// judge sets the standing of members from a list.
-func (r *run) judge(ctx context.Context, entries []update.Entry, members []*member) {
+// setListedStates sets the listed state of members from the store's entries.
+func (r *run) setListedStates(ctx context.Context, entries []update.Entry, members []*member) {
 	byID := make(map[packageID]*member, len(members))
 	for _, m := range members {
 		if m.verdict.Reason != selector.NotLatest {
-			m.standing = standing{verdict: selector.Verdict{Reason: selector.Missing, Detail: "there is no such package or revision; check the name"}}
+			m.listedState = listedState{verdict: selector.Verdict{Reason: selector.Missing, Detail: "there is no such package or revision; check the name"}}
 			byID[m.packageID] = m
 		}
 	}
@@ -65,24 +65,24 @@ func (r *run) judge(ctx context.Context, entries []update.Entry, members []*memb
 		if m := byID[idOf(&entries[i].RevisionInfo)]; m != nil {
 			m.revisions, infos = append(m.revisions, &entries[i]), append(infos, entries[i].RevisionInfo)
 			if r.Spec.TargetFunction != nil {
-				// A lock does not show which functions a package has, so every one gets a look.
+				// A lock does not show which functions a package has, so every package is read.
 				infos[len(infos)-1].Lock = regraft.Lock{Commit: "unread"}
 			}
 		}
 	}
-	resolve := r.resolver(ctx)
+	resolve := r.targetResolver(ctx)
 	for _, verdict := range selector.Eligibility(infos, everyPackage, resolve) {
 		m := byID[idOf(verdict.Latest)]
 		m.verdict, m.published, m.latest = verdict, m.entryOf(verdict.Published), m.entryOf(verdict.Latest)
 		for _, entry := range m.revisions {
-			// A reused draft is its author's again once the upgrade has left it.
+			// After an undo, a reused draft belongs to its author again.
 			if record := r.recordOf(entry); record != nil && isPending(entry) && (!record.Undone || !isReused(record)) {
-				m.own = entry
+				m.draft = entry
 			}
 		}
 		target := verdict.Target
-		if m.own != nil {
-			target, m.targetErr = resolve(cmp.Or(m.own.Lock, m.parent().Lock))
+		if m.draft != nil {
+			target, m.targetErr = resolve(cmp.Or(m.draft.Lock, m.publishedInfo().Lock))
 		}
 		if m.target = target.Commit; r.Spec.TargetFunction != nil {
 			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
@@ -90,8 +90,8 @@ func (r *run) judge(ctx context.Context, entries []update.Entry, members []*memb
 	}
 }
 
-// resolver returns the target of a package that is on a given lock. A fleet has few distinct ones.
-func (r *run) resolver(ctx context.Context) func(regraft.Lock) (regraft.Lock, error) {
+// targetResolver returns the target of a package that is on a given lock. A fleet has few distinct ones.
+func (r *run) targetResolver(ctx context.Context) func(regraft.Lock) (regraft.Lock, error) {
 	if r.Spec.TargetFunction != nil || r.step == Undo {
 		return noTarget
 	}
@@ -114,41 +114,41 @@ func (r *run) resolver(ctx context.Context) func(regraft.Lock) (regraft.Lock, er
 	}
 }
 
-// noTarget serves where only the rest of a verdict is wanted. No package is on it.
+// noTarget is the resolver for verdicts whose target does not matter. No package is on its zero lock.
 func noTarget(regraft.Lock) (regraft.Lock, error) { return regraft.Lock{}, nil }
 
-// listed returns a package's outcome where the list alone tells it, and no step has work to do.
-func (r *run) listed(m *member) (move, bool) {
-	for _, entry := range []*update.Entry{m.own, m.published} {
+// outcomeFromList returns a package's outcome where the list alone tells it, and no step has work to do.
+func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
+	for _, entry := range []*update.Entry{m.draft, m.published} {
 		if record := r.recordOf(entry); record != nil && record.Version > update.UpgradeRecordVersion {
-			return stay(Held, "has an upgrade record of version %d; use the newer release of regraft that wrote it", record.Version), true
+			return noWrite(Held, "has an upgrade record of version %d; use the newer release of regraft that wrote it", record.Version), true
 		}
 	}
 	reason, detail := m.verdict.Reason, m.verdict.Detail
 	switch {
 	case reason == selector.Managed:
-		return stay(Managed, "%s", detail), true
+		return noWrite(Managed, "%s", detail), true
 	case reason == selector.DeletionProposed || reason == selector.NotLatest:
-		return stay(Skipped, "%s", detail), true
+		return noWrite(Skipped, "%s", detail), true
 	case reason == selector.Missing:
-		return move{err: errors.New(detail)}, true
+		return plannedAction{err: errors.New(detail)}, true
 	case r.step == Undo:
-		return move{}, false
-	case m.own != nil:
-		return move{err: m.targetErr}, m.targetErr != nil
+		return plannedAction{}, false
+	case m.draft != nil:
+		return plannedAction{err: m.targetErr}, m.targetErr != nil
 	case r.isPublished(m):
 		// Without drafts, conflicts stay open in what is published.
-		return stay(Published, ""), r.can.Drafts
+		return noWrite(Published, ""), r.capabilities.Drafts
 	case reason == selector.OnTarget && (m.published == nil || m.published.Lock.Commit != m.target):
-		return stay(Held, "is on the target only in a draft that this upgrade did not write; its author publishes that"), true
+		return noWrite(Held, "is on the target only in a draft that this upgrade did not write; its author publishes that"), true
 	case reason == selector.OnTarget:
-		return stay(UpToDate, ""), true
+		return noWrite(UpToDate, ""), true
 	case reason == selector.NoUpstream:
-		return stay(Skipped, "%s", detail), true
+		return noWrite(Skipped, "%s", detail), true
 	case reason == selector.TargetMissing || reason == selector.TargetUnknown:
-		return move{err: errors.New(detail)}, true
+		return plannedAction{err: errors.New(detail)}, true
 	}
-	return stay(Held, "%s", detail), !m.verdict.Eligible()
+	return noWrite(Held, "%s", detail), !m.verdict.Eligible()
 }
 
 // isPublished reports whether the latest published revision is this upgrade's, for today's target.
@@ -158,8 +158,8 @@ func (r *run) isPublished(m *member) bool {
 		(r.Spec.TargetFunction != nil || m.published.Lock.Commit == m.target)
 }
 
-// checkNames warns of each package that the spec names in vain, since that is mostly a slip.
-func (r *run) checkNames() {
+// warnOfUnknownNames warns of each name in the spec that is no target, which is usually a typo.
+func (r *run) warnOfUnknownNames() {
 	known := map[string]bool{}
 	for _, m := range r.members {
 		known[m.Package], known[m.fullName()] = true, true

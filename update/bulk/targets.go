@@ -17,21 +17,21 @@ import (
 
 var everyPackage = selector.ByLabels(labels.Everything())
 
-// choose returns the targets in order of name.
+// selectTargets returns the targets in order of name.
 //
-// An upgrade can change the very labels, parent or revision that a package was chosen by. So one
-// that it has written is also a target if it was one before.
-func (r *run) choose(entries []update.Entry) ([]*member, error) {
+// An upgrade can change the very labels, parent or revision that a package was chosen by. So a package
+// that the upgrade has written stays a target if it matched before.
+func (r *run) selectTargets(entries []update.Entry) ([]*member, error) {
 	now := make([]regraft.RevisionInfo, len(entries))
 	for i, entry := range entries {
 		now[i] = entry.RevisionInfo
 	}
-	verdicts, err := r.match(now)
+	verdicts, err := r.matchTargets(now)
 	if err != nil {
 		return nil, err
 	}
-	before, moved := r.alreadyWritten(entries)
-	earlier, err := r.match(before)
+	before, moved := r.revisionsBeforeUpgrade(entries)
+	earlier, err := r.matchTargets(before)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +52,14 @@ func (r *run) choose(entries []update.Entry) ([]*member, error) {
 		chosen[m.packageID] = m
 	}
 	if len(chosen) == 0 {
-		r.warnings = append(r.warnings, "spec.targetPackages matches no package"+r.hint(now))
+		r.warnings = append(r.warnings, "spec.targetPackages matches no package"+r.noMatchHint(now))
 	}
 	return slices.SortedFunc(maps.Values(chosen), byName), nil
 }
 
-// alreadyWritten returns, of the packages that the upgrade has written, the published revision that it
-// first started from, and what it wrote if that has moved to another upstream.
-func (r *run) alreadyWritten(entries []update.Entry) (before, moved []regraft.RevisionInfo) {
+// revisionsBeforeUpgrade returns the published revision from which each written package started.
+// For a store without history, moved holds the written revisions that now follow spec.targetUpstream.
+func (r *run) revisionsBeforeUpgrade(entries []update.Entry) (before, moved []regraft.RevisionInfo) {
 	first := map[packageID]int{}
 	for i := range entries {
 		if record := r.recordOf(&entries[i]); record != nil {
@@ -67,7 +67,7 @@ func (r *run) alreadyWritten(entries []update.Entry) (before, moved []regraft.Re
 			if number, seen := first[id]; !seen || record.From.Number < number {
 				first[id] = record.From.Number
 			}
-			if r.ref.Repo != "" && !r.can.History {
+			if r.ref.Repo != "" && !r.capabilities.History {
 				moved = append(moved, entries[i].RevisionInfo)
 			}
 		}
@@ -80,8 +80,8 @@ func (r *run) alreadyWritten(entries []update.Entry) (before, moved []regraft.Re
 	return before, moved
 }
 
-// match returns a verdict, without a target, for each package that the spec chooses from a list.
-func (r *run) match(infos []regraft.RevisionInfo) ([]selector.Verdict, error) {
+// matchTargets returns a verdict, without a target, for each package that the spec chooses from a list.
+func (r *run) matchTargets(infos []regraft.RevisionInfo) ([]selector.Verdict, error) {
 	if len(infos) == 0 && len(r.Spec.TargetPackages.List) == 0 {
 		return nil, nil
 	}
@@ -90,7 +90,7 @@ func (r *run) match(infos []regraft.RevisionInfo) ([]selector.Verdict, error) {
 		compiled, err := targets.Selector.compile()
 		return selector.Eligibility(infos, selector.ByLabels(compiled), noTarget), err
 	case targets.ParentPackage != "":
-		return r.downstreams(infos)
+		return r.matchDownstreams(infos)
 	default:
 		return selector.Eligibility(infos, selector.ByName(resolveNames(infos, targets.List)...), noTarget), nil
 	}
@@ -136,8 +136,8 @@ func isRef(text string) bool {
 	return strings.ContainsAny(text, ":") || strings.Contains(text, "//") || strings.Contains(text+"/", ".git/")
 }
 
-// downstreams returns the verdicts of the packages that were taken from the spec's parent.
-func (r *run) downstreams(infos []regraft.RevisionInfo) ([]selector.Verdict, error) {
+// matchDownstreams returns the verdicts of the packages that were taken from the spec's parent.
+func (r *run) matchDownstreams(infos []regraft.RevisionInfo) ([]selector.Verdict, error) {
 	var (
 		parents  []string
 		verdicts []selector.Verdict
@@ -194,8 +194,8 @@ func upstreamName(ref regraft.Ref) string {
 	return path.Base(strings.TrimSuffix(strings.TrimRight(strings.ReplaceAll(ref.Repo, ":", "/"), "/"), ".git"))
 }
 
-// hint says what the store has that the targets could have meant.
-func (r *run) hint(infos []regraft.RevisionInfo) string {
+// noMatchHint says what the store has that the targets could have meant.
+func (r *run) noMatchHint(infos []regraft.RevisionInfo) string {
 	kind, found := "labels", map[string]bool{}
 	for _, info := range infos {
 		if r.Spec.TargetPackages.ParentPackage == "" {

@@ -24,7 +24,7 @@ type wave struct {
 func (r *run) formWaves() {
 	left := r.members
 	for _, spec := range r.Spec.Waves {
-		w, takes := wave{name: spec.Name}, r.takenBy(spec, left)
+		w, takes := wave{name: spec.Name}, r.waveMatcher(spec, left)
 		var others []*member
 		for _, m := range left {
 			if takes(m) {
@@ -47,7 +47,7 @@ func (r *run) formWaves() {
 	}
 }
 
-func (r *run) takenBy(spec Wave, left []*member) func(*member) bool {
+func (r *run) waveMatcher(spec Wave, left []*member) func(*member) bool {
 	if spec.Selector != nil {
 		compiled, _ := spec.Selector.compile()
 		return func(m *member) bool { return compiled.Matches(r.labelsOf(m)) }
@@ -74,7 +74,7 @@ func (r *run) takenBy(spec Wave, left []*member) func(*member) bool {
 func (r *run) labelsOf(m *member) labels.Set {
 	entry := cmp.Or(m.published, m.latest)
 	if record := r.recordOf(entry); record != nil {
-		entry = cmp.Or(m.numbered(record.From.Number), entry)
+		entry = cmp.Or(m.publishedRevision(record.From.Number), entry)
 	}
 	if entry == nil {
 		return nil
@@ -82,14 +82,14 @@ func (r *run) labelsOf(m *member) labels.Set {
 	return entry.Labels
 }
 
-// inWaves does the work of each wave in turn, for as long as the one before is published.
-func (r *run) inWaves(ctx context.Context, work func(context.Context, wave) error) error {
+// forEachWave does the work of each wave in turn, for as long as the one before is published.
+func (r *run) forEachWave(ctx context.Context, work func(context.Context, wave) error) error {
 	wait := ""
 	for i := range r.waves {
 		w := &r.waves[i]
 		if wait == "" && i > 0 && slices.ContainsFunc(w.members, r.hasWork) {
 			var err error
-			if wait, err = r.mayStart(ctx, w); err != nil {
+			if wait, err = r.waitReason(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -101,7 +101,7 @@ func (r *run) inWaves(ctx context.Context, work func(context.Context, wave) erro
 		}
 		switch {
 		case len(w.members) == 0:
-			// Were a mistyped canary passed over, the whole fleet would go first.
+			// Skipping a mistyped canary wave would upgrade the whole fleet at once.
 			wait = fmt.Sprintf("the wave %s has no package; correct or remove it", w.name)
 		case slices.ContainsFunc(w.members, isUnfinished):
 			wait = fmt.Sprintf("the wave %s is not published yet", w.name)
@@ -110,12 +110,12 @@ func (r *run) inWaves(ctx context.Context, work func(context.Context, wave) erro
 	return nil
 }
 
-// mayStart returns why a wave has to wait although those before it are published, if it has to.
-func (r *run) mayStart(ctx context.Context, w *wave) (string, error) {
+// waitReason returns why a wave has to wait although those before it are published, if it has to.
+func (r *run) waitReason(ctx context.Context, w *wave) (string, error) {
 	switch {
 	case r.incomplete != nil:
 		return "the store's list is incomplete, so an earlier wave may be too", nil //nolint:nilerr // It is a reason to wait.
-	case !r.can.Drafts && r.wrote && r.Spec.Approval != Automatic:
+	case !r.capabilities.Drafts && r.wrote && r.Spec.Approval != Automatic:
 		return "an earlier wave was just written; have that reviewed, then apply again", nil
 	case r.gate == nil || r.step != Apply:
 		return "", nil
@@ -130,8 +130,8 @@ func (r *run) mayStart(ctx context.Context, w *wave) (string, error) {
 }
 
 func (r *run) hasWork(m *member) bool {
-	mv, settled := r.listed(m)
-	return !settled && mv.outcome != Published
+	action, settled := r.outcomeFromList(m)
+	return !settled && action.outcome != Published
 }
 
 func isUnfinished(m *member) bool {
@@ -139,7 +139,7 @@ func isUnfinished(m *member) bool {
 }
 
 func (r *run) applyWave(ctx context.Context, w wave) error {
-	if err := r.sweep(ctx, Progress{Step: Apply, Wave: w.name}, w.members, r.apply); err != nil {
+	if err := r.runInBatches(ctx, Progress{Step: Apply, Wave: w.name}, w.members, r.apply); err != nil {
 		return err
 	}
 	drafted := slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return m.outcome != Drafted })
@@ -147,9 +147,9 @@ func (r *run) applyWave(ctx context.Context, w wave) error {
 		return nil
 	}
 	if r.wrote {
-		if err := r.refresh(ctx, drafted); err != nil {
+		if err := r.relist(ctx, drafted); err != nil {
 			return err
 		}
 	}
-	return r.sweep(ctx, Progress{Step: Approve, Wave: w.name}, drafted, r.approve)
+	return r.runInBatches(ctx, Progress{Step: Approve, Wave: w.name}, drafted, r.approve)
 }

@@ -17,14 +17,14 @@ import (
 
 // repository is a local repository, or a remote one together with its copy in the cache.
 type repository interface {
-	// objects returns the objects that are at hand without the network.
+	// objects returns the objects that can be read without the network.
 	objects() *gitdb.DB
 	// list asks for the refs as they are now.
 	list(ctx context.Context) (*listing, error)
-	// download puts all branches and tags at hand: those of a listing, or of the newer one that it returns.
+	// download fetches all branches and tags of a listing. If refs have moved, it returns a newer listing.
 	download(ctx context.Context, from *listing) (*listing, error)
-	// search tries to put a commit at hand that no branch or tag leads to.
-	search(ctx context.Context, commit gitdb.Hash) error
+	// fetchCommit tries to download a commit that no branch or tag leads to.
+	fetchCommit(ctx context.Context, commit gitdb.Hash) error
 
 	// lock keeps other regrafts from writing, where that can be done.
 	lock(ctx context.Context) (unlock func(), err error)

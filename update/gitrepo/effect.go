@@ -14,7 +14,7 @@ import (
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
-// effect is what an operation comes to, given the revisions that its package has.
+// effect is what an operation does, given the revisions that its package has.
 type effect struct {
 	// before is nil for a new draft, and after for a deletion. The commit of after is zero until
 	// the transaction has made it.
@@ -50,12 +50,12 @@ func (tx *transaction) effectOf(op *update.Operation) (effect, error) {
 			revisions = append(revisions, r)
 		}
 	}
-	e, err := tx.effectAmong(op, revisions)
+	e, err := tx.effectOnRevisions(op, revisions)
 	if err != nil {
 		return effect{}, err
 	}
 	if e.after != nil && !tx.has(e.after.ref()) {
-		if other, blocked := tx.inTheWayOf(e.after.ref()); blocked {
+		if other, blocked := tx.conflictingRef(e.after.ref()); blocked {
 			return effect{}, fmt.Errorf("git cannot have both %s and %s; rename or delete the first", other, e.after.ref())
 		}
 	}
@@ -63,14 +63,14 @@ func (tx *transaction) effectOf(op *update.Operation) (effect, error) {
 	switch {
 	case e.after == nil:
 	case e.before == nil:
-		err = tx.findOrigin(e.after, tx.base.Hash, revisions)
+		err = tx.findParentNumber(e.after, tx.base.Hash, revisions)
 	default:
-		err = tx.findOrigin(e.after, e.before.commit, revisions)
+		err = tx.findParentNumber(e.after, e.before.commit, revisions)
 	}
 	return e, err
 }
 
-func (tx *transaction) effectAmong(op *update.Operation, revisions []*revision) (effect, error) {
+func (tx *transaction) effectOnRevisions(op *update.Operation, revisions []*revision) (effect, error) {
 	if !slices.Contains([]update.Action{update.Create, update.Replace, update.Move, update.Delete}, op.Action) {
 		return effect{}, fmt.Errorf("action %q: %w", op.Action, errors.ErrUnsupported)
 	}
@@ -98,7 +98,7 @@ func (tx *transaction) effectAmong(op *update.Operation, revisions []*revision) 
 func (tx *transaction) create(op *update.Operation, revisions []*revision) (effect, error) {
 	draft := place{regraft.Draft, op.Revision.Package, op.Revision.Workspace}
 	if slices.ContainsFunc(revisions, func(r *revision) bool { return r.workspace == draft.last }) ||
-		tx.has(draft.ref()) || tx.has(draft.in(regraft.Proposed).ref()) {
+		tx.has(draft.ref()) || tx.has(draft.inStage(regraft.Proposed).ref()) {
 		return effect{}, errWorkspaceTaken
 	}
 	if err := checkParent(op.Parent, revisions); err != nil {
@@ -132,7 +132,7 @@ func (tx *transaction) checkNewPackage(draft place) error {
 			return fmt.Errorf("it would hold the package %q; choose another directory", inside.pkg)
 		}
 	}
-	for dir := range upwards(path.Dir(draft.pkg)) {
+	for dir := range selfAndParents(path.Dir(draft.pkg)) {
 		kptfile, err := tx.db.Lookup(tx.base.Tree, dir+"/"+regraft.KptfileName)
 		if err != nil {
 			return err
@@ -144,7 +144,7 @@ func (tx *transaction) checkNewPackage(draft place) error {
 	return nil
 }
 
-// isPackage keeps its answers, since a directory can hold thousands of new packages.
+// isPackage caches its answers, since a directory can hold thousands of new packages.
 func (tx *transaction) isPackage(dir string) bool {
 	if _, known := tx.packages[dir]; !known {
 		tx.packages[dir] = len(tx.statesOf(dir)) > 0
@@ -152,7 +152,7 @@ func (tx *transaction) isPackage(dir string) bool {
 	return tx.packages[dir]
 }
 
-func latest(revisions []*revision) (newest *revision) {
+func latestPublished(revisions []*revision) (newest *revision) {
 	for _, r := range revisions {
 		if r.published() && (newest == nil || r.number() > newest.number()) {
 			newest = r
@@ -161,16 +161,16 @@ func latest(revisions []*revision) (newest *revision) {
 	return newest
 }
 
-// checkParent overlooks a proposal to delete the parent, which leaves its content as it is.
+// checkParent ignores a proposal to delete the parent, which leaves its content as it is.
 func checkParent(parent regraft.RevisionInfo, revisions []*revision) error {
 	if parent.Token == "" && parent.Number == 0 {
 		return nil
 	}
-	newest := latest(revisions)
+	newest := latestPublished(revisions)
 	read, hasToken := parseToken(parent.Token)
 	switch {
 	case newest == nil:
-	case hasToken && read.commit == newest.commit && read.holder() == newest.holder():
+	case hasToken && read.commit == newest.commit && read.contentPlace() == newest.contentPlace():
 		return nil
 	case parent.Token == "" && parent.Number == newest.number():
 		return nil
@@ -210,13 +210,13 @@ func (tx *transaction) publish(op *update.Operation, draft *revision, revisions 
 	}
 	after := *draft
 	after.state = state{place: place{regraft.Published, draft.pkg, "v" + strconv.Itoa(number+1)}}
-	return effect{before: draft, after: &after, onMain: &draft.Entry, obsolete: []string{draft.ref(), after.in(regraft.DeletionProposed).ref()}}, nil
+	return effect{before: draft, after: &after, onMain: &draft.Entry, obsolete: []string{draft.ref(), after.inStage(regraft.DeletionProposed).ref()}}, nil
 }
 
 // checkNothingLost makes sure that a revision has what the draft is about to replace on the main branch.
 func (tx *transaction) checkNothingLost(draft *revision, revisions []*revision) error {
 	branch := strings.TrimPrefix(tx.main.Name, gitdb.Branches)
-	for dir := range upwards(draft.pkg) {
+	for dir := range selfAndParents(draft.pkg) {
 		onMain, err := tx.db.Lookup(tx.base.Tree, dir)
 		switch {
 		case err != nil:
@@ -233,20 +233,20 @@ func (tx *transaction) checkNothingLost(draft *revision, revisions []*revision) 
 }
 
 // remove also takes a deleted revision off the main branch, which goes back to the one before it.
-func (tx *transaction) remove(doomed *revision, revisions []*revision) (effect, error) {
-	switch doomed.lifecycle {
+func (tx *transaction) remove(deleted *revision, revisions []*revision) (effect, error) {
+	switch deleted.lifecycle {
 	case regraft.Published:
 		return effect{}, errors.New("a published revision cannot be deleted; move it to DeletionProposed first")
 	case regraft.Draft, regraft.Proposed:
-		return effect{before: doomed, obsolete: []string{doomed.ref()}}, nil
+		return effect{before: deleted, obsolete: []string{deleted.ref()}}, nil
 	}
-	e := effect{before: doomed, obsolete: []string{doomed.holder().ref(), doomed.ref()}}
-	onMain, err := tx.db.Lookup(tx.base.Tree, doomed.pkg)
-	if err != nil || doomed != latest(revisions) || onMain.Hash != doomed.Hash {
+	e := effect{before: deleted, obsolete: []string{deleted.contentPlace().ref(), deleted.ref()}}
+	onMain, err := tx.db.Lookup(tx.base.Tree, deleted.pkg)
+	if err != nil || deleted != latestPublished(revisions) || onMain.Hash != deleted.Hash {
 		return e, err
 	}
 	e.onMain = &gitdb.Entry{}
-	if previous := latest(slices.DeleteFunc(slices.Clone(revisions), func(r *revision) bool { return r == doomed })); previous != nil {
+	if previous := latestPublished(slices.DeleteFunc(slices.Clone(revisions), func(r *revision) bool { return r == deleted })); previous != nil {
 		e.onMain = &previous.Entry
 	}
 	return e, nil

@@ -20,7 +20,7 @@ type annotatedCommit struct {
 	annotations map[string][]annotation
 }
 
-func (v *view) annotated(hash gitdb.Hash) (annotatedCommit, error) {
+func (v *snapshot) readAnnotatedCommit(hash gitdb.Hash) (annotatedCommit, error) {
 	if commit, cached := v.store.commits.Get(hash); cached {
 		return commit, nil
 	}
@@ -34,16 +34,16 @@ func (v *view) annotated(hash gitdb.Hash) (annotatedCommit, error) {
 	return commit, nil
 }
 
-// walk visits a revision's annotations, newest first, until visit returns false. It passes through
+// walkAnnotations visits a revision's annotations, newest first, until visit returns false. It passes through
 // commits made by hand, and turns back at those of other revisions.
-func (v *view) walk(r *revision, visit func(annotation) bool) error {
+func (v *snapshot) walkAnnotations(r *revision, visit func(annotation) bool) error {
 	queue, seen, byHand := []gitdb.Hash{r.commit}, map[gitdb.Hash]bool{}, 0
 	for ; len(queue) > 0 && byHand < maxHandCommits; queue = queue[1:] {
 		if seen[queue[0]] {
 			continue
 		}
 		seen[queue[0]] = true
-		commit, err := v.annotated(queue[0])
+		commit, err := v.readAnnotatedCommit(queue[0])
 		if errors.Is(err, gitdb.ErrNoObject) {
 			continue // the edge of a shallow clone
 		} else if err != nil {
@@ -70,15 +70,15 @@ func (v *view) walk(r *revision, visit func(annotation) bool) error {
 	return nil
 }
 
-// findOrigin sets what a draft was begun from: the published revision that the main branch held
+// findParentNumber sets a draft's parentNumber: that of the published revision that the main branch held
 // where the draft's history, from tip, left it. Porch's layout has no record of that.
-func (v *view) findOrigin(draft *revision, tip gitdb.Hash, ofPackage []*revision) error {
-	draft.begunFrom = 0
-	if draft.published() || latest(ofPackage) == nil {
+func (v *snapshot) findParentNumber(draft *revision, tip gitdb.Hash, ofPackage []*revision) error {
+	draft.parentNumber = 0
+	if draft.published() || latestPublished(ofPackage) == nil {
 		return nil
 	}
 	for byHand := 0; byHand < maxHandCommits; {
-		commit, err := v.annotated(tip)
+		commit, err := v.readAnnotatedCommit(tip)
 		if errors.Is(err, gitdb.ErrNoObject) {
 			return nil // the edge of a shallow clone
 		} else if err != nil {
@@ -88,10 +88,10 @@ func (v *view) findOrigin(draft *revision, tip gitdb.Hash, ofPackage []*revision
 			held, err := v.db.Lookup(commit.Tree, draft.pkg)
 			for _, r := range ofPackage {
 				if r.published() && r.Hash == held.Hash {
-					draft.begunFrom = max(draft.begunFrom, r.number())
+					draft.parentNumber = max(draft.parentNumber, r.number())
 				}
 			}
-			if err != nil || draft.begunFrom > 0 || len(commit.annotations) > 0 {
+			if err != nil || draft.parentNumber > 0 || len(commit.annotations) > 0 {
 				return err
 			}
 			byHand++
@@ -104,9 +104,9 @@ func (v *view) findOrigin(draft *revision, tip gitdb.Hash, ofPackage []*revision
 	return nil
 }
 
-func (v *view) lastRecord(r *revision) (*record, error) {
+func (v *snapshot) lastRecord(r *revision) (*record, error) {
 	var found json.RawMessage
-	err := v.walk(r, func(a annotation) bool {
+	err := v.walkAnnotations(r, func(a annotation) bool {
 		found = a.Record
 		return found == nil
 	})
@@ -117,7 +117,7 @@ func (v *view) lastRecord(r *revision) (*record, error) {
 }
 
 // taskList returns the list that regraft stored, or else the one that Porch's annotations make up.
-func (v *view) taskList(r *revision) ([]tasks.Task, error) {
+func (v *snapshot) taskList(r *revision) ([]tasks.Task, error) {
 	if r.record == nil {
 		return v.porchTasks(r)
 	}
@@ -142,9 +142,9 @@ func (v *view) taskList(r *revision) ([]tasks.Task, error) {
 
 // porchTasks leaves out "render", with which Porch marks every change to a draft and which it
 // does not list either.
-func (v *view) porchTasks(r *revision) ([]tasks.Task, error) {
+func (v *snapshot) porchTasks(r *revision) ([]tasks.Task, error) {
 	var list []tasks.Task
-	err := v.walk(r, func(a annotation) bool {
+	err := v.walkAnnotations(r, func(a annotation) bool {
 		var task tasks.Task
 		if json.Unmarshal(a.Task, &task) == nil && task.Type != "" && task.Type != tasks.TypeRender {
 			list = append(list, task)

@@ -49,12 +49,12 @@ func parsePlace(ref string) (place, bool) {
 
 func (p place) ref() string { return namespaces[p.lifecycle] + p.pkg + "/" + p.last }
 
-func (p place) in(lifecycle regraft.Lifecycle) place { return place{lifecycle, p.pkg, p.last} }
+func (p place) inStage(lifecycle regraft.Lifecycle) place { return place{lifecycle, p.pkg, p.last} }
 
-// holder returns the place whose ref holds the content: a proposal to delete only marks a tag.
-func (p place) holder() place {
+// contentPlace returns the place whose ref holds the content: a proposal to delete only marks a tag.
+func (p place) contentPlace() place {
 	if p.published() {
-		return p.in(regraft.Published)
+		return p.inStage(regraft.Published)
 	}
 	return p
 }
@@ -100,7 +100,7 @@ func (l *listing) states(dir string) []state {
 			if !ok {
 				continue
 			}
-			if marked := place.in(regraft.DeletionProposed); place.published() && l.has(marked.ref()) {
+			if marked := place.inStage(regraft.DeletionProposed); place.published() && l.has(marked.ref()) {
 				place = marked
 			}
 			states = append(states, state{place, ref.Hash})
@@ -126,12 +126,12 @@ func (l *listing) hash(ref string) gitdb.Hash {
 
 func validRef(ref string) bool { return plumbing.ReferenceName(ref).Validate() == nil }
 
-// inTheWayOf returns a ref that keeps another from being created: git cannot have both a and a/b.
-func (l *listing) inTheWayOf(ref string) (string, bool) {
+// conflictingRef returns a ref that keeps another from being created: git cannot have both a and a/b.
+func (l *listing) conflictingRef(ref string) (string, bool) {
 	if below := l.refs.Under(ref + "/"); len(below) > 0 {
 		return below[0].Name, true
 	}
-	for above := range upwards(path.Dir(ref)) {
+	for above := range selfAndParents(path.Dir(ref)) {
 		if l.has(above) {
 			return above, true
 		}

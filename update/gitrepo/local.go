@@ -22,7 +22,7 @@ func (l local) list(context.Context) (*listing, error) {
 
 func (local) download(_ context.Context, from *listing) (*listing, error) { return from, nil }
 
-func (local) search(context.Context, gitdb.Hash) error { return nil }
+func (local) fetchCommit(context.Context, gitdb.Hash) error { return nil }
 
 func (l local) lock(ctx context.Context) (func(), error) { return l.db.Lock(ctx) }
 

@@ -54,7 +54,7 @@ func (l *listing) find(ref regraft.Ref) (string, gitdb.Ref, error) {
 	if version == "" || version == "HEAD" {
 		return l.findHead()
 	}
-	for dir := range upwards(ref.Dir()) {
+	for dir := range selfAndParents(ref.Dir()) {
 		if found, ok := l.refs.Get(gitdb.Tags + dir + "/" + version); ok {
 			return dir + "/" + version, found, nil
 		}
@@ -82,8 +82,8 @@ func (l *listing) findHead() (string, gitdb.Ref, error) {
 	return "", gitdb.Ref{}, fmt.Errorf("default branch %w: %s", regraft.ErrNotFound, l.suggest(regraft.Ref{Version: "main"}))
 }
 
-// upwards yields dir and each directory above it, but not the root.
-func upwards(dir string) iter.Seq[string] {
+// selfAndParents yields dir and each directory above it, but not the root.
+func selfAndParents(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for dir != "" && dir != "." && yield(dir) {
 			dir = path.Dir(dir)
@@ -100,7 +100,7 @@ func (l *listing) versions(ref regraft.Ref) []string {
 		}
 		return versions
 	}
-	for dir := range upwards(ref.Dir()) {
+	for dir := range selfAndParents(ref.Dir()) {
 		if versions := l.tagsIn(dir + "/"); len(versions) > 0 {
 			return versions
 		}

@@ -23,8 +23,8 @@ const cacheVersion = "v1"
 
 // remote is a repository on a server, and its copy in the cache.
 //
-// A commit enters the cache together with all that it leads to, or after that. So one that is
-// there is whole, whichever process put it there and however that ended.
+// A commit enters the cache together with all that it leads to, or after that. So a cached
+// commit is complete, even if the process that fetched it was killed.
 type remote struct {
 	reader, writer *wire.Remote
 	cache          *gitdb.DB
@@ -78,7 +78,7 @@ func (r *remote) download(ctx context.Context, from *listing) (*listing, error) 
 	published := func(refs gitdb.Refs) gitdb.Refs {
 		return slices.Concat(refs.Under(gitdb.Branches), refs.Under(gitdb.Tags))
 	}
-	isAtHand := func() bool { return r.cache.Rescan() == nil && len(r.lacking(published(from.refs))) == 0 }
+	isAtHand := func() bool { return r.cache.Rescan() == nil && len(r.missingObjects(published(from.refs))) == 0 }
 	if isAtHand() {
 		return from, nil
 	}
@@ -90,16 +90,16 @@ func (r *remote) download(ctx context.Context, from *listing) (*listing, error) 
 	if isAtHand() {
 		return from, nil // Another process has fetched it.
 	}
-	offered, err := r.fetch(ctx, func(offered *wire.Advertisement) []gitdb.Hash { return r.lacking(published(offered.Refs)) })
+	offered, err := r.fetch(ctx, func(offered *wire.Advertisement) []gitdb.Hash { return r.missingObjects(published(offered.Refs)) })
 	if err != nil {
 		return nil, err
 	}
 	return &listing{refs: offered.Refs, head: offered.Head}, r.cache.MirrorRefs(published(offered.Refs))
 }
 
-// search asks for the commit itself where the server allows that. Otherwise the last hope is the
+// fetchCommit asks for the commit itself where the server allows that. Otherwise it fetches the
 // refs that are neither branch nor tag, such as those of pull requests.
-func (r *remote) search(ctx context.Context, commit gitdb.Hash) error {
+func (r *remote) fetchCommit(ctx context.Context, commit gitdb.Hash) error {
 	unlock, err := r.lockCache(ctx)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (r *remote) search(ctx context.Context, commit gitdb.Hash) error {
 		if askedByName = offered.OffersAnyCommit() || isTip || offered.Head == commit.String(); askedByName {
 			return []gitdb.Hash{commit}
 		}
-		return r.lacking(offered.Refs)
+		return r.missingObjects(offered.Refs)
 	})
 	if askedByName && errors.Is(err, wire.ErrDeclined) {
 		return nil
@@ -138,7 +138,7 @@ func (r *remote) fetch(ctx context.Context, wants func(*wire.Advertisement) []gi
 		var wanted []gitdb.Hash
 		err = r.reader.Fetch(ctx, func(now *wire.Advertisement) (_, haves []gitdb.Hash) {
 			if offered, wanted = now, wants(now); !startOver {
-				haves = r.tips(now.Refs)
+				haves = r.knownTips(now.Refs)
 			}
 			return wanted, haves
 		}, func(pack io.Reader) error { return r.cache.AddPack(ctx, pack) })
@@ -155,12 +155,12 @@ func (r *remote) fetch(ctx context.Context, wants func(*wire.Advertisement) []gi
 	return offered, err
 }
 
-func (r *remote) lacking(refs gitdb.Refs) []gitdb.Hash {
+func (r *remote) missingObjects(refs gitdb.Refs) []gitdb.Hash {
 	return slices.DeleteFunc(distinctHashes(refs), r.cache.Has)
 }
 
-// tips returns what the cache has of the refs as they are, and as they were at the last fetch.
-func (r *remote) tips(now gitdb.Refs) []gitdb.Hash {
+// knownTips returns what the cache has of the refs as they are, and as they were at the last fetch.
+func (r *remote) knownTips(now gitdb.Refs) []gitdb.Hash {
 	last, _ := r.cache.Refs()
 	return slices.DeleteFunc(distinctHashes(slices.Concat(last, now)), func(hash gitdb.Hash) bool { return !r.cache.Has(hash) })
 }
@@ -177,7 +177,7 @@ func distinctHashes(refs []gitdb.Ref) (hashes []gitdb.Hash) {
 
 func (*remote) lock(context.Context) (func(), error) { return func() {}, nil }
 
-// push keeps the objects first, which spares fetching them back.
+// push saves the objects in the cache first, so that they need not be fetched back.
 func (r *remote) push(ctx context.Context, objects *gitdb.Builder, updates []gitdb.Update, allOrNone bool) (gitdb.Refusals, error) {
 	_ = r.cache.Tidy(ctx)
 	if err := objects.Save(); err != nil {

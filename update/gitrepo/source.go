@@ -159,7 +159,7 @@ func findCommit(ctx context.Context, repo repository, name string) (*gitdb.Commi
 		return findAbbreviated(db, name)
 	}
 	if !db.Has(hash) {
-		_, err := batch.Once(ctx, searchKey{repo, hash}, func() (struct{}, error) { return struct{}{}, repo.search(ctx, hash) })
+		_, err := batch.Once(ctx, searchKey{repo, hash}, func() (struct{}, error) { return struct{}{}, repo.fetchCommit(ctx, hash) })
 		if err != nil {
 			return nil, err
 		}

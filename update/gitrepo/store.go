@@ -72,8 +72,8 @@ func (s *Store) Capabilities() update.Capabilities {
 	return update.Capabilities{Drafts: true, History: true, DraftHistory: true, ExactBytes: true, Tasks: true}
 }
 
-// open returns a view that has no listing yet.
-func (s *Store) open(ctx context.Context) (*view, error) {
+// open returns a snapshot that has no listing yet.
+func (s *Store) open(ctx context.Context) (*snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -81,11 +81,11 @@ func (s *Store) open(ctx context.Context) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &view{store: s, repo: repo, db: repo.objects()}, nil
+	return &snapshot{store: s, repo: repo, db: repo.objects()}, nil
 }
 
-// refresh asks anew even within a batch, which has to see its own writes.
-func (v *view) refresh(ctx context.Context) (err error) {
+// refresh lists the refs again, even within a batch, which has to see its own writes.
+func (v *snapshot) refresh(ctx context.Context) (err error) {
 	if v.listing, err = v.repo.list(ctx); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (v *view) refresh(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Store) look(ctx context.Context) (*view, error) {
+func (s *Store) openSnapshot(ctx context.Context) (*snapshot, error) {
 	v, err := s.open(ctx)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (s *Store) look(ctx context.Context) (*view, error) {
 // List returns the revisions in order of package, with the labels and lock of their Kptfiles.
 // One whose Kptfile cannot be parsed is listed without those.
 func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
-	v, err := s.look(ctx)
+	v, err := s.openSnapshot(ctx)
 	if err != nil {
 		return nil, inRepository(s.url, err)
 	}
@@ -118,7 +118,7 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 	}
 	entries := make([]update.Entry, 0, len(revisions))
 	for _, r := range revisions {
-		if err := v.findOrigin(r, r.commit, byPackage[r.pkg]); err != nil {
+		if err := v.findParentNumber(r, r.commit, byPackage[r.pkg]); err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", r.ref(), err))
 		} else if entry, err := s.entry(r); err != nil {
 			faults = append(faults, err)
@@ -132,8 +132,8 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 	return entries, nil
 }
 
-// allRevisions takes the revisions of one commit together, since a commit's root tree can be large.
-func (v *view) allRevisions(ctx context.Context) ([]*revision, []error) {
+// allRevisions reads the revisions of each commit together, since a commit's root tree can be large.
+func (v *snapshot) allRevisions(ctx context.Context) ([]*revision, []error) {
 	states := v.states("")
 	slices.SortStableFunc(states, func(a, b state) int { return bytes.Compare(a.commit[:], b.commit[:]) })
 	revisions, faults := make([]*revision, len(states)), make([]error, len(states))
@@ -197,7 +197,7 @@ func (s *Store) read(ctx context.Context, info regraft.RevisionInfo) (update.Rev
 	if len(submodules) > 0 {
 		return update.Revision{}, &regraft.FileError{Path: submodules[0], Err: errors.New("a new revision would lose this submodule; move it out of the package")}
 	}
-	r.begunFrom = info.Parent
+	r.parentNumber = info.Parent
 	list, err := v.taskList(r)
 	return update.Revision{RevisionInfo: s.info(r), Content: content, Tasks: list}, err
 }
@@ -210,7 +210,7 @@ func (s *Store) Settings(ctx context.Context) (*regraft.Package, error) {
 }
 
 func (s *Store) settings(ctx context.Context) (*regraft.Package, error) {
-	v, err := s.look(ctx)
+	v, err := s.openSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -238,7 +238,7 @@ func (s *Store) settings(ctx context.Context) (*regraft.Package, error) {
 
 // mainCommit returns a zero commit for a repository that is empty. Elsewhere a missing branch is
 // a mistake, and going on would pass over the repository's settings.
-func (v *view) mainCommit() (*gitdb.Commit, error) {
+func (v *snapshot) mainCommit() (*gitdb.Commit, error) {
 	switch branch := v.mainBranch(); {
 	case v.has(branch):
 		return v.db.Commit(v.hash(branch))

@@ -20,14 +20,14 @@ import (
 
 // transaction is one attempt at a batch of changes: the commits, and the updates of refs.
 type transaction struct {
-	*view
+	*snapshot
 	objects *gitdb.Builder
 	author  gitdb.Signature
 	// base is the tip of the main branch, and main what becomes of that.
 	base *gitdb.Commit
 	main gitdb.Update
 
-	changes []*change
+	changes []*pendingOp
 	// drafts has the commits that write drafts, by parent. New drafts share one, as do those that
 	// shared their last.
 	drafts   map[gitdb.Hash]*plannedCommit
@@ -47,14 +47,14 @@ type plannedCommit struct {
 
 // prepare fails the changes that cannot be made, and builds the others. It leaves a package for the
 // next transaction if it lies inside or around one of this.
-func (v *view) prepare(ctx context.Context, changes []*change) (*transaction, error) {
+func (v *snapshot) prepare(ctx context.Context, changes []*pendingOp) (*transaction, error) {
 	base, err := v.mainCommit()
 	if err != nil {
 		return nil, err
 	}
 	tx := &transaction{
-		view:    v,
-		objects: v.db.NewBuilder(),
+		snapshot: v,
+		objects:  v.db.NewBuilder(),
 		author: gitdb.Signature{
 			Name:  cmp.Or(v.store.client.authorName, "regraft"),
 			Email: cmp.Or(v.store.client.authorEmail, "regraft@localhost"),
@@ -66,7 +66,7 @@ func (v *view) prepare(ctx context.Context, changes []*change) (*transaction, er
 		packages: map[string]bool{},
 	}
 	if base.Hash.IsZero() {
-		if err := tx.startMain(); err != nil {
+		if err := tx.createMainBranch(); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func (v *view) prepare(ctx context.Context, changes []*change) (*transaction, er
 			return nil, err
 		}
 		pkg := c.op.Revision.Package
-		above := slices.Collect(upwards(path.Dir(path.Clean("/" + pkg)[1:])))
+		above := slices.Collect(selfAndParents(path.Dir(path.Clean("/" + pkg)[1:])))
 		if around[pkg] || slices.ContainsFunc(above, func(dir string) bool { return taken[dir] }) {
 			continue
 		}
@@ -93,8 +93,8 @@ func (v *view) prepare(ctx context.Context, changes []*change) (*transaction, er
 	return tx, tx.commitAll()
 }
 
-// startMain gives an empty repository its main branch, without which Porch reads nothing.
-func (tx *transaction) startMain() error {
+// createMainBranch gives an empty repository its main branch, without which Porch reads nothing.
+func (tx *transaction) createMainBranch() error {
 	if !validRef(tx.main.Name) {
 		return fmt.Errorf("git allows no branch %q; choose another name", tx.store.client.branch)
 	}
@@ -104,7 +104,7 @@ func (tx *transaction) startMain() error {
 	return nil
 }
 
-func (tx *transaction) add(c *change) (err error) {
+func (tx *transaction) add(c *pendingOp) (err error) {
 	if c.effect, err = tx.effectOf(c.op); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (tx *transaction) add(c *change) (err error) {
 	return nil
 }
 
-func (tx *transaction) addDraft(c *change) error {
+func (tx *transaction) addDraft(c *pendingOp) error {
 	if kptfile, ok := c.op.Content.File(regraft.KptfileName); !ok || kptfile.Mode == regraft.Symlink {
 		return fmt.Errorf("%w: a revision needs one at its root", regraft.ErrNoKptfile)
 	}
@@ -147,7 +147,7 @@ func (tx *transaction) addDraft(c *change) error {
 	if err != nil {
 		return err
 	}
-	draft.directory = describe(dir, c.op.Content)
+	draft.directory = describeDirectory(dir, c.op.Content)
 	taskList, err := tx.addRecord(c)
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (tx *transaction) addDraft(c *change) error {
 }
 
 // addRecord gives a draft its record, and returns the file that holds its tasks, if it has any.
-func (tx *transaction) addRecord(c *change) (taskList gitdb.Entry, err error) {
+func (tx *transaction) addRecord(c *pendingOp) (taskList gitdb.Entry, err error) {
 	r := &record{Version: formatVersion}
 	c.after.record = r
 	if c.op.Upgrade != nil {
@@ -196,7 +196,7 @@ func (tx *transaction) addRecord(c *change) (taskList gitdb.Entry, err error) {
 }
 
 // taskForPorch returns the one task that Porch shows for a revision. Its tools count on there being one.
-func taskForPorch(c *change) *tasks.Task {
+func taskForPorch(c *pendingOp) *tasks.Task {
 	task := tasks.Task{Type: tasks.TypeInit, Init: &tasks.Init{}}
 	switch upstream := c.after.lock.Ref; {
 	case c.before != nil:

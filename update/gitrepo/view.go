@@ -14,8 +14,8 @@ import (
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
-// view is a store's repository at one moment. Reading a token needs no listing.
-type view struct {
+// snapshot is a store's repository at one moment. Reading a token needs no listing.
+type snapshot struct {
 	*listing
 	store *Store
 	repo  repository
@@ -30,8 +30,8 @@ type revision struct {
 	parents   []gitdb.Hash
 	// record is nil if regraft never wrote to the revision.
 	record *record
-	// begunFrom is the number of the revision that a draft or proposal was begun from, or 0.
-	begunFrom int
+	// parentNumber is the number of the revision that a draft or proposal was begun from, or 0.
+	parentNumber int
 }
 
 // directory is what a commit holds for one package.
@@ -48,7 +48,7 @@ type directoryKey struct {
 }
 
 // mainBranch returns the full name of the branch that holds what is published.
-func (v *view) mainBranch() string {
+func (v *snapshot) mainBranch() string {
 	branch := gitdb.Branches + cmp.Or(v.store.client.branch, "main")
 	if v.store.client.branch == "" && !v.has(branch) && strings.HasPrefix(v.head, gitdb.Branches) && v.has(v.head) {
 		return v.head
@@ -57,13 +57,13 @@ func (v *view) mainBranch() string {
 }
 
 // revision returns nil for a state that holds no package, as Porch does not count those.
-func (v *view) revision(s state) (found *revision, err error) {
+func (v *snapshot) revision(s state) (found *revision, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s: %w", s.holder().ref(), err)
+			err = fmt.Errorf("%s: %w", s.contentPlace().ref(), err)
 		}
 	}()
-	commit, err := v.annotated(s.commit)
+	commit, err := v.readAnnotatedCommit(s.commit)
 	if errors.Is(err, gitdb.ErrNotCommit) {
 		return nil, nil
 	} else if err != nil {
@@ -84,7 +84,7 @@ func (v *view) revision(s state) (found *revision, err error) {
 	return found, err
 }
 
-func (v *view) directory(commit *gitdb.Commit, pkg string) (*directory, error) {
+func (v *snapshot) directory(commit *gitdb.Commit, pkg string) (*directory, error) {
 	if dir, cached := v.store.directories.Get(directoryKey{commit.Hash, pkg}); cached {
 		return dir, nil
 	}
@@ -104,13 +104,13 @@ func (v *view) directory(commit *gitdb.Commit, pkg string) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := describe(entry, alone)
-	v.store.remember(commit.Hash, pkg, dir)
+	dir := describeDirectory(entry, alone)
+	v.store.cacheDirectory(commit.Hash, pkg, dir)
 	return dir, nil
 }
 
-// describe leaves a broken Kptfile for whoever reads the revision to report.
-func describe(entry gitdb.Entry, content *regraft.Package) *directory {
+// describeDirectory reads a package's labels and lock. A broken Kptfile is reported when the revision is read.
+func describeDirectory(entry gitdb.Entry, content *regraft.Package) *directory {
 	// The name would keep the whole tree that it came from in memory.
 	entry.Name = ""
 	dir := &directory{Entry: entry, isPackage: true}
@@ -120,12 +120,12 @@ func describe(entry gitdb.Entry, content *regraft.Package) *directory {
 	return dir
 }
 
-func (s *Store) remember(commit gitdb.Hash, pkg string, dir *directory) {
+func (s *Store) cacheDirectory(commit gitdb.Hash, pkg string, dir *directory) {
 	s.directories.Add(directoryKey{commit, strings.Clone(pkg)}, dir, 400+100*len(dir.labels))
 }
 
 // revisionsOf returns the revisions of one package, leftovers included.
-func (v *view) revisionsOf(pkg string) ([]*revision, error) {
+func (v *snapshot) revisionsOf(pkg string) ([]*revision, error) {
 	var revisions []*revision
 	for _, s := range v.statesOf(pkg) {
 		found, err := v.revision(s)
@@ -154,14 +154,14 @@ func (r *revision) isLeftover(ofPackage []*revision) bool {
 }
 
 func (s *Store) info(r *revision) regraft.RevisionInfo {
-	version := strings.TrimPrefix(strings.TrimPrefix(r.holder().ref(), gitdb.Tags), gitdb.Branches)
+	version := strings.TrimPrefix(strings.TrimPrefix(r.contentPlace().ref(), gitdb.Tags), gitdb.Branches)
 	return regraft.RevisionInfo{
 		Repository: s.name,
 		Package:    r.pkg,
 		Workspace:  r.workspace,
 		Number:     r.number(),
 		Lifecycle:  r.lifecycle,
-		Parent:     r.begunFrom,
+		Parent:     r.parentNumber,
 		Labels:     maps.Clone(r.labels),
 		Lock:       r.lock,
 		Self:       regraft.Lock{Ref: regraft.Ref{Repo: s.publicURL, Directory: r.pkg, Version: version}, Commit: r.commit.String()},
@@ -173,7 +173,7 @@ func (s *Store) entry(r *revision) (update.Entry, error) {
 	entry := update.Entry{RevisionInfo: s.info(r)}
 	if r.record != nil && r.record.Upgrade != nil {
 		if err := json.Unmarshal(r.record.Upgrade, &entry.Upgrade); err != nil {
-			return update.Entry{}, fmt.Errorf("%s: the upgrade record in its commit annotation is damaged: %w", r.holder().ref(), err)
+			return update.Entry{}, fmt.Errorf("%s: the upgrade record in its commit annotation is damaged: %w", r.contentPlace().ref(), err)
 		}
 	}
 	return entry, nil

@@ -42,9 +42,9 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 		return nil, inRepository(s.url, err)
 	}
 	results, packages := make([]update.WriteResult, len(ops)), map[string]bool{}
-	var changes []*change
+	var changes []*pendingOp
 	for i := range ops {
-		c := &change{op: &ops[i], result: &results[i]}
+		c := &pendingOp{op: &ops[i], result: &results[i]}
 		if packages[c.op.Revision.Package] {
 			c.fail(errors.New("an earlier operation of this write is for the same package; write them one after the other"))
 			continue
@@ -60,24 +60,24 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 	return results, nil
 }
 
-// change is an operation on its way.
-type change struct {
+// pendingOp is an operation that is being written, with its result.
+type pendingOp struct {
 	op     *update.Operation
 	result *update.WriteResult
 	done   bool
-	// effect is worked out anew for each attempt.
+	// effect is computed again for each attempt.
 	effect
 }
 
-func (c *change) fail(err error) {
+func (c *pendingOp) fail(err error) {
 	c.done, *c.result = true, update.WriteResult{Err: aboutRevision(c.op.Revision, err)}
 }
 
-func unfinished(changes []*change) []*change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c *change) bool { return c.done })
+func unfinished(changes []*pendingOp) []*pendingOp {
+	return slices.DeleteFunc(slices.Clone(changes), func(c *pendingOp) bool { return c.done })
 }
 
-func (v *view) write(ctx context.Context, changes []*change) error {
+func (v *snapshot) write(ctx context.Context, changes []*pendingOp) error {
 	unlock, err := v.repo.lock(ctx)
 	if err != nil {
 		return err
@@ -99,11 +99,11 @@ func (v *view) write(ctx context.Context, changes []*change) error {
 			return err
 		}
 		if len(refused) > 0 {
-			if err := pause(ctx, races+tries); err != nil {
+			if err := backOff(ctx, races+tries); err != nil {
 				return err
 			}
 		}
-		if len(unfinished(pending)) == 0 && !slices.ContainsFunc(changes, (*change).created) {
+		if len(unfinished(pending)) == 0 && !slices.ContainsFunc(changes, (*pendingOp).created) {
 			break
 		}
 		if err := v.refresh(ctx); err != nil {
@@ -112,7 +112,7 @@ func (v *view) write(ctx context.Context, changes []*change) error {
 		switch {
 		case len(refused) == 0:
 		case !tx.lostRace(refused):
-			if tries++; tx.giveUp(refused, tries) {
+			if tries++; tx.failRefused(refused, tries) {
 				tries = 0
 			}
 		case races == maxRaces:
@@ -124,8 +124,8 @@ func (v *view) write(ctx context.Context, changes []*change) error {
 	return v.withdrawDuplicates(ctx, changes)
 }
 
-// pause lets writers that collided fall out of step.
-func pause(ctx context.Context, attempt int) error {
+// backOff waits for a random time, so that writers that collided do not collide again.
+func backOff(ctx context.Context, attempt int) error {
 	longest := 20 * time.Millisecond << min(attempt, 6)
 	select {
 	case <-time.After(longest/2 + rand.N(longest/2)):
@@ -142,7 +142,7 @@ func (tx *transaction) push(ctx context.Context) (gitdb.Refusals, error) {
 		if !errors.Is(err, wire.ErrNotAtomic) {
 			if err == nil && len(refused) == 0 {
 				for _, c := range tx.changes {
-					tx.finish(c)
+					tx.markDone(c)
 				}
 			}
 			return refused, err
@@ -171,7 +171,7 @@ func (tx *transaction) pushInSteps(ctx context.Context) (gitdb.Refusals, error) 
 	for _, c := range tx.changes {
 		if _, failed := refused[c.updates[0].Name]; !failed {
 			tidying = append(tidying, c.updates[1:]...)
-			tx.finish(c)
+			tx.markDone(c)
 		}
 	}
 	if len(tidying) == 0 {
@@ -188,11 +188,11 @@ func (tx *transaction) pushInSteps(ctx context.Context) (gitdb.Refusals, error) 
 	return refused, err
 }
 
-func (tx *transaction) finish(c *change) {
+func (tx *transaction) markDone(c *pendingOp) {
 	if c.done = true; c.after == nil {
 		return
 	}
-	tx.store.remember(c.after.commit, c.after.pkg, c.after.directory)
+	tx.store.cacheDirectory(c.after.commit, c.after.pkg, c.after.directory)
 	c.result.Entry, c.result.Err = tx.store.entry(c.after)
 }
 
@@ -204,8 +204,8 @@ func (tx *transaction) lostRace(refused gitdb.Refusals) bool {
 	})
 }
 
-// giveUp fails the changes that the repository keeps refusing, so that the rest can go through.
-func (tx *transaction) giveUp(refused gitdb.Refusals, tries int) (gaveUp bool) {
+// failRefused fails the changes that the repository keeps refusing, so that the rest can go through.
+func (tx *transaction) failRefused(refused gitdb.Refusals, tries int) (gaveUp bool) {
 	for _, c := range unfinished(tx.changes) {
 		updates := c.updates
 		if c.onMain != nil || tx.main.Old.IsZero() {
@@ -223,11 +223,13 @@ func (tx *transaction) giveUp(refused gitdb.Refusals, tries int) (gaveUp bool) {
 	return gaveUp
 }
 
-func (c *change) created() bool { return c.op.Action == update.Create && c.done && c.result.Err == nil }
+func (c *pendingOp) created() bool {
+	return c.op.Action == update.Create && c.done && c.result.Err == nil
+}
 
 // withdrawDuplicates closes a gap in git's compare-and-set. A push can demand that its draft branch
 // is absent, but not that nobody has meanwhile made the same draft and moved it to a later stage.
-func (v *view) withdrawDuplicates(ctx context.Context, changes []*change) error {
+func (v *snapshot) withdrawDuplicates(ctx context.Context, changes []*pendingOp) error {
 	var updates []gitdb.Update
 	for _, c := range changes {
 		if !c.created() || v.hash(c.after.ref()) != c.after.commit {

@@ -20,7 +20,7 @@ import (
 type fixture struct {
 	*testing.T
 	Subject
-	can update.Capabilities
+	capabilities update.Capabilities
 }
 
 const kptfile = `apiVersion: kpt.dev/v1
@@ -66,7 +66,7 @@ func (f *fixture) must(err error) {
 	}
 }
 
-func (f *fixture) reopened() update.Store {
+func (f *fixture) reopenStore() update.Store {
 	if f.Reopen == nil {
 		return f.Store
 	}
@@ -76,7 +76,7 @@ func (f *fixture) reopened() update.Store {
 // list returns the subject's revisions as another process sees them, in a fixed order.
 func (f *fixture) list() []update.Entry {
 	f.Helper()
-	entries, err := f.reopened().List(f.Context())
+	entries, err := f.reopenStore().List(f.Context())
 	f.must(err)
 	entries = slices.DeleteFunc(entries, func(entry update.Entry) bool { return entry.Repository != f.Repository })
 	slices.SortFunc(entries, func(a, b update.Entry) int {
@@ -98,7 +98,7 @@ func (f *fixture) find(pkg, workspace string) update.Entry {
 
 func (f *fixture) read(entry update.Entry) update.Revision {
 	f.Helper()
-	rev, err := f.reopened().Read(f.Context(), entry.RevisionInfo)
+	rev, err := f.reopenStore().Read(f.Context(), entry.RevisionInfo)
 	f.must(err)
 	return rev
 }
@@ -113,8 +113,8 @@ func (f *fixture) write(ops ...update.Operation) []update.WriteResult {
 	return results
 }
 
-// do performs an operation, and checks that the list agrees with its result.
-func (f *fixture) do(op update.Operation) update.Entry {
+// mustWrite performs an operation, and checks that the list agrees with its result.
+func (f *fixture) mustWrite(op update.Operation) update.Entry {
 	f.Helper()
 	result := f.write(op)[0]
 	f.must(result.Err)
@@ -126,8 +126,8 @@ func (f *fixture) do(op update.Operation) update.Entry {
 	return result.Entry
 }
 
-// refuse checks that an operation fails with want, or at all if that is nil, and changes nothing.
-func (f *fixture) refuse(op update.Operation, want error) {
+// wantRefusal checks that an operation fails with want, or at all if that is nil, and changes nothing.
+func (f *fixture) wantRefusal(op update.Operation, want error) {
 	f.Helper()
 	before := f.list()
 	if err := f.write(op)[0].Err; err == nil || want != nil && !errors.Is(err, want) {
@@ -162,11 +162,11 @@ func deleteOp(entry update.Entry) update.Operation {
 	return update.Operation{Action: update.Delete, Revision: entry.RevisionInfo}
 }
 
-// editable makes a package of edition v1, and returns the revision that Replace works on.
-func (f *fixture) editable(pkg string) update.Entry {
+// addEditable makes a package of edition v1, and returns the revision that Replace works on.
+func (f *fixture) addEditable(pkg string) update.Entry {
 	f.Helper()
-	if f.can.Drafts {
-		return f.do(f.createOp(pkg, "first", update.Entry{}, "v1"))
+	if f.capabilities.Drafts {
+		return f.mustWrite(f.createOp(pkg, "first", update.Entry{}, "v1"))
 	}
 	f.Add(pkg, f.sample("v1"))
 	for _, entry := range f.list() {
@@ -178,13 +178,13 @@ func (f *fixture) editable(pkg string) update.Entry {
 	return update.Entry{}
 }
 
-func (f *fixture) published(pkg string) update.Entry {
+func (f *fixture) addPublished(pkg string) update.Entry {
 	f.Helper()
-	return f.do(moveOp(f.editable(pkg), regraft.Published, update.Entry{}))
+	return f.mustWrite(moveOp(f.addEditable(pkg), regraft.Published, update.Entry{}))
 }
 
-// holds checks that a revision is listed and read as the given edition of the sample.
-func (f *fixture) holds(entry update.Entry, edition string) {
+// wantEdition checks that a revision is listed and read as the given edition of the sample.
+func (f *fixture) wantEdition(entry update.Entry, edition string) {
 	f.Helper()
 	wantLock := regraft.Lock{Ref: regraft.Ref{Repo: "https://example.com/blueprints.git", Directory: "sample", Version: "sample/" + edition}, Commit: commit}
 	if entry.Lock != wantLock || entry.Labels["edition"] != edition || entry.Token == "" {
@@ -194,13 +194,13 @@ func (f *fixture) holds(entry update.Entry, edition string) {
 	if rev.Package != entry.Package || rev.Workspace != entry.Workspace || rev.Token != entry.Token {
 		f.Errorf("asked for %+v, and read %+v", entry.RevisionInfo, rev.RevisionInfo)
 	}
-	if f.can.ExactBytes && !rev.Content.Equal(want) || !maps.Equal(f.essence(rev.Content), f.essence(want)) {
+	if f.capabilities.ExactBytes && !rev.Content.Equal(want) || !maps.Equal(f.comparableFiles(rev.Content), f.comparableFiles(want)) {
 		f.Errorf("read\n%q\nwant\n%q", rev.Content.Map(), want.Map())
 	}
 }
 
-// essence returns what every store must keep of a sample: its paths, its lock, its value and its text.
-func (f *fixture) essence(pkg *regraft.Package) map[string]string {
+// comparableFiles returns what every store must keep of a sample: its paths, its lock, its value and its text.
+func (f *fixture) comparableFiles(pkg *regraft.Package) map[string]string {
 	f.Helper()
 	kptfile, err := pkg.Kptfile()
 	f.must(err)

@@ -37,7 +37,7 @@ func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 		{"Batch", batchHasOwnOutcomes, false},
 		{"RacingWriters", racingWriters, false},
 		{"Cancelled", cancelled, false},
-		{"Unsupported", refusesTheRest, false},
+		{"Unsupported", refusesUnsupported, false},
 		{"Lifecycle", lifecycle, true},
 		{"Workspaces", workspacesAreUnique, true},
 		{"Delete", deletes, true},
@@ -47,9 +47,9 @@ func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			f := &fixture{T: t, Subject: newSubject(t)}
-			f.can = f.Store.Capabilities()
-			if test.needsDrafts && !f.can.Drafts {
-				refusesTheRest(f)
+			f.capabilities = f.Store.Capabilities()
+			if test.needsDrafts && !f.capabilities.Drafts {
+				refusesUnsupported(f)
 				return
 			}
 			test.run(f)

@@ -64,7 +64,7 @@ func Find(path string) (string, error) {
 		for _, dir := range []string{filepath.Join(root, ".git"), root} {
 			info, err := os.Stat(dir)
 			if err == nil && !info.IsDir() && filepath.Base(dir) == ".git" {
-				dir = follow(root, dir, "gitdir: ")
+				dir = readPathFile(root, dir, "gitdir: ")
 			}
 			if err == nil {
 				info, err = os.Stat(filepath.Join(dir, "HEAD"))
@@ -80,13 +80,13 @@ func Find(path string) (string, error) {
 	return "", ErrNoRepository
 }
 
-// follow returns the path that a file holds after prefix, or base if there is no such file.
-func follow(base, file, prefix string) string {
+// readPathFile returns the path that a file holds after prefix, or base if there is no such file.
+func readPathFile(base, file, prefix string) string {
 	content, _ := os.ReadFile(file)
-	return resolve(base, strings.TrimPrefix(strings.TrimSpace(string(content)), prefix))
+	return absolutePath(base, strings.TrimPrefix(strings.TrimSpace(string(content)), prefix))
 }
 
-func resolve(base, path string) string {
+func absolutePath(base, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -96,7 +96,7 @@ func resolve(base, path string) string {
 // Open opens a git directory that [Find] returned.
 func Open(gitDir string) (*DB, error) {
 	db := &DB{
-		dir:        follow(gitDir, filepath.Join(gitDir, "commondir"), ""),
+		dir:        readPathFile(gitDir, filepath.Join(gitDir, "commondir"), ""),
 		headDir:    gitDir,
 		deltaBases: lru.New[packOffset, object](16 << 20),
 		trees:      lru.New[Hash, Tree](16 << 20),
@@ -154,7 +154,7 @@ func (db *DB) addObjectDir(dir string) {
 	alternates, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
 	for line := range strings.Lines(string(alternates)) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			db.addObjectDir(resolve(dir, line))
+			db.addObjectDir(absolutePath(dir, line))
 		}
 	}
 }

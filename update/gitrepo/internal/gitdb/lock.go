@@ -46,7 +46,7 @@ func (db *DB) clearDeadLocks() error {
 		return nil
 	}
 	locks := refLocks{db: db}
-	adopt := func(file string) error {
+	collectLock := func(file string) error {
 		if name, isLock := strings.CutSuffix(file, lockSuffix); isLock {
 			if content, _ := os.ReadFile(db.path(file)); string(content) == markContent {
 				locks.held = append(locks.held, name)
@@ -54,7 +54,7 @@ func (db *DB) clearDeadLocks() error {
 		}
 		return nil
 	}
-	if err := errors.Join(adopt(packedRefsFile+lockSuffix), db.walkRefFiles(adopt)); err != nil {
+	if err := errors.Join(collectLock(packedRefsFile+lockSuffix), db.walkRefFiles(collectLock)); err != nil {
 		return err
 	}
 	return locks.release()
@@ -71,8 +71,8 @@ func (db *DB) newRefLocks() (*refLocks, error) {
 	return &refLocks{db: db}, os.WriteFile(db.path(markFile), []byte(markContent), 0o666)
 }
 
-// take waits a moment for a lock that is held, and then fails with [fs.ErrExist].
-func (l *refLocks) take(name string) error {
+// acquire waits a moment for a lock that is held, and then fails with [fs.ErrExist].
+func (l *refLocks) acquire(name string) error {
 	for {
 		err := l.create(l.db.path(name + lockSuffix))
 		if err == nil {

@@ -43,7 +43,7 @@ func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
 		if slices.Contains(checkedOut, update.Name) {
 			return refuse(update.Name, "it is checked out, and its work tree would fall behind; use a bare repository, or check out another branch"), nil
 		}
-		if err := locks.take(update.Name); errors.Is(err, fs.ErrExist) {
+		if err := locks.acquire(update.Name); errors.Is(err, fs.ErrExist) {
 			return refuse(update.Name, db.lockHeld(update.Name)), nil
 		} else if err != nil {
 			return nil, err
@@ -60,7 +60,7 @@ func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
 		}
 		loose = append(loose, db.peel(Ref{Name: update.Name, Hash: hash}))
 	}
-	if err := locks.take(packedRefsFile); errors.Is(err, fs.ErrExist) {
+	if err := locks.acquire(packedRefsFile); errors.Is(err, fs.ErrExist) {
 		return nil, errors.New(db.lockHeld(packedRefsFile))
 	} else if err != nil {
 		return nil, err
