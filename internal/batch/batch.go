@@ -8,14 +8,27 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/regraft/regraft/internal/lru"
+)
+
+// The bounds of a batch's caches, in bytes. Answers have their own, so that content never evicts a resolved name.
+const (
+	answerBytes  = 64 << 20
+	contentBytes = 256 << 20
 )
 
 type contextKey struct{}
 
-type result[V any] struct {
-	done  chan struct{}
-	value V
-	err   error
+type caches struct {
+	answers, contents *lru.Cache[any, any]
+	// running holds a *call for each key that is being computed.
+	running sync.Map
+}
+
+type call struct {
+	done chan struct{}
+	err  error
 }
 
 // Begin returns a context whose calls form one batch. A context that is in a batch stays in it.
@@ -23,42 +36,60 @@ func Begin(ctx context.Context) context.Context {
 	if ctx.Value(contextKey{}) != nil {
 		return ctx
 	}
-	return context.WithValue(ctx, contextKey{}, new(sync.Map))
+	return context.WithValue(ctx, contextKey{}, &caches{answers: lru.New[any, any](answerBytes), contents: lru.New[any, any](contentBytes)})
 }
 
-// Once runs compute once for each key in the batch, and gives every caller its result. Outside a
-// batch it always runs. Give keys a type of their own, so that packages cannot collide.
+// Once caches a small answer for the batch. Outside a batch, compute always runs. An error goes only to
+// the callers that are waiting for it; the next caller tries again.
+//
+// A key needs a type of its own, and must hold whoever answers, such as a pointer to the source.
 func Once[K comparable, V any](ctx context.Context, key K, compute func() (V, error)) (V, error) {
-	results, inBatch := ctx.Value(contextKey{}).(*sync.Map)
+	return OnceSized(ctx, key, nil, compute)
+}
+
+// OnceSized is [Once] for content, whose size in bytes counts against the batch's bound.
+func OnceSized[K comparable, V any](ctx context.Context, key K, size func(V) int, compute func() (V, error)) (value V, err error) {
+	batch, inBatch := ctx.Value(contextKey{}).(*caches)
 	if !inBatch {
 		return compute()
 	}
+	cache := batch.contents
+	if size == nil {
+		cache, size = batch.answers, func(V) int { return 0 }
+	}
 	for {
-		stored, running := results.LoadOrStore(key, &result[V]{done: make(chan struct{}), err: context.Canceled})
-		shared := stored.(*result[V])
-		if !running {
-			defer func() {
-				// One caller's cancellation must not fail the others.
-				if interrupted(shared.err) {
-					results.Delete(key)
-				}
-				close(shared.done)
-			}()
-			shared.value, shared.err = compute()
-			return shared.value, shared.err
+		if cached, ok := cache.Get(key); ok {
+			return cached.(V), nil
 		}
-		select {
-		case <-ctx.Done():
-			var none V
-			return none, ctx.Err()
-		case <-shared.done:
-			if !interrupted(shared.err) {
-				return shared.value, shared.err
+		own := &call{done: make(chan struct{})}
+		other, isRunning := batch.running.LoadOrStore(key, own)
+		if isRunning {
+			if err := other.(*call).wait(ctx); err != nil {
+				return value, err
 			}
+			continue
 		}
+		defer close(own.done)
+		defer batch.running.Delete(key)
+		if cached, ok := cache.Get(key); ok { // another call ended between the two look-ups
+			return cached.(V), nil
+		}
+		if value, own.err = compute(); own.err == nil {
+			cache.Add(key, value, size(value))
+		}
+		return value, own.err
 	}
 }
 
-func interrupted(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+// wait returns the call's error, but not its cancellation: one caller giving up must not fail the others.
+func (c *call) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.done:
+	}
+	if errors.Is(c.err, context.Canceled) || errors.Is(c.err, context.DeadlineExceeded) {
+		return nil
+	}
+	return c.err
 }
