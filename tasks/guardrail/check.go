@@ -17,7 +17,7 @@ import (
 
 const notDeployed = " (what .krmignore hides, or is local-config, does not count)"
 
-// checker gathers what one call of Check has to say.
+// checker gathers the violations and findings of one call of Check.
 type checker struct {
 	renderer   regraft.Renderer
 	warnOnly   bool
@@ -25,8 +25,8 @@ type checker struct {
 	findings   []regraft.Finding
 }
 
-// scope is a package or subpackage under one mandate.
-type scope struct {
+// guardedPackage is a package or subpackage under one mandate.
+type guardedPackage struct {
 	*checker
 	mandate
 	dir string
@@ -44,7 +44,7 @@ func (c *checker) check(ctx context.Context, req regraft.GuardrailRequest, byDir
 			Package: whole, Extra: regraft.Pipeline{Mutators: pipelineOf(byDir[""]).Mutators}, SkipValidators: true,
 		})
 		if err != nil {
-			return c.cannotCheck(ctx, fmt.Errorf("guardrails check a rendered copy of the package: %w", err))
+			return c.errorOrWarning(ctx, fmt.Errorf("guardrails check a rendered copy of the package: %w", err))
 		}
 		whole = rendered.Package
 	}
@@ -53,9 +53,9 @@ func (c *checker) check(ctx context.Context, req regraft.GuardrailRequest, byDir
 		if pkg.Len() == 0 {
 			continue
 		}
-		scopes := make([]scope, len(byDir[dir]))
+		scopes := make([]guardedPackage, len(byDir[dir]))
 		for i, m := range byDir[dir] {
-			scopes[i] = scope{c, m, dir, pkg}
+			scopes[i] = guardedPackage{c, m, dir, pkg}
 		}
 		checkRules(ctx, scopes)
 		if err := checkMutators(ctx, scopes); err != nil {
@@ -68,27 +68,27 @@ func (c *checker) check(ctx context.Context, req regraft.GuardrailRequest, byDir
 	return ctx.Err()
 }
 
-func checkRules(ctx context.Context, scopes []scope) {
-	inv, last := takeInventory(scopes[0].pkg), scopes[len(scopes)-1]
-	for _, file := range inv.opaque {
-		last.violate("readable", file.Message, file.Location)
+func checkRules(ctx context.Context, scopes []guardedPackage) {
+	found, last := collectResources(scopes[0].pkg), scopes[len(scopes)-1]
+	for _, file := range found.unreadable {
+		last.addViolation("readable", file.Message, file.Location)
 	}
-	for _, file := range inv.templates {
-		last.note(file)
+	for _, file := range found.templates {
+		last.addFinding(file)
 	}
 	for _, s := range scopes {
 		for _, rule := range s.rules {
-			for _, v := range rule.check(ctx, inv.resources) {
-				s.violate(v.Rule, v.Message, v.Location)
+			for _, v := range rule.check(ctx, found.resources) {
+				s.addViolation(v.Rule, v.Message, v.Location)
 			}
 		}
 	}
 }
 
-// checkMutators requires that they, run together, leave the package as it is.
-func checkMutators(ctx context.Context, scopes []scope) error {
+// checkMutators requires that the mandated mutators, run together, change nothing.
+func checkMutators(ctx context.Context, scopes []guardedPackage) error {
 	var mutators []regraft.Function
-	owners := map[string]scope{}
+	owners := map[string]guardedPackage{}
 	for _, s := range scopes {
 		mutators = append(mutators, s.Mutators...)
 		for _, step := range s.Mutators {
@@ -99,7 +99,7 @@ func checkMutators(ctx context.Context, scopes []scope) error {
 		return nil
 	}
 	last := stepName(mutators[len(mutators)-1])
-	ownerOf := func(step string) scope {
+	ownerOf := func(step string) guardedPackage {
 		if owner, ok := owners[step]; ok {
 			return owner
 		}
@@ -107,29 +107,29 @@ func checkMutators(ctx context.Context, scopes []scope) error {
 	}
 	pkg := scopes[0].pkg
 	rendered, err := scopes[0].run(ctx, pkg, regraft.Pipeline{Mutators: mutators})
-	if failure, ok := refusal(ctx, err); ok {
-		ownerOf(failure.Step).refused(failure.Step, failure, "")
+	if failure, ok := functionRejection(ctx, err); ok {
+		ownerOf(failure.Step).reportRejection(failure.Step, failure, "")
 		return nil
 	}
 	if err != nil {
-		return scopes[0].cannotCheck(ctx, err)
+		return scopes[0].errorOrWarning(ctx, err)
 	}
 	if rendered.Package.Equal(pkg) {
 		return nil
 	}
 	const message = "a mandated mutator would change this; render the package"
 	for _, write := range rendered.Writes {
-		ownerOf(write.Step).violate(write.Step, message, write.Location)
+		ownerOf(write.Step).addViolation(write.Step, message, write.Location)
 	}
 	if len(rendered.Writes) == 0 {
-		ownerOf(last).violate(last, message, wholePackage)
+		ownerOf(last).addViolation(last, message, wholePackage)
 	}
 	return nil
 }
 
-// checkValidators runs each on all there is, and again on what kpt would deploy if that is less.
-func checkValidators(ctx context.Context, scopes []scope) error {
-	if !slices.ContainsFunc(scopes, func(s scope) bool { return len(s.Validators) > 0 }) {
+// checkValidators runs each mandated validator on all resources, and again on those that kpt would deploy.
+func checkValidators(ctx context.Context, scopes []guardedPackage) error {
+	if !slices.ContainsFunc(scopes, func(s guardedPackage) bool { return len(s.Validators) > 0 }) {
 		return nil
 	}
 	deployed, err := withoutUndeployed(scopes[0].pkg)
@@ -150,19 +150,19 @@ func checkValidators(ctx context.Context, scopes []scope) error {
 	return nil
 }
 
-func (s scope) validate(ctx context.Context, step regraft.Function, pkg *regraft.Package, remark string) (passed bool, err error) {
+func (s guardedPackage) validate(ctx context.Context, step regraft.Function, pkg *regraft.Package, remark string) (passed bool, err error) {
 	if pkg, err = pkg.Edit(s.files); err != nil {
 		return false, err
 	}
 	rendered, err := s.run(ctx, pkg, regraft.Pipeline{Validators: []regraft.Function{step}})
-	if failure, ok := refusal(ctx, err); ok {
-		s.refused(stepName(step), failure, remark)
+	if failure, ok := functionRejection(ctx, err); ok {
+		s.reportRejection(stepName(step), failure, remark)
 		return false, nil
 	}
 	if err != nil {
-		return false, s.cannotCheck(ctx, fmt.Errorf("a validator that %s mandates: %w", s.by, err))
+		return false, s.errorOrWarning(ctx, fmt.Errorf("a validator that %s mandates: %w", s.by, err))
 	}
-	return !s.report(stepName(step), rendered.Findings, remark), nil
+	return !s.reportFindings(stepName(step), rendered.Findings, remark), nil
 }
 
 // run runs the given functions and none of the package's own.
@@ -170,32 +170,32 @@ func (c *checker) run(ctx context.Context, pkg *regraft.Package, functions regra
 	return c.renderer.Render(ctx, regraft.RenderRequest{Package: pkg, Extra: functions, SkipMutators: true, SkipValidators: true, Trace: true})
 }
 
-// refusal tells a function that ran and said no from one that gave no verdict.
-func refusal(ctx context.Context, err error) (*regraft.FunctionError, bool) {
+// functionRejection returns the error of a function that ran and failed, but not of one that could not run.
+func functionRejection(ctx context.Context, err error) (*regraft.FunctionError, bool) {
 	failure, ok := errors.AsType[*regraft.FunctionError](err)
 	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) && !errors.Is(err, context.DeadlineExceeded)
 }
 
-func (s scope) refused(step string, failure *regraft.FunctionError, remark string) {
-	if !s.report(step, failure.Findings, remark) {
-		s.violate(step, fmt.Sprint(failure.Err)+remark, wholePackage)
+func (s guardedPackage) reportRejection(step string, failure *regraft.FunctionError, remark string) {
+	if !s.reportFindings(step, failure.Findings, remark) {
+		s.addViolation(step, fmt.Sprint(failure.Err)+remark, wholePackage)
 	}
 }
 
-// report makes violations of a function's errors, even if it exited with 0, and says whether there were any.
-func (s scope) report(step string, findings []regraft.Finding, remark string) (violated bool) {
+// reportFindings makes violations of a function's errors, even if it exited with 0, and says whether there were any.
+func (s guardedPackage) reportFindings(step string, findings []regraft.Finding, remark string) (violated bool) {
 	for _, finding := range findings {
 		if finding.Severity == regraft.SeverityError {
-			s.violate(step, finding.Message+remark, finding.Location)
+			s.addViolation(step, finding.Message+remark, finding.Location)
 			violated = true
 		} else {
-			s.note(finding)
+			s.addFinding(finding)
 		}
 	}
 	return violated
 }
 
-func (s scope) violate(rule, message string, at regraft.Location) {
+func (s guardedPackage) addViolation(rule, message string, at regraft.Location) {
 	if at.File == "" {
 		at.File = wholePackage.File
 	}
@@ -203,15 +203,15 @@ func (s scope) violate(rule, message string, at regraft.Location) {
 	s.violations = append(s.violations, regraft.Violation{Rule: rule, MandatedBy: s.by, Message: message, Location: at})
 }
 
-func (s scope) note(finding regraft.Finding) {
+func (s guardedPackage) addFinding(finding regraft.Finding) {
 	if finding.File != "" {
 		finding.File = path.Join(s.dir, finding.File)
 	}
 	s.findings = append(s.findings, finding)
 }
 
-// cannotCheck returns err, or in warn-only mode makes a warning of it.
-func (c *checker) cannotCheck(ctx context.Context, err error) error {
+// errorOrWarning returns err, or in warn-only mode makes a warning of it.
+func (c *checker) errorOrWarning(ctx context.Context, err error) error {
 	if !c.warnOnly || ctx.Err() != nil {
 		return err
 	}
@@ -219,7 +219,7 @@ func (c *checker) cannotCheck(ctx context.Context, err error) error {
 	return nil
 }
 
-func (c *checker) verdict() ([]regraft.Finding, error) {
+func (c *checker) result() ([]regraft.Finding, error) {
 	violations := distinct(c.violations)
 	if len(violations) > 0 && !c.warnOnly {
 		return nil, &regraft.ViolationError{Violations: violations}
@@ -256,9 +256,9 @@ func withoutUndeployed(pkg *regraft.Package) (*regraft.Package, error) {
 		case strings.Contains(file.Content, "local-config"):
 			parsed, err := yamldoc.Parse(name, file.Content)
 			if err != nil {
-				continue // takeInventory reports it
+				continue // collectResources reports the file
 			}
-			if file.Content, err = parsed.WithDocs(slices.DeleteFunc(slices.Clone(parsed.Docs), isDemoted)).Print(); err != nil {
+			if file.Content, err = parsed.WithDocs(slices.DeleteFunc(slices.Clone(parsed.Docs), isLocalClusterResource)).Print(); err != nil {
 				return nil, err
 			}
 			put[name] = file
@@ -267,7 +267,7 @@ func withoutUndeployed(pkg *regraft.Package) (*regraft.Package, error) {
 	return pkg.Edit(put, remove...)
 }
 
-func isDemoted(doc *yamldoc.Doc) bool {
+func isLocalClusterResource(doc *yamldoc.Doc) bool {
 	id, _ := krm.ID(doc.Root)
 	value := doc.Root.Text("metadata", "annotations", localConfigAnnotation)
 	return value != "" && value != "false" && isClusterKind(id)

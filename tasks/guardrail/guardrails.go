@@ -41,7 +41,7 @@ func (g *Guardrails) Mandated(ctx context.Context, req regraft.GuardrailRequest)
 
 // rootLineage is the lineage of the package itself, with the repository's mandate at its end.
 func (g *Guardrails) rootLineage(ctx context.Context, req regraft.GuardrailRequest) (lineage, error) {
-	start := link{lock: req.Lock, guarded: mentionsGuardrails(req.Package, "")}
+	start := blueprintLink{lock: req.Lock, hasGuardrails: mentionsGuardrails(req.Package, "")}
 	found, err := g.lineage(ctx, req.Source, start, len(g.settings.descendsFrom) > 0)
 	if own := g.settings.mandate; len(own.Mutators)+len(own.Validators)+len(own.rules) > 0 {
 		found.mandates = append(slices.Clip(found.mandates), own)
@@ -67,7 +67,7 @@ func (g *Guardrails) Check(ctx context.Context, req regraft.GuardrailRequest) ([
 	}
 	c := &checker{renderer: g.renderer, warnOnly: g.settings.warnOnly, findings: slices.Clone(root.warnings)}
 	if !root.approved {
-		c.violations = append(c.violations, g.settings.wrongDescent(req.Lock))
+		c.violations = append(c.violations, g.settings.descentViolation(req.Lock))
 	}
 	byDir := map[string][]mandate{}
 	if len(root.mandates) > 0 {
@@ -91,10 +91,10 @@ func (g *Guardrails) Check(ctx context.Context, req regraft.GuardrailRequest) ([
 			return nil, err
 		}
 	}
-	return c.verdict()
+	return c.result()
 }
 
-func (s *Settings) wrongDescent(lock regraft.Lock) regraft.Violation {
+func (s *Settings) descentViolation(lock regraft.Lock) regraft.Violation {
 	var names []string
 	for _, blueprint := range s.descendsFrom {
 		names = append(names, blueprint.String())

@@ -24,53 +24,53 @@ type lineage struct {
 	warnings []regraft.Finding
 }
 
-// link leads from a package to its blueprint.
-type link struct {
+// blueprintLink leads from a package to its blueprint.
+type blueprintLink struct {
 	lock regraft.Lock
 	dir  string
-	// guarded says that the package bears signs of guardrails, so that its blueprint must be read.
-	guarded bool
+	// hasGuardrails says that the package bears signs of guardrails, so that its blueprint must be read.
+	hasGuardrails bool
 }
 
 // lineage follows a link up to the first blueprint. Every package of a batch with that link shares the result.
-func (g *Guardrails) lineage(ctx context.Context, source regraft.Source, start link, needsApproval bool) (lineage, error) {
+func (g *Guardrails) lineage(ctx context.Context, source regraft.Source, start blueprintLink, needsApproval bool) (lineage, error) {
 	type key struct {
 		settings      *Settings
-		start         link
+		start         blueprintLink
 		needsApproval bool
 	}
 	return batch.Once(ctx, key{g.settings, start, needsApproval}, func() (lineage, error) {
 		found := lineage{approved: !needsApproval}
-		var line []blueprint
+		var ancestors []blueprint
 		for next := start; next.lock.Commit != ""; {
-			if len(line) == maxGenerations {
+			if len(ancestors) == maxGenerations {
 				return found, fmt.Errorf("%w: %s descends from more than %d blueprints; check their upstreamLock for a circle", regraft.ErrTooLarge, start.lock, maxGenerations)
 			}
 			b, parent, err := readBlueprint(ctx, source, next)
 			if err != nil {
 				err = fmt.Errorf("cannot read the guardrails of the blueprint %s: %w", next.lock, err)
-				if next.guarded || !found.approved || ctx.Err() != nil {
+				if next.hasGuardrails || !found.approved || ctx.Err() != nil {
 					return found, err
 				}
 				found.warnings = append(found.warnings, regraft.Finding{Severity: regraft.SeverityWarning, Message: err.Error(), Location: wholePackage})
 				break
 			}
-			line = append(line, b)
+			ancestors = append(ancestors, b)
 			found.approved = found.approved || slices.ContainsFunc(g.settings.descendsFrom, b.lock.SamePackage)
-			if found.approved && !parent.worthFollowing(b.lock) {
+			if found.approved && !parent.shouldFetch(b.lock) {
 				break
 			}
 			next = parent
 		}
 		var err error
-		found.mandates, err = mandates(line)
+		found.mandates, err = mandates(ancestors)
 		return found, err
 	})
 }
 
-// worthFollowing keeps a package with no sign of guardrails from calling on servers that it does not use.
-func (l link) worthFollowing(from regraft.Lock) bool {
-	return l.guarded || host(l.lock.Repo) == host(from.Repo)
+// shouldFetch is false for another server's blueprint if the package shows no sign of guardrails.
+func (l blueprintLink) shouldFetch(from regraft.Lock) bool {
+	return l.hasGuardrails || host(l.lock.Repo) == host(from.Repo)
 }
 
 // host returns the server in a URL or in git's user@host:path, and "" for a local path.
@@ -85,22 +85,22 @@ func host(repo string) string {
 	return strings.ToLower(server)
 }
 
-// readBlueprint returns what a link leads to, and the link from there on.
-func readBlueprint(ctx context.Context, source regraft.Source, l link) (blueprint, link, error) {
+// readBlueprint returns the blueprint that l names, and the link to that blueprint's own upstream.
+func readBlueprint(ctx context.Context, source regraft.Source, l blueprintLink) (blueprint, blueprintLink, error) {
 	whole, err := fetch(ctx, source, l.lock)
 	if err != nil {
-		return blueprint{}, link{}, err
+		return blueprint{}, blueprintLink{}, err
 	}
 	b := blueprint{lock: l.lock, dir: l.dir, content: whole.Sub(l.dir)}
 	if b.kptfile, err = kptfileOf(b.content); err != nil {
-		return b, link{}, err
+		return b, blueprintLink{}, err
 	}
-	parent := link{lock: b.kptfile.Lock, guarded: len(b.entries()) > 0}
+	parent := blueprintLink{lock: b.kptfile.Lock, hasGuardrails: len(b.entries()) > 0}
 	if _, exists := b.content.File(regraft.KptfileName); exists && l.dir != "" && parent.lock.IsZero() {
 		// A subpackage with no upstream of its own came with the package around it.
 		outer, err := kptfileOf(whole)
 		if err != nil {
-			return b, link{}, err
+			return b, blueprintLink{}, err
 		}
 		parent.lock, parent.dir = outer.Lock, l.dir
 	}
@@ -132,21 +132,21 @@ func mentionsGuardrails(pkg *regraft.Package, dir string) bool {
 
 // subpackageLinks returns, by directory, the links of each subpackage that the package or its
 // upstream has: to the upstream's copy of it, and to an upstream of its own.
-func subpackageLinks(ctx context.Context, req regraft.GuardrailRequest) map[string][]link {
-	links := map[string][]link{}
+func subpackageLinks(ctx context.Context, req regraft.GuardrailRequest) map[string][]blueprintLink {
+	links := map[string][]blueprintLink{}
 	var upstream *regraft.Package
 	if req.Lock.Commit != "" {
 		upstream, _ = fetch(ctx, req.Source, req.Lock) // a failure is reported with the package's own lineage
 	}
 	for _, dir := range subpackages(upstream) {
-		links[dir] = []link{{lock: req.Lock, dir: dir, guarded: mentionsGuardrails(upstream, dir)}}
+		links[dir] = []blueprintLink{{lock: req.Lock, dir: dir, hasGuardrails: mentionsGuardrails(upstream, dir)}}
 	}
 	for _, dir := range subpackages(req.Package) {
 		kptfile, err := req.Package.Sub(dir).Kptfile()
 		if err != nil || kptfile.Lock.Commit == "" {
 			continue
 		}
-		if own := (link{lock: kptfile.Lock, guarded: mentionsGuardrails(req.Package, dir)}); own.worthFollowing(req.Lock) {
+		if own := (blueprintLink{lock: kptfile.Lock, hasGuardrails: mentionsGuardrails(req.Package, dir)}); own.shouldFetch(req.Lock) {
 			links[dir] = append(links[dir], own)
 		}
 	}

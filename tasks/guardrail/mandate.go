@@ -53,10 +53,10 @@ func (b blueprint) entries() []string {
 
 // mandates returns what a line of blueprints requires, nearest first. A clone carries its
 // blueprint's annotation along, so what is inherited counts once, in the name of who began it.
-func mandates(line []blueprint) ([]mandate, error) {
+func mandates(ancestors []blueprint) ([]mandate, error) {
 	var list []mandate
-	inherited := inheritance{entries: map[string]bool{}}
-	for _, b := range slices.Backward(line) {
+	inherited := inheritedMandates{entries: map[string]bool{}}
+	for _, b := range slices.Backward(ancestors) {
 		if len(b.entries()) == 0 {
 			continue
 		}
@@ -70,20 +70,20 @@ func mandates(line []blueprint) ([]mandate, error) {
 	return list, nil
 }
 
-type inheritance struct {
+type inheritedMandates struct {
 	entries map[string]bool
 	steps   []regraft.Function
 	rules   []ruleDocument
 }
 
 // add returns what is new in m.
-func (i *inheritance) add(b blueprint, m mandate) mandate {
-	knownStep := func(step regraft.Function) bool { return containsEqual(i.steps, asWritten(step)) }
+func (i *inheritedMandates) add(b blueprint, m mandate) mandate {
+	knownStep := func(step regraft.Function) bool { return containsEqual(i.steps, withoutConfigMetadata(step)) }
 	m.Mutators = slices.DeleteFunc(m.Mutators, knownStep)
 	m.Validators = slices.DeleteFunc(m.Validators, knownStep)
 	m.rules = slices.DeleteFunc(m.rules, func(r rule) bool { return containsEqual(i.rules, r.ruleDocument) })
 	for _, step := range slices.Concat(m.Mutators, m.Validators) {
-		i.steps = append(i.steps, asWritten(step))
+		i.steps = append(i.steps, withoutConfigMetadata(step))
 	}
 	for _, r := range m.rules {
 		i.rules = append(i.rules, r.ruleDocument)
@@ -94,8 +94,8 @@ func (i *inheritance) add(b blueprint, m mandate) mandate {
 	return m
 }
 
-// asWritten leaves out the marks and labels that cloning and rendering put on a step's configuration.
-func asWritten(step regraft.Function) regraft.Function {
+// withoutConfigMetadata leaves out the marks and labels that cloning and rendering put on a step's configuration.
+func withoutConfigMetadata(step regraft.Function) regraft.Function {
 	if file, err := yamldoc.Parse("config.yaml", step.Config); err == nil {
 		for _, doc := range file.Docs {
 			if object, ok := new(objectReader).value(doc.Root.YAML()).(map[string]any); ok {
@@ -123,7 +123,7 @@ func (b blueprint) mandate(inherited map[string]bool) (mandate, error) {
 		return m, err
 	}
 	for _, entry := range entries {
-		if slices.ContainsFunc(slices.Concat(own.Mutators, own.Validators), func(step regraft.Function) bool { return names(entry, step) }) {
+		if slices.ContainsFunc(slices.Concat(own.Mutators, own.Validators), func(step regraft.Function) bool { return entryNamesStep(entry, step) }) {
 			continue
 		}
 		if err := b.addFile(&m, path.Clean(entry)); err != nil && !inherited[entry] {
@@ -133,7 +133,7 @@ func (b blueprint) mandate(inherited map[string]bool) (mandate, error) {
 	return m, nil
 }
 
-func names(entry string, step regraft.Function) bool {
+func entryNamesStep(entry string, step regraft.Function) bool {
 	return entry == step.Name || step.Name == "" && step.Image != "" && entry == path.Base(fnimage.Parse(step.Image).Repository)
 }
 
@@ -141,11 +141,11 @@ func (b blueprint) namedSteps(steps []regraft.Function, inherited map[string]boo
 	var named []regraft.Function
 	entries := b.entries()
 	for _, step := range steps {
-		at := slices.IndexFunc(entries, func(entry string) bool { return names(entry, step) })
+		at := slices.IndexFunc(entries, func(entry string) bool { return entryNamesStep(entry, step) })
 		if at < 0 {
 			continue
 		}
-		switch step, err := b.standalone(step); {
+		switch step, err := b.inlineStepConfig(step); {
 		case err == nil:
 			named = append(named, step)
 		case !inherited[entries[at]]:
@@ -155,8 +155,8 @@ func (b blueprint) namedSteps(steps []regraft.Function, inherited map[string]boo
 	return named, nil
 }
 
-// standalone makes a step carry its configuration, so that it reads none of a downstream's but the package context.
-func (b blueprint) standalone(step regraft.Function) (regraft.Function, error) {
+// inlineStepConfig makes a step carry its configuration, so that it reads none of a downstream's but the package context.
+func (b blueprint) inlineStepConfig(step regraft.Function) (regraft.Function, error) {
 	if step.Exec != "" {
 		return step, errors.New("a downstream could replace the program that exec names; mandate an image")
 	}

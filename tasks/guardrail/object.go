@@ -9,9 +9,9 @@ import (
 // objectReader reads YAML as Kubernetes does: yes and off are booleans, a date is text, and a null
 // field is an absent one.
 type objectReader struct {
-	// disputed is a key whose value depends on who reads it. By the specification a mapping's own
+	// ambiguousKey is a key whose value depends on who reads it. By the specification a mapping's own
 	// key wins over one that << brings; kubectl takes the later of the two.
-	disputed string
+	ambiguousKey string
 }
 
 func (r *objectReader) value(node *yaml.Node) any {
@@ -47,14 +47,14 @@ func (r *objectReader) fields(mapping *yaml.Node) map[string]any {
 			if own, isOwn := object[name]; !isOwn {
 				object[name] = merged
 			} else if !reflect.DeepEqual(own, merged) {
-				r.disputed = max(r.disputed, name)
+				r.ambiguousKey = max(r.ambiguousKey, name)
 			}
 		}
 	}
 	return object
 }
 
-// merged returns what a << brings: a mapping, or a list of them in which the first has the say.
+// merged returns what a << brings: a mapping, or a list of mappings in which the first wins.
 func (r *objectReader) merged(value *yaml.Node) map[string]any {
 	if value.Kind != yaml.SequenceNode {
 		return r.fields(value)

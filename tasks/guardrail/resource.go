@@ -19,16 +19,16 @@ type resource struct {
 	hidden bool
 }
 
-// inventory is all that a package could deploy.
-type inventory struct {
+// packageResources holds every resource that a package could deploy.
+type packageResources struct {
 	resources []resource
-	// opaque are files that may hold resources and cannot be read; templates are those of them
+	// unreadable lists the files that may hold resources and do not parse. templates lists such files
 	// that are hidden and look like a chart's.
-	opaque, templates []regraft.Finding
+	unreadable, templates []regraft.Finding
 }
 
-func takeInventory(pkg *regraft.Package) inventory {
-	var inv inventory
+func collectResources(pkg *regraft.Package) packageResources {
+	var found packageResources
 	hidden := krmignore.Hidden(pkg)
 	for name, file := range pkg.All() {
 		if !isManifest(name) {
@@ -39,7 +39,7 @@ func takeInventory(pkg *regraft.Package) inventory {
 			target := path.Join(path.Dir(name), file.Content)
 			if _, inside := pkg.File(target); !inside || !isManifest(target) || path.IsAbs(file.Content) {
 				unreadable.Message = "guardrails cannot check where this symlink leads; replace it with the file"
-				inv.opaque = append(inv.opaque, unreadable)
+				found.unreadable = append(found.unreadable, unreadable)
 			}
 			continue
 		}
@@ -47,35 +47,35 @@ func takeInventory(pkg *regraft.Package) inventory {
 		switch {
 		case err == nil:
 			for _, doc := range parsed.Docs {
-				inv.add(doc, name, hidden(name))
+				found.add(doc, name, hidden(name))
 			}
 		case hidden(name) && strings.Contains(file.Content, "{{"):
 			unreadable.Message = "guardrails did not check this template"
-			inv.templates = append(inv.templates, unreadable)
+			found.templates = append(found.templates, unreadable)
 		case strings.Contains(strings.ReplaceAll(file.Content, "\x00", ""), "apiVersion"): // UTF-16 too
 			unreadable.Message = fmt.Sprintf("guardrails cannot check this file: %v", err)
-			inv.opaque = append(inv.opaque, unreadable)
+			found.unreadable = append(found.unreadable, unreadable)
 		}
 	}
-	return inv
+	return found
 }
 
 func isManifest(name string) bool {
 	return krm.IsStructured(name) && path.Base(name) != regraft.KptfileName
 }
 
-func (inv *inventory) add(doc *yamldoc.Doc, file string, hidden bool) {
-	at, before := regraft.Location{File: file, Line: doc.Line(nil)}, len(inv.resources)
+func (found *packageResources) add(doc *yamldoc.Doc, file string, hidden bool) {
+	at, before := regraft.Location{File: file, Line: doc.Line(nil)}, len(found.resources)
 	var reader objectReader
-	inv.addValue(reader.value(doc.Root.YAML()), resource{Location: at, hidden: hidden}, nil)
-	if reader.disputed != "" && len(inv.resources) > before {
-		inv.opaque = append(inv.opaque, regraft.Finding{Severity: regraft.SeverityWarning, Location: at, Message: fmt.Sprintf(
-			"kubectl and kpt read the key %q differently, since a << after it brings another value; put the << first", reader.disputed)})
+	found.addValue(reader.value(doc.Root.YAML()), resource{Location: at, hidden: hidden}, nil)
+	if reader.ambiguousKey != "" && len(found.resources) > before {
+		found.unreadable = append(found.unreadable, regraft.Finding{Severity: regraft.SeverityWarning, Location: at, Message: fmt.Sprintf(
+			"kubectl and kpt read the key %q differently, since a << after it brings another value; put the << first", reader.ambiguousKey)})
 	}
 }
 
-// addValue unpacks lists as kubectl does: whatever has items is one, and lends them its type.
-func (inv *inventory) addValue(value any, res resource, list map[string]any) {
+// addValue unpacks lists as kubectl does: any object with items is a list, and items without a type take the list's.
+func (found *packageResources) addValue(value any, res resource, list map[string]any) {
 	res.object, _ = value.(map[string]any)
 	if res.object != nil && list != nil && res.text("kind") == "" && res.text("apiVersion") == "" {
 		res.object["apiVersion"], res.object["kind"] = list["apiVersion"], strings.TrimSuffix(resource{object: list}.text("kind"), "List")
@@ -85,7 +85,7 @@ func (inv *inventory) addValue(value any, res resource, list map[string]any) {
 	}
 	items, isList := res.object["items"].([]any)
 	for _, item := range items {
-		inv.addValue(item, res, res.object)
+		found.addValue(item, res, res.object)
 	}
 	if isList && strings.HasSuffix(res.text("kind"), "List") {
 		return
@@ -95,7 +95,7 @@ func (inv *inventory) addValue(value any, res resource, list map[string]any) {
 		res.Resource.Group = group
 	}
 	if res.Resource.Group != "kustomize.config.k8s.io" {
-		inv.resources = append(inv.resources, res)
+		found.resources = append(found.resources, res)
 	}
 }
 

@@ -106,7 +106,7 @@ func (r rule) check(ctx context.Context, all []resource) []regraft.Violation {
 	}
 	var violations []regraft.Violation
 	for _, res := range all {
-		if !r.selects(res) || r.passesOver(res) {
+		if !r.selects(res) || r.ignoresLocalConfig(res) {
 			continue
 		}
 		if fault := r.evaluate(ctx, "object", res.object, res.Resource.Kind == "Secret"); fault != "" {
@@ -116,12 +116,12 @@ func (r rule) check(ctx context.Context, all []resource) []regraft.Violation {
 	return violations
 }
 
-// checkPackage asks twice if something is hidden or local, since some tools deploy that and others do not.
+// checkPackage evaluates the rule with and without hidden and local resources, since only some tools deploy those.
 func (r rule) checkPackage(ctx context.Context, all []resource) []regraft.Violation {
 	var selected, visible []map[string]any
 	var secret bool
 	for _, res := range all {
-		if r.selects(res) && !r.passesOver(res) {
+		if r.selects(res) && !r.ignoresLocalConfig(res) {
 			selected, secret = append(selected, res.object), secret || res.Resource.Kind == "Secret"
 			if !res.hidden && !res.isLocalConfig() {
 				visible = append(visible, res.object)
@@ -140,7 +140,7 @@ func (r rule) checkPackage(ctx context.Context, all []resource) []regraft.Violat
 	return []regraft.Violation{{Rule: r.Name, Message: fault, Location: wholePackage}}
 }
 
-// evaluate returns what is wrong, or "". As in a cluster, a rule that cannot be evaluated is broken.
+// evaluate returns what is wrong, or "". As in a cluster, an evaluation error counts as a violation.
 func (r rule) evaluate(ctx context.Context, variable string, value any, secret bool) string {
 	result, _, err := r.program.ContextEval(ctx, map[string]any{variable: value})
 	switch {
@@ -160,9 +160,9 @@ func (r rule) selects(res resource) bool {
 	return (len(r.Selectors) == 0 || slices.ContainsFunc(r.Selectors, res.matches)) && !slices.ContainsFunc(r.Exclude, res.matches)
 }
 
-// passesOver reports whether res is local configuration that the rule is not about. On a kind that
+// ignoresLocalConfig reports whether res is local configuration that the rule is not about. On a kind that
 // is meant for a cluster, or that the rule names, the annotation must not be a way past the rule.
-func (r rule) passesOver(res resource) bool {
+func (r rule) ignoresLocalConfig(res resource) bool {
 	namesKind := func(s regraft.ResourceSelector) bool { return s.Kind == res.Resource.Kind && s.Kind != "ConfigMap" }
 	return res.isLocalConfig() && !isClusterKind(res.Resource) && !slices.ContainsFunc(r.Selectors, namesKind)
 }

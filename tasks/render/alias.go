@@ -12,10 +12,10 @@ import (
 
 const mergeKey = "<<"
 
-// expand returns a document as functions see it, with no aliases and no "<<" keys, so that a
+// expandAliases returns a document as functions see it, with no aliases and no "<<" keys, so that a
 // function which knows neither finds every field. An alias takes the line comment of its anchor,
 // since a setter there is meant for both.
-func expand(stored *yamldoc.Node) *yaml.Node {
+func expandAliases(stored *yamldoc.Node) *yaml.Node {
 	comments := map[string]string{}
 	var walk func(stored *yamldoc.Node, node *yaml.Node)
 	walk = func(stored *yamldoc.Node, node *yaml.Node) {
@@ -28,7 +28,7 @@ func expand(stored *yamldoc.Node) *yaml.Node {
 			}
 			walk(entry.Value, value)
 		}
-		flatten(node)
+		applyMergeKey(node)
 	}
 	root := stored.YAML()
 	walk(stored, root)
@@ -53,8 +53,8 @@ func entryOf(node *yaml.Node, i int) (value, commented *yaml.Node) {
 	return value, value
 }
 
-// flatten replaces a mapping's "<<" key with the entries that it brings.
-func flatten(node *yaml.Node) {
+// applyMergeKey replaces a mapping's "<<" key with the entries that it brings.
+func applyMergeKey(node *yaml.Node) {
 	for key, merged := range tree.Entries(node) {
 		if key.Tag != yaml.MergeTag {
 			continue
@@ -75,15 +75,15 @@ func flatten(node *yaml.Node) {
 	}
 }
 
-// collapse undoes expand in want, which is what became of stored, as far as the values allow.
-func collapse(stored *yamldoc.Node, want *yaml.Node) {
-	collapser{}.walk(stored, want)
+// restoreAliases undoes expandAliases in want, the new value of stored, as far as the values allow.
+func restoreAliases(stored *yamldoc.Node, want *yaml.Node) {
+	anchorValues{}.walk(stored, want)
 }
 
-// collapser holds what the nodes with anchors have become.
-type collapser map[string]*yaml.Node
+// anchorValues holds the new value of each anchor, by name.
+type anchorValues map[string]*yaml.Node
 
-func (anchors collapser) walk(stored *yamldoc.Node, want *yaml.Node) {
+func (anchors anchorValues) walk(stored *yamldoc.Node, want *yaml.Node) {
 	if stored.Kind == yamldoc.Mapping != (want.Kind == yaml.MappingNode) {
 		return
 	}
@@ -103,22 +103,22 @@ func (anchors collapser) walk(stored *yamldoc.Node, want *yaml.Node) {
 		if anchor := entry.Value.Anchor(); anchor != "" {
 			anchors[anchor] = value
 		}
-		if entry.Value.Alias() != "" && entry.Tail() == "" && tree.SameValue(expand(entry.Value), value) {
+		if entry.Value.Alias() != "" && entry.Tail() == "" && tree.SameValue(expandAliases(entry.Value), value) {
 			commented.LineComment = ""
 		}
 		anchors.walk(entry.Value, value)
 	}
 	if merged := stored.Entry(mergeKey); merged != nil && tree.Field(want, mergeKey) == nil {
-		anchors.unflatten(stored, merged.Value, want)
+		anchors.restoreMergeKey(stored, merged.Value, want)
 	}
 }
 
-// unflatten gives want its "<<" key back, unless that would bring back a field that was removed.
-func (anchors collapser) unflatten(stored, merged *yamldoc.Node, want *yaml.Node) {
-	key, source := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.MergeTag, Value: mergeKey}, anchors.present(merged)
+// restoreMergeKey gives want its "<<" key back, unless that would bring back a field that was removed.
+func (anchors anchorValues) restoreMergeKey(stored, merged *yamldoc.Node, want *yaml.Node) {
+	key, source := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.MergeTag, Value: mergeKey}, anchors.mergeSource(merged)
 	inherited := tree.Mapping()
 	inherited.Content = []*yaml.Node{key, yaml.CopyYNode(source)}
-	flattenAll(inherited)
+	applyMergeKeys(inherited)
 	for key := range tree.Entries(inherited) {
 		if tree.Field(want, key.Value) == nil {
 			return
@@ -132,21 +132,21 @@ func (anchors collapser) unflatten(stored, merged *yamldoc.Node, want *yaml.Node
 	want.Content = slices.Insert(want.Content, 0, key, source)
 }
 
-// present returns the value of a "<<" key, with what its anchors have become.
-func (anchors collapser) present(merged *yamldoc.Node) *yaml.Node {
+// mergeSource returns the value of a "<<" key, with the new values of its anchors.
+func (anchors anchorValues) mergeSource(merged *yamldoc.Node) *yaml.Node {
 	if anchor := anchors[merged.Alias()]; anchor != nil && anchor.Kind == yaml.MappingNode {
 		return anchor
 	}
 	node := merged.YAML()
 	for i, item := range merged.Items() {
-		node.Content[i] = anchors.present(item.Value)
+		node.Content[i] = anchors.mergeSource(item.Value)
 	}
 	return node
 }
 
-func flattenAll(node *yaml.Node) {
+func applyMergeKeys(node *yaml.Node) {
 	for _, child := range node.Content {
-		flattenAll(child)
+		applyMergeKeys(child)
 	}
-	flatten(node)
+	applyMergeKey(node)
 }

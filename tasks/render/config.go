@@ -33,7 +33,7 @@ func (w *workspace) config(s *step) (*yaml.Node, error) {
 	if len(found) == 0 {
 		return s.storedConfig(w.pkg)
 	}
-	return onlyConfig(name, found)
+	return singleConfig(name, found)
 }
 
 // storedConfig returns a step's configuration as it is before any step runs.
@@ -70,18 +70,18 @@ func parseConfig(name, content string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return onlyConfig(name, documents(file))
+	return singleConfig(name, documents(file))
 }
 
 func documents(file *yamldoc.File) []*yaml.Node {
 	nodes := make([]*yaml.Node, len(file.Docs))
 	for i, doc := range file.Docs {
-		nodes[i] = expand(doc.Root)
+		nodes[i] = expandAliases(doc.Root)
 	}
 	return nodes
 }
 
-func onlyConfig(name string, nodes []*yaml.Node) (*yaml.Node, error) {
+func singleConfig(name string, nodes []*yaml.Node) (*yaml.Node, error) {
 	if len(nodes) != 1 || nodes[0].Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("its configuration must be one resource, and %s is not; give it a file of its own", name)
 	}

@@ -34,7 +34,7 @@ func (program containerRuntime) Lookup(step regraft.Function) Func {
 			return fmt.Errorf("%w: a range of versions works only for built-in functions; give the step one tag", regraft.ErrFunctionUnavailable)
 		}
 		name := "regraft-" + strings.ToLower(rand.Text())
-		err := pipe(exec.CommandContext(ctx, string(program), "run", "--rm", "--interactive", "--name", name,
+		err := runProgram(exec.CommandContext(ctx, string(program), "run", "--rm", "--interactive", "--name", name,
 			"--network", "none", "--user", "65534:65534", "--cap-drop", "all", "--security-opt", "no-new-privileges",
 			"--", image.Qualified().String()), list)
 		if ctx.Err() != nil || errors.Is(err, regraft.ErrTooLarge) {

@@ -18,8 +18,8 @@ import (
 // breadthFirstAnnotation on the root Kptfile makes parents render before their subpackages.
 const breadthFirstAnnotation = "kpt.dev/bfs-rendering"
 
-// plan returns the steps to run, in order.
-func plan(req regraft.RenderRequest) ([]*step, error) {
+// planSteps returns the steps to run, in order.
+func planSteps(req regraft.RenderRequest) ([]*step, error) {
 	own, err := ownSteps(req)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func ownSteps(req regraft.RenderRequest) ([]*step, error) {
 		}
 		if breadthFirst && name == regraft.KptfileName {
 			order = func(a, b string) int {
-				return cmp.Or(cmp.Compare(nesting(req.Package, a), nesting(req.Package, b)), parentsFirst(a, b))
+				return cmp.Or(cmp.Compare(packageDepth(req.Package, a), packageDepth(req.Package, b)), parentsFirst(a, b))
 			}
 		}
 		if req.SkipMutators {
@@ -111,8 +111,8 @@ func stepsOf(pipeline regraft.Pipeline, dir, kptfile string) ([]*step, error) {
 	return steps, nil
 }
 
-// within reports whether dir is parent or lies below it.
-func within(dir, parent string) bool {
+// isWithin reports whether dir is parent or lies below it.
+func isWithin(dir, parent string) bool {
 	return parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/")
 }
 
@@ -129,14 +129,14 @@ func parentsFirst(a, b string) int {
 }
 
 func childrenFirst(a, b string) int {
-	if within(a, b) || within(b, a) {
+	if isWithin(a, b) || isWithin(b, a) {
 		return parentsFirst(b, a)
 	}
 	return parentsFirst(a, b)
 }
 
-// nesting counts the packages that dir's package lies in.
-func nesting(pkg *regraft.Package, dir string) int {
+// packageDepth counts the packages that dir's package lies in.
+func packageDepth(pkg *regraft.Package, dir string) int {
 	depth := 0
 	for ; dir != "."; dir = krmignore.Owner(pkg, dir) {
 		depth++

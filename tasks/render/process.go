@@ -39,12 +39,12 @@ func (execRuntime) Lookup(step regraft.Function) Func {
 		if err != nil || len(words) == 0 {
 			return errors.New("its exec is not a command; check its quotes")
 		}
-		return pipe(exec.CommandContext(ctx, words[0], words[1:]...), list)
+		return runProgram(exec.CommandContext(ctx, words[0], words[1:]...), list)
 	}
 }
 
-// pipe runs a program that reads a ResourceList from standard input and writes one to standard output.
-func pipe(cmd *exec.Cmd, list *ResourceList) error {
+// runProgram runs a program that reads a ResourceList from standard input and writes one to standard output.
+func runProgram(cmd *exec.Cmd, list *ResourceList) error {
 	input, err := encodeList(list)
 	if err != nil {
 		return err
@@ -60,12 +60,12 @@ func pipe(cmd *exec.Cmd, list *ResourceList) error {
 		return fmt.Errorf("its output is %w: a package may have %d MiB", regraft.ErrTooLarge, regraft.MaxPackageSize>>20)
 	}
 	decodeErr := decodeList(stdout.text.String(), list, runErr != nil)
-	said := redact.URL(strings.TrimSpace(stderr.text.String()))
+	messages := redact.URL(strings.TrimSpace(stderr.text.String()))
 	if runErr != nil {
-		return &exitError{runErr, said}
+		return &exitError{runErr, messages}
 	}
-	if said != "" {
-		list.Findings = append(list.Findings, regraft.Finding{Severity: regraft.SeverityInfo, Message: said})
+	if messages != "" {
+		list.Findings = append(list.Findings, regraft.Finding{Severity: regraft.SeverityInfo, Message: messages})
 	}
 	return decodeErr
 }

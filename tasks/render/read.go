@@ -17,16 +17,16 @@ import (
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
-// workspace is a package in the middle of a render.
+// workspace holds the resources of a package while the steps run.
 type workspace struct {
 	pkg   *regraft.Package
 	files map[string]*sourceFile
-	// resources holds each package's own, and then those of its subpackages.
+	// resources lists each package's own resources before those of its subpackages.
 	resources []*resource
 	findings  []regraft.Finding
 
 	tracing bool
-	writes  []write
+	writes  []pendingWrite
 }
 
 func (w *workspace) warn(file, message string) {
@@ -42,14 +42,14 @@ type sourceFile struct {
 
 // resource is one resource through all the steps, whatever they rename it to.
 type resource struct {
-	// dir is its package, and path its file in that.
+	// dir is the directory of the resource's package, and path the resource's file in that package.
 	dir, path string
-	// hidden is true if .krmignore hides it from the package's own steps.
+	// hidden is true if .krmignore hides the file from the package's own steps.
 	hidden bool
-	// node is its present value. It is never modified, so an unchanged one is still original.
+	// node is the present value. Steps replace the node and never modify it, so node == original means unchanged.
 	node *yaml.Node
 
-	// The rest is zero for a resource that a function made.
+	// The remaining fields say what was read, and are zero for a generated resource.
 	original *yaml.Node
 	stored   *yamldoc.Node
 	doc      *yamldoc.Doc
@@ -71,7 +71,7 @@ func isList(root *yamldoc.Node) bool {
 	return strings.HasSuffix(root.Text("kind"), "List") && root.Text("metadata", "name") == "" && root.Get("items").Is(yamldoc.Sequence)
 }
 
-func read(pkg *regraft.Package, withHidden bool) (*workspace, error) {
+func readWorkspace(pkg *regraft.Package, withHidden bool) (*workspace, error) {
 	w := &workspace{pkg: pkg, files: map[string]*sourceFile{}}
 	isHidden := krmignore.Hidden(pkg)
 	for name, file := range pkg.All() {
@@ -89,9 +89,9 @@ func read(pkg *regraft.Package, withHidden bool) (*workspace, error) {
 }
 
 func (w *workspace) readFile(name string, file regraft.File, hidden bool) error {
-	passOver := func(reason string) { w.warn(name, "no function saw this file, since "+reason) }
+	skipFile := func(reason string) { w.warn(name, "no function saw this file, since "+reason) }
 	if file.Mode == regraft.Symlink {
-		passOver("it is a symlink")
+		skipFile("it is a symlink")
 		return nil
 	}
 	parsed, err := yamldoc.Parse(name, file.Content)
@@ -99,9 +99,9 @@ func (w *workspace) readFile(name string, file regraft.File, hidden bool) error 
 		switch text, _, _ := textfile.Decode(file.Content); {
 		case !strings.Contains(text, "apiVersion") || !strings.Contains(text, "kind"):
 		case isTemplate(text) && !errors.Is(err, regraft.ErrTooLarge):
-			passOver("it is a template")
+			skipFile("it is a template")
 		case hidden && !errors.Is(err, regraft.ErrTooLarge):
-			passOver("it does not parse")
+			skipFile("it does not parse")
 		default:
 			return fmt.Errorf("%w (if it is not meant to be a resource, list it in .krmignore)", err)
 		}
@@ -112,7 +112,7 @@ func (w *workspace) readFile(name string, file regraft.File, hidden bool) error 
 	dir := krmignore.Owner(w.pkg, name)
 	for i, doc := range parsed.Docs {
 		for _, stored := range candidates(doc.Root) {
-			if node := expand(stored); isResource(node) {
+			if node := expandAliases(stored); isResource(node) {
 				r := &resource{
 					dir: dir, path: strings.TrimPrefix(name, dir+"/"), hidden: hidden,
 					node: node, original: node, stored: stored, doc: doc, readFrom: name,

@@ -61,7 +61,7 @@ func New(opts ...Option) *Renderer {
 // WithFunc runs fn for the steps that name image, even in place of a built-in function.
 // An image without a tag or digest stands for every version.
 func WithFunc(image string, fn Func) Option {
-	return func(r *Renderer) { r.funcs[canonical(fnimage.Parse(image))] = fn }
+	return func(r *Renderer) { r.funcs[canonicalImage(fnimage.Parse(image))] = fn }
 }
 
 // WithRuntime adds a runtime for the steps that no [Func] and no built-in function covers.
@@ -79,7 +79,7 @@ func WithTimeout(timeout time.Duration) Option {
 // mutators before validators; if req has extra mutators, all validators wait for those.
 // A directory without a Kptfile is a package without a pipeline.
 func (r *Renderer) Render(ctx context.Context, req regraft.RenderRequest) (*regraft.RenderResult, error) {
-	steps, err := plan(req)
+	steps, err := planSteps(req)
 	if err != nil {
 		return nil, err
 	}
@@ -92,29 +92,29 @@ func (r *Renderer) Render(ctx context.Context, req regraft.RenderRequest) (*regr
 			return nil, s.failure(err, nil)
 		}
 	}
-	w, err := read(req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
+	w, err := readWorkspace(req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
 	if err != nil {
 		return nil, err
 	}
 	w.tracing = req.Trace
 	for _, s := range steps {
-		if err := w.run(ctx, s, r.timeout); err != nil {
+		if err := w.runStep(ctx, s, r.timeout); err != nil {
 			return nil, err
 		}
 	}
-	rendered, err := w.write()
+	rendered, err := w.writePackage()
 	if err != nil {
 		return nil, err
 	}
 	return &regraft.RenderResult{Package: rendered, Findings: w.findings, Writes: w.locatedWrites()}, nil
 }
 
-// runner is a function of any origin.
+// runner runs a function, whether built in, written in Go or run by a [Runtime].
 type runner func(context.Context, *builtin.Call) error
 
 func (r *Renderer) lookup(fn regraft.Function) (runner, error) {
 	if fn.Image != "" {
-		image := canonical(imageOf(fn))
+		image := canonicalImage(imageOf(fn))
 		for _, key := range []fnimage.Image{image, {Repository: image.Repository}} {
 			if found := r.funcs[key]; found != nil {
 				return found.run, nil
@@ -151,8 +151,8 @@ func (f Func) run(ctx context.Context, call *builtin.Call) error {
 
 func imageOf(fn regraft.Function) fnimage.Image { return fnimage.Parse(fn.Image).WithTag(fn.Tag) }
 
-// canonical gives a function of the public catalog the same name under either registry.
-func canonical(image fnimage.Image) fnimage.Image {
+// canonicalImage gives a function of the public catalog the same name under either registry.
+func canonicalImage(image fnimage.Image) fnimage.Image {
 	image.Repository = image.Function()
 	return image
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
-// step is a function in its place in a render.
+// step is one function of a pipeline, with the package that the function runs on.
 type step struct {
 	regraft.Function
-	// dir is the package that it runs on, and kptfile the file that lists it, if any.
+	// dir is that package's directory. kptfile is the file that lists the step, or "" for an extra step.
 	dir, kptfile string
 	validator    bool
 	run          runner
@@ -44,7 +44,7 @@ func (s *step) failure(err error, findings []regraft.Finding) error {
 
 // equals reports whether both steps run one function in the same way, wherever their configuration is kept.
 func (s *step) equals(other *step, pkg *regraft.Package) bool {
-	if s.Exec != other.Exec || canonical(imageOf(s.Function)) != canonical(imageOf(other.Function)) ||
+	if s.Exec != other.Exec || canonicalImage(imageOf(s.Function)) != canonicalImage(imageOf(other.Function)) ||
 		!slices.EqualFunc(s.Selectors, other.Selectors, sameSelector) || !slices.EqualFunc(s.Exclude, other.Exclude, sameSelector) {
 		return false
 	}
@@ -61,19 +61,19 @@ func sameSelector(a, b regraft.ResourceSelector) bool {
 		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations)
 }
 
-// sees reports whether a resource is part of the step's input.
-func (s *step) sees(r *resource) bool {
-	if !within(r.dir, s.dir) || r.hidden && s.kptfile != "" {
+// selectsResource reports whether a resource is part of the step's input.
+func (s *step) selectsResource(r *resource) bool {
+	if !isWithin(r.dir, s.dir) || r.hidden && s.kptfile != "" {
 		return false
 	}
-	selects := func(selector regraft.ResourceSelector) bool { return matches(selector, r.node) }
+	selects := func(selector regraft.ResourceSelector) bool { return matchesSelector(selector, r.node) }
 	excludes := func(selector regraft.ResourceSelector) bool {
 		return !sameSelector(selector, regraft.ResourceSelector{}) && selects(selector)
 	}
 	return (len(s.Selectors) == 0 || slices.ContainsFunc(s.Selectors, selects)) && !slices.ContainsFunc(s.Exclude, excludes)
 }
 
-func matches(selector regraft.ResourceSelector, node *yaml.Node) bool {
+func matchesSelector(selector regraft.ResourceSelector, node *yaml.Node) bool {
 	is := func(want string, keys ...string) bool { return want == "" || want == tree.Text(node, keys...) }
 	hasAll := func(want map[string]string, mapping string) bool {
 		for key, value := range want {
@@ -88,26 +88,26 @@ func matches(selector regraft.ResourceSelector, node *yaml.Node) bool {
 		hasAll(selector.Labels, "labels") && hasAll(selector.Annotations, "annotations")
 }
 
-// run runs one step, and takes over what a mutator changed.
-func (w *workspace) run(ctx context.Context, s *step, timeout time.Duration) error {
+// runStep runs one step, and applies a mutator's output to the workspace.
+func (w *workspace) runStep(ctx context.Context, s *step, timeout time.Duration) error {
 	config, err := w.config(s)
 	if err != nil {
 		return s.failure(err, nil)
 	}
-	input := slices.DeleteFunc(slices.Clone(w.resources), func(r *resource) bool { return !s.sees(r) })
-	loan, err := lend(input)
+	input := slices.DeleteFunc(slices.Clone(w.resources), func(r *resource) bool { return !s.selectsResource(r) })
+	copies, err := newFunctionInput(input)
 	if err != nil {
 		return s.failure(err, nil)
 	}
-	call := &builtin.Call{Items: loan.items()}
+	call := &builtin.Call{Items: copies.items()}
 	if config != nil {
 		call.Config = yaml.NewRNode(yaml.CopyYNode(config))
 	}
 	err = s.call(ctx, call, timeout)
 	if err == nil && !s.validator {
-		err = w.takeBack(s, loan, call)
+		err = w.applyOutput(s, copies, call)
 	}
-	findings := s.locate(call.Findings, input)
+	findings := s.locateFindings(call.Findings, input)
 	if err != nil {
 		return s.failure(err, findings)
 	}
@@ -134,8 +134,8 @@ func (s *step) call(ctx context.Context, call *builtin.Call, timeout time.Durati
 	return s.run(limited, call)
 }
 
-// locate names the step in each finding, and makes its file relative to the root package.
-func (s *step) locate(findings []regraft.Finding, input []*resource) []regraft.Finding {
+// locateFindings names the step in each finding, and makes the finding's file relative to the root package.
+func (s *step) locateFindings(findings []regraft.Finding, input []*resource) []regraft.Finding {
 	if len(findings) == 0 {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
-// write is a [regraft.Write] whose resource may still be renamed or moved.
-type write struct {
+// pendingWrite is a [regraft.Write] whose resource may still be renamed or moved.
+type pendingWrite struct {
 	resource    *resource
 	path        regraft.FieldPath
 	step, input string
@@ -37,8 +37,8 @@ type tracer struct {
 	current *resource
 }
 
-// resource records the changes to r. Before is nil if it is new, and after if it is gone.
-func (t tracer) resource(r *resource, before, after *yaml.Node) {
+// traceResource records the changes to r. before is nil for a new resource, and after for a deleted one.
+func (t tracer) traceResource(r *resource, before, after *yaml.Node) {
 	if t.current = r; !t.tracing {
 		return
 	}
@@ -54,7 +54,7 @@ func (t tracer) record(path regraft.FieldPath, key, value *yaml.Node) {
 	if t.inputOf != nil && key != nil && value != nil {
 		input = t.inputOf(key, value)
 	}
-	t.writes = append(t.writes, write{t.current, path, t.step, input})
+	t.writes = append(t.writes, pendingWrite{t.current, path, t.step, input})
 }
 
 // compare records the smallest fields that differ. A new mapping counts as its fields, since

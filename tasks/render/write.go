@@ -15,8 +15,8 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// checkTarget refuses a file that a resource cannot be added to without harm, or read from again.
-func (w *workspace) checkTarget(name string) error {
+// checkOutputFile refuses a file that a resource cannot be added to without harm, or read from again.
+func (w *workspace) checkOutputFile(name string) error {
 	if !krm.IsStructured(name) {
 		return fmt.Errorf("%s, which is not named like a YAML or JSON file; correct the function", name)
 	}
@@ -26,8 +26,8 @@ func (w *workspace) checkTarget(name string) error {
 	return nil
 }
 
-// write returns the package with what the mutators changed.
-func (w *workspace) write() (*regraft.Package, error) {
+// writePackage returns the package with what the mutators changed.
+func (w *workspace) writePackage() (*regraft.Package, error) {
 	// A resource either stays in its place, or arrives at the end of a file.
 	stays, arrivals := make(map[*resource]bool, len(w.resources)), map[string][]*resource{}
 	for _, r := range w.resources {
@@ -88,19 +88,19 @@ func (source *sourceFile) documents(stays map[*resource]bool, arrivals []*resour
 		for _, r := range source.docs[i] {
 			edits[r.stored] = nil
 			if stays[r] {
-				spliced, err := r.spliced()
+				spliced, err := r.splicedValue()
 				if err != nil {
 					return nil, err
 				}
 				edits[r.stored] = spliced
 			}
 		}
-		if root := edited(doc.Root, edits); root != nil {
+		if root := replaceResources(doc.Root, edits); root != nil {
 			docs = append(docs, doc.WithRoot(root))
 		}
 	}
 	for _, r := range arrivals {
-		root, err := r.spliced()
+		root, err := r.splicedValue()
 		if err != nil {
 			return nil, err
 		}
@@ -113,8 +113,8 @@ func (source *sourceFile) documents(stays map[*resource]bool, arrivals []*resour
 	return docs, nil
 }
 
-// edited replaces the resources in a document, or in a List. Nil stands for one that is gone.
-func edited(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node) *yamldoc.Node {
+// replaceResources replaces the resources in a document or a List. A nil edit deletes the resource.
+func replaceResources(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node) *yamldoc.Node {
 	if replacement, ok := edits[node]; ok {
 		return replacement
 	}
@@ -124,7 +124,7 @@ func edited(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node) *yamldoc.
 	items := node.Get("items")
 	var entries []*yamldoc.Entry
 	for _, item := range items.Entries {
-		if value := edited(item.Value, edits); value != nil {
+		if value := replaceResources(item.Value, edits); value != nil {
 			entries = append(entries, item.WithValue(value))
 		}
 	}
@@ -134,15 +134,15 @@ func edited(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node) *yamldoc.
 	return node.Set(items.WithEntries(entries), "items")
 }
 
-// spliced returns the resource's present value, in the spelling that it was read in.
-func (r *resource) spliced() (*yamldoc.Node, error) {
+// splicedValue returns the resource's present value, in the spelling that it was read in.
+func (r *resource) splicedValue() (*yamldoc.Node, error) {
 	if r.node == r.original {
 		return r.stored, nil
 	}
 	node := r.node
 	if r.stored != nil && hasAliases(r.stored) {
 		node = yaml.CopyYNode(node)
-		collapse(r.stored, node)
+		restoreAliases(r.stored, node)
 	}
 	want, err := yamldoc.FromYAML(node)
 	if err != nil {

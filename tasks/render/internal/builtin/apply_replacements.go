@@ -20,8 +20,8 @@ import (
 // package pins skips missing fields and copies a value with its type, and the filter now does neither.
 type replacer struct {
 	items []*yaml.RNode
-	// early is true up to v0.1.1.
-	early bool
+	// isEarlyVersion is true up to v0.1.1.
+	isEarlyVersion bool
 	// sources holds where each written node came from.
 	sources map[*yaml.Node]string
 }
@@ -33,7 +33,7 @@ func applyReplacements(ctx context.Context, call *Call) error {
 	if err := call.readConfig(nil, &config, "ApplyReplacements"); err != nil {
 		return err
 	}
-	r := replacer{items: call.Items, early: call.before("v0.1.2"), sources: map[*yaml.Node]string{}}
+	r := replacer{items: call.Items, isEarlyVersion: call.olderThan("v0.1.2"), sources: map[*yaml.Node]string{}}
 	call.InputOf = func(_, value *yaml.Node) string { return r.sources[value] }
 	for i, replacement := range config.Replacements {
 		if err := r.apply(ctx, replacement); err != nil {
@@ -55,11 +55,11 @@ func (r *replacer) apply(ctx context.Context, replacement types.Replacement) err
 		if target == nil || target.Select == nil {
 			return errors.New("a target has no select; say which resources it means")
 		}
-		err := forEach(ctx, r.items, func(item *yaml.RNode) error {
+		err := forEachItem(ctx, r.items, func(item *yaml.RNode) error {
 			if selected, err := isTarget(item, target); err != nil || !selected {
 				return err
 			}
-			return keepingText(item, func() error { return r.write(item, target, value, source) })
+			return preserveTextFields(item, func() error { return r.write(item, target, value, source) })
 		})
 		if err != nil {
 			return err
@@ -88,15 +88,15 @@ func (r *replacer) read(replacement types.Replacement) (value *yaml.Node, source
 		return nil, "", fmt.Errorf("its source, %s, has no value at %s; set one", locate(matches[0]), path)
 	}
 	value = yaml.CopyYNode(found.YNode())
-	tree.Delete(value, IsBookkeeping)
-	tree.Delete(tree.Field(value, "annotations"), IsBookkeeping)
+	tree.Delete(value, IsStepAnnotation)
+	tree.Delete(tree.Field(value, "annotations"), IsStepAnnotation)
 	value.HeadComment, value.LineComment, value.FootComment = "", "", ""
 	if options := selector.Options; options != nil && options.Delimiter != "" {
 		parts := strings.Split(value.Value, options.Delimiter)
 		if value.Kind != yaml.ScalarNode || options.Index < 0 || options.Index >= len(parts) {
 			return nil, "", fmt.Errorf("its source, %s, has no part %d at %s; correct options.index", locate(matches[0]), options.Index, path)
 		}
-		setPart(value, parts[options.Index])
+		setScalarText(value, parts[options.Index])
 	}
 	return value, path + " of " + identify(matches[0]).String(), nil
 }
@@ -133,7 +133,7 @@ var errNotAPath = errors.New("the path does not fit the resource's mappings and 
 
 // lookUp does not pass on kyaml's errors, which quote the resource's content.
 func (r *replacer) lookUp(item *yaml.RNode, path []string, create yaml.Kind) ([]*yaml.Node, error) {
-	if r.early {
+	if r.isEarlyVersion {
 		found, err := item.Pipe(yaml.PathGetter{Path: path, Create: create})
 		switch {
 		case err != nil:
@@ -167,20 +167,20 @@ func (r *replacer) replace(node, value *yaml.Node, options types.FieldOptions) e
 		default:
 			parts[options.Index] = value.Value
 		}
-		setPart(value, strings.Join(parts, options.Delimiter))
+		setScalarText(value, strings.Join(parts, options.Delimiter))
 	}
-	if r.early || node.Kind != yaml.ScalarNode || value.Kind != yaml.ScalarNode {
+	if r.isEarlyVersion || node.Kind != yaml.ScalarNode || value.Kind != yaml.ScalarNode {
 		value.LineComment = node.LineComment
 		*node = *value
 	} else {
-		setPart(node, value.Value)
+		setScalarText(node, value.Value)
 	}
 	return nil
 }
 
-// setPart changes the text of a scalar. A string stays one; any other type would turn the new text
+// setScalarText changes the text of a scalar. A string stays one; any other type would turn the new text
 // into a lie, such as the integer "db:5432", so the text decides it.
-func setPart(node *yaml.Node, value string) {
+func setScalarText(node *yaml.Node, value string) {
 	if node.Value = value; node.Tag != yaml.NodeTagString {
 		node.Tag = ""
 	}

@@ -25,18 +25,18 @@ type setters struct {
 
 func applySetters(ctx context.Context, call *Call) error {
 	s := setters{values: call.configData(), results: map[[2]string]string{}}
-	strict := call.before("v0.2.0")
+	strict := call.olderThan("v0.2.0")
 	if strict && len(s.values) == 0 {
 		return errors.New("it is given no setters; list them in the configuration's data, or move to v0.2")
 	}
 	call.InputOf = func(key, value *yaml.Node) string {
-		return strings.Join(s.named(key.LineComment+value.LineComment), ", ")
+		return strings.Join(s.givenNames(key.LineComment+value.LineComment), ", ")
 	}
-	err := forEach(ctx, call.Items, func(item *yaml.RNode) error {
-		if !hasSetter(item.YNode()) {
+	err := forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
+		if !containsSetter(item.YNode()) {
 			return nil
 		}
-		return keepingText(item, func() error { return s.walk(item.YNode()) })
+		return preserveTextFields(item, func() error { return s.walk(item.YNode()) })
 	})
 	if err == nil && strict && !s.matched {
 		return errors.New("no field has a kpt-set comment for these setters; remove the step, or move to v0.2")
@@ -44,12 +44,12 @@ func applySetters(ctx context.Context, call *Call) error {
 	return err
 }
 
-func isMarked(node *yaml.Node) bool {
+func hasSetterComment(node *yaml.Node) bool {
 	return strings.HasPrefix(node.LineComment, applysetters.SetterCommentIdentifier)
 }
 
-func hasSetter(node *yaml.Node) bool {
-	return isMarked(node) || slices.ContainsFunc(node.Content, hasSetter)
+func containsSetter(node *yaml.Node) bool {
+	return hasSetterComment(node) || slices.ContainsFunc(node.Content, containsSetter)
 }
 
 func (s *setters) walk(node *yaml.Node) error {
@@ -69,14 +69,14 @@ func (s *setters) walk(node *yaml.Node) error {
 }
 
 func (s *setters) setScalar(node *yaml.Node) error {
-	if !isMarked(node) || len(s.named(node.LineComment)) == 0 {
+	if !hasSetterComment(node) || len(s.givenNames(node.LineComment)) == 0 {
 		return nil
 	}
 	field := [2]string{node.LineComment, node.Value}
 	value, known := s.results[field]
 	if !known {
 		var filter applysetters.ApplySetters
-		for _, name := range slices.Sorted(slices.Values(s.named(node.LineComment))) {
+		for _, name := range slices.Sorted(slices.Values(s.givenNames(node.LineComment))) {
 			filter.Setters = append(filter.Setters, applysetters.Setter{Name: name, Value: s.values[name]})
 		}
 		holder := tree.Mapping()
@@ -98,10 +98,10 @@ func (s *setters) setList(key, list *yaml.Node) error {
 	if list.Style == yaml.FlowStyle {
 		marked = list
 	}
-	if list.Kind != yaml.SequenceNode || !isMarked(marked) {
+	if list.Kind != yaml.SequenceNode || !hasSetterComment(marked) {
 		return nil
 	}
-	comment, names := marked.LineComment, s.named(marked.LineComment)
+	comment, names := marked.LineComment, s.givenNames(marked.LineComment)
 	if len(names) == 0 {
 		return nil
 	}
@@ -125,8 +125,8 @@ func (s *setters) setList(key, list *yaml.Node) error {
 	return nil
 }
 
-// named returns those of the given setters that a comment names.
-func (s *setters) named(comment string) []string {
+// givenNames returns those of the given setters that a comment names.
+func (s *setters) givenNames(comment string) []string {
 	var names []string
 	for _, part := range strings.Split(comment, "${")[1:] {
 		name, _, closed := strings.Cut(part, "}")

@@ -96,8 +96,8 @@ func (f Function) version() (version *semver.Version, known bool) {
 	return newest, false
 }
 
-// before reports whether the step pins a version older than release.
-func (c *Call) before(release string) bool {
+// olderThan reports whether the step pins a version older than release.
+func (c *Call) olderThan(release string) bool {
 	return c.version.LessThan(semver.MustParse(release))
 }
 
@@ -110,8 +110,8 @@ func (c *Call) report(severity regraft.Severity, item *yaml.RNode, format string
 	c.Findings = append(c.Findings, finding)
 }
 
-// forEach runs edit on each item, and says of a failure which item it was.
-func forEach(ctx context.Context, items []*yaml.RNode, edit func(*yaml.RNode) error) error {
+// forEachItem runs edit on each item, and says of a failure which item it was.
+func forEachItem(ctx context.Context, items []*yaml.RNode, edit func(*yaml.RNode) error) error {
 	for _, item := range items {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -126,7 +126,7 @@ func forEach(ctx context.Context, items []*yaml.RNode, edit func(*yaml.RNode) er
 	return nil
 }
 
-func oneInput(name string) func(key, value *yaml.Node) string {
+func fixedInput(name string) func(key, value *yaml.Node) string {
 	return func(_, _ *yaml.Node) string { return name }
 }
 

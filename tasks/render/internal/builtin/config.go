@@ -59,8 +59,8 @@ func extraFields(name string, current, former types.FsSlice) (types.FsSlice, err
 	return append(current, former...), nil
 }
 
-// specsFor returns field specs of the given paths for one kind.
-func specsFor(group, kind string, create bool, paths ...string) types.FsSlice {
+// fieldSpecs returns field specs of the given paths for one kind.
+func fieldSpecs(group, kind string, create bool, paths ...string) types.FsSlice {
 	specs := make(types.FsSlice, len(paths))
 	for i, path := range paths {
 		specs[i] = types.FieldSpec{Path: path, CreateIfNotPresent: create}

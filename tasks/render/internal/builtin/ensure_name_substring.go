@@ -27,9 +27,9 @@ func ensureNameSubstring(ctx context.Context, call *Call) error {
 	if err := call.readConfig(&data, &config, "EnsureNameSubstring"); err != nil {
 		return err
 	}
-	call.InputOf = oneInput("substring")
+	call.InputOf = fixedInput("substring")
 	for key, value := range data {
-		config.EditMode, config.Substring, call.InputOf = key, value, oneInput(key)
+		config.EditMode, config.Substring, call.InputOf = key, value, fixedInput(key)
 	}
 	switch {
 	case len(data) > 1:
@@ -44,7 +44,7 @@ func ensureNameSubstring(ctx context.Context, call *Call) error {
 		return err
 	}
 	filter := fsslice.Filter{
-		FsSlice:    append(specsFor("", "", false, "metadata/name"), extra...),
+		FsSlice:    append(fieldSpecs("", "", false, "metadata/name"), extra...),
 		CreateKind: yaml.ScalarNode,
 		SetValue: func(name *yaml.RNode) error {
 			switch node := name.YNode(); {
@@ -60,7 +60,7 @@ func ensureNameSubstring(ctx context.Context, call *Call) error {
 		},
 	}
 	renamed := renames{}
-	err = forEach(ctx, call.Items, func(item *yaml.RNode) error {
+	err = forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
 		id := identify(item)
 		if slices.Contains([]string{"CustomResourceDefinition", "APIService", "Namespace", "Kptfile"}, id.Kind) {
 			return nil
@@ -73,7 +73,7 @@ func ensureNameSubstring(ctx context.Context, call *Call) error {
 		return err
 	}
 	for _, item := range call.Items {
-		renamed.follow(item)
+		renamed.updateReferences(item)
 	}
 	return nil
 }

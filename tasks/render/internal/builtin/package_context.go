@@ -43,6 +43,6 @@ func generatePackageContext(_ context.Context, call *Call) error {
 	if index < 0 {
 		index, call.Items = len(call.Items), append(call.Items, yaml.MustParse(packageContext))
 	}
-	call.InputOf = oneInput("the Kptfile's metadata.name")
+	call.InputOf = fixedInput("the Kptfile's metadata.name")
 	return tree.Set(call.Items[index].YNode(), kptfile.GetName(), "data", "name")
 }

@@ -90,7 +90,7 @@ func (r renames) add(old regraft.ResourceID, name string) {
 	}
 	r[regraft.ResourceID{Kind: old.Kind, Name: old.Name}] = name
 	if scopeOf(old) != clusterWide {
-		r[regraft.ResourceID{Kind: old.Kind, Namespace: orDefault(old.Namespace), Name: old.Name}] = name
+		r[regraft.ResourceID{Kind: old.Kind, Namespace: namespaceOrDefault(old.Namespace), Name: old.Name}] = name
 	}
 }
 
@@ -103,17 +103,17 @@ func (r renames) lookUp(kind, namespace, name string) (string, bool) {
 	return renamed, ok
 }
 
-// follow updates the references in item.
-func (r renames) follow(item *yaml.RNode) {
+// updateReferences updates the references in item.
+func (r renames) updateReferences(item *yaml.RNode) {
 	id := identify(item)
 	namespace := ""
 	if scopeOf(id) != clusterWide {
-		namespace = orDefault(id.Namespace)
+		namespace = namespaceOrDefault(id.Namespace)
 	}
-	r.followIn(item.YNode(), references[id.Kind], namespace)
+	r.updateReferencesIn(item.YNode(), references[id.Kind], namespace)
 	if path := podSpecPath(id.Kind); path != "" {
 		for _, pod := range tree.Find(item.YNode(), path) {
-			r.followIn(pod, podReferences, namespace)
+			r.updateReferencesIn(pod, podReferences, namespace)
 		}
 	}
 	editDependencies(item, func(dependency *regraft.ResourceID) {
@@ -123,7 +123,7 @@ func (r renames) follow(item *yaml.RNode) {
 	})
 }
 
-func (r renames) followIn(node *yaml.Node, references []reference, ownNamespace string) {
+func (r renames) updateReferencesIn(node *yaml.Node, references []reference, ownNamespace string) {
 	for _, ref := range references {
 		for _, holder := range tree.Find(node, ref.path) {
 			kind, namespace := cmp.Or(ref.kind, tree.Text(holder, "kind")), cmp.Or(tree.Text(holder, "namespace"), ownNamespace)

@@ -26,8 +26,8 @@ func annotation(item *yaml.RNode, key string) string {
 	return tree.Text(item.YNode(), "metadata", "annotations", key)
 }
 
-// IsBookkeeping reports whether an annotation is one that a renderer adds for the time of a step.
-func IsBookkeeping(key string) bool {
+// IsStepAnnotation reports whether an annotation is one that a renderer adds for the time of a step.
+func IsStepAnnotation(key string) bool {
 	switch key {
 	case "config.kubernetes.io/path", "config.kubernetes.io/index", "config.k8s.io/id":
 		return true
@@ -44,8 +44,8 @@ func withoutLocalConfig(items []*yaml.RNode) []*yaml.RNode {
 	return slices.DeleteFunc(slices.Clone(items), isLocalConfig)
 }
 
-// orDefault returns the namespace that a resource without one is taken to be in.
-func orDefault(namespace string) string {
+// namespaceOrDefault returns the namespace that a resource without one is taken to be in.
+func namespaceOrDefault(namespace string) string {
 	if namespace == "" {
 		return "default"
 	}
@@ -174,9 +174,9 @@ func textFields(item *yaml.RNode) []*yaml.Node {
 	return fields
 }
 
-// keepingText runs an edit that lets a value's spelling decide its type, and then turns back into
+// preserveTextFields runs an edit that lets a value's spelling decide its type, and then turns back into
 // strings those that would make the resource invalid, such as the label 1.10.
-func keepingText(item *yaml.RNode, edit func() error) error {
+func preserveTextFields(item *yaml.RNode, edit func() error) error {
 	wereText := slices.DeleteFunc(textFields(item), func(node *yaml.Node) bool { return node.ShortTag() != yaml.NodeTagString })
 	err := edit()
 	for _, node := range wereText {

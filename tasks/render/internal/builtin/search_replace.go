@@ -30,14 +30,14 @@ func searchReplace(ctx context.Context, call *Call) error {
 	if err != nil {
 		return err
 	}
-	call.InputOf = oneInput("put-value")
-	return forEach(ctx, call.Items, func(item *yaml.RNode) error {
+	call.InputOf = fixedInput("put-value")
+	return forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
 		file := annotation(item, kioutil.PathAnnotation)
 		if s.filePath != "" && !matchSteps(strings.Split(s.filePath, "/"), strings.Split(file, "/"), matchFileName) {
 			return nil
 		}
-		return keepingText(item, func() error {
-			if s.creates() {
+		return preserveTextFields(item, func() error {
+			if s.createsField() {
 				node, err := tree.Ensure(item.YNode(), strings.Split(s.path, ".")...)
 				if err != nil {
 					return err
@@ -79,8 +79,8 @@ func readSearch(data map[string]string) (*search, error) {
 	return s, nil
 }
 
-// creates reports whether the search names one field, which is then set wherever it is missing too.
-func (s *search) creates() bool {
+// createsField reports whether the search names one field, which is then set wherever it is missing too.
+func (s *search) createsField() bool {
 	return s.putValue != "" && s.value == "" && s.regex == nil &&
 		!strings.ContainsAny(s.path, "*[") && !slices.Contains(strings.Split(s.path, "."), "")
 }
@@ -91,7 +91,7 @@ func (s *search) walk(key, node *yaml.Node, at string, found func(string)) error
 	switch node.Kind {
 	case yaml.MappingNode:
 		for key, value := range tree.Entries(node) {
-			if at == "metadata.annotations" && IsBookkeeping(key.Value) {
+			if at == "metadata.annotations" && IsStepAnnotation(key.Value) {
 				continue
 			}
 			if err := s.walk(key, value, strings.TrimPrefix(at+"."+key.Value, "."), found); err != nil {

@@ -27,5 +27,5 @@ func setAnnotations(ctx context.Context, call *Call) error {
 	}
 	call.InputOf = keyAsInput
 	filter := annotations.Filter{Annotations: config.Annotations, FsSlice: append(extra, metadataFields("annotations")...)}
-	return forEach(ctx, call.Items, func(item *yaml.RNode) error { return applyFilter(filter, item) })
+	return forEachItem(ctx, call.Items, func(item *yaml.RNode) error { return applyFilter(filter, item) })
 }

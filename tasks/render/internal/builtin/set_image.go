@@ -25,22 +25,22 @@ func setImage(ctx context.Context, call *Call) error {
 		return errors.New("its configuration has no name; set it to the image to replace")
 	case image.NewName == "" && image.NewTag == "" && image.Digest == "":
 		return errors.New("its configuration changes nothing; set newName, newTag or digest")
-	case image.NewTag != "" && image.Digest != "" && call.before("v0.1.2"):
+	case image.NewTag != "" && image.Digest != "" && call.olderThan("v0.1.2"):
 		return errors.New("its configuration has both newTag and digest; remove one")
 	case image.Digest != "":
 		image.NewTag = ""
-		call.InputOf = oneInput("digest")
+		call.InputOf = fixedInput("digest")
 	case image.NewTag != "":
-		call.InputOf = oneInput("newTag")
+		call.InputOf = fixedInput("newTag")
 	default:
-		call.InputOf = oneInput("newName")
+		call.InputOf = fixedInput("newName")
 	}
 	// The filter would panic on such a name.
 	if _, err := regexp.Compile(image.Name); err != nil {
 		return fmt.Errorf("its configuration's name must be a regular expression: %w", err)
 	}
-	filter := imagetag.Filter{ImageTag: image, FsSlice: append(config.Fields, specsFor("", "", false,
+	filter := imagetag.Filter{ImageTag: image, FsSlice: append(config.Fields, fieldSpecs("", "", false,
 		"spec/containers[]/image", "spec/initContainers[]/image",
 		"spec/template/spec/containers[]/image", "spec/template/spec/initContainers[]/image")...)}
-	return forEach(ctx, call.Items, func(item *yaml.RNode) error { return applyFilter(filter, item) })
+	return forEachItem(ctx, call.Items, func(item *yaml.RNode) error { return applyFilter(filter, item) })
 }

@@ -23,7 +23,7 @@ type labelsConfig struct {
 func setLabels(ctx context.Context, call *Call) error {
 	call.InputOf = keyAsInput
 	var config labelsConfig
-	if call.before("v0.2.0") {
+	if call.olderThan("v0.2.0") {
 		if err := call.readConfig(&config.Labels, &config, "SetLabels", "SetLabelConfig"); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func setLabels(ctx context.Context, call *Call) error {
 		call.report(regraft.SeverityWarning, nil, "only v0.1 takes additional fields; this version leaves them out")
 	}
 	keys := slices.Sorted(maps.Keys(config.Labels))
-	return forEach(ctx, withoutLocalConfig(call.Items), func(item *yaml.RNode) error {
+	return forEachItem(ctx, withoutLocalConfig(call.Items), func(item *yaml.RNode) error {
 		added, overwritten := labelPlaces(item)
 		for _, key := range keys {
 			for _, place := range added {
@@ -118,8 +118,8 @@ func setCommonLabels(ctx context.Context, call *Call, config labelsConfig) error
 	}
 	others := slices.Concat(extra, commonLabelFields())
 	// A field spec cannot ask for the core group, and other groups' Services have no selector.
-	core := slices.Concat(others, specsFor("", "Service", true, "spec/selector"))
-	return forEach(ctx, call.Items, func(item *yaml.RNode) error {
+	core := slices.Concat(others, fieldSpecs("", "Service", true, "spec/selector"))
+	return forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
 		filter := labels.Filter{Labels: config.Labels, FsSlice: others}
 		if identify(item).Group == "" {
 			filter.FsSlice = core
@@ -138,17 +138,17 @@ func commonLabelFields() types.FsSlice {
 	}
 	return slices.Concat(
 		metadataFields("labels"),
-		specsFor("", "ReplicationController", true, "spec/selector"),
-		specsFor("", "Deployment", true, selector),
-		specsFor("", "ReplicaSet", true, selector),
-		specsFor("", "DaemonSet", true, selector),
-		specsFor("apps", "StatefulSet", true, selector, "spec/volumeClaimTemplates[]/metadata/labels"),
-		specsFor("apps", "Deployment", false, scheduling...),
-		specsFor("apps", "StatefulSet", false, scheduling...),
-		specsFor("batch", "Job", false, selector),
-		specsFor("batch", "CronJob", false, "spec/jobTemplate/spec/selector/matchLabels"),
-		specsFor("policy", "PodDisruptionBudget", false, selector),
-		specsFor("networking.k8s.io", "NetworkPolicy", false,
+		fieldSpecs("", "ReplicationController", true, "spec/selector"),
+		fieldSpecs("", "Deployment", true, selector),
+		fieldSpecs("", "ReplicaSet", true, selector),
+		fieldSpecs("", "DaemonSet", true, selector),
+		fieldSpecs("apps", "StatefulSet", true, selector, "spec/volumeClaimTemplates[]/metadata/labels"),
+		fieldSpecs("apps", "Deployment", false, scheduling...),
+		fieldSpecs("apps", "StatefulSet", false, scheduling...),
+		fieldSpecs("batch", "Job", false, selector),
+		fieldSpecs("batch", "CronJob", false, "spec/jobTemplate/spec/selector/matchLabels"),
+		fieldSpecs("policy", "PodDisruptionBudget", false, selector),
+		fieldSpecs("networking.k8s.io", "NetworkPolicy", false,
 			"spec/podSelector/matchLabels", "spec/ingress/from/podSelector/matchLabels", "spec/egress/to/podSelector/matchLabels"),
 	)
 }
@@ -158,13 +158,13 @@ func metadataFields(name string) types.FsSlice {
 	own := "metadata/" + name
 	template := "spec/template/" + own
 	return slices.Concat(
-		specsFor("", "", true, own),
-		specsFor("", "ReplicationController", true, template),
-		specsFor("", "Deployment", true, template),
-		specsFor("", "ReplicaSet", true, template),
-		specsFor("", "DaemonSet", true, template),
-		specsFor("apps", "StatefulSet", true, template),
-		specsFor("batch", "Job", true, template),
-		specsFor("batch", "CronJob", true, "spec/jobTemplate/"+own, "spec/jobTemplate/"+template),
+		fieldSpecs("", "", true, own),
+		fieldSpecs("", "ReplicationController", true, template),
+		fieldSpecs("", "Deployment", true, template),
+		fieldSpecs("", "ReplicaSet", true, template),
+		fieldSpecs("", "DaemonSet", true, template),
+		fieldSpecs("apps", "StatefulSet", true, template),
+		fieldSpecs("batch", "Job", true, template),
+		fieldSpecs("batch", "CronJob", true, "spec/jobTemplate/"+own, "spec/jobTemplate/"+template),
 	)
 }

@@ -28,15 +28,15 @@ type namespaceConfig struct {
 func setNamespace(ctx context.Context, call *Call) error {
 	config, err := readNamespaceConfig(call)
 	switch {
-	case err != nil && (call.before("v0.3.0") || !call.before("v0.4.0") && call.before("v0.4.2")):
+	case err != nil && (call.olderThan("v0.3.0") || !call.olderThan("v0.4.0") && call.olderThan("v0.4.2")):
 		return err
 	case err != nil:
 		// These versions exit with 0, and packages carry the step unconfigured.
 		call.report(regraft.SeverityError, nil, "no namespace was set: %v", err)
 		return nil
-	case call.before("v0.3.0"):
+	case call.olderThan("v0.3.0"):
 		return setEveryNamespace(ctx, call, config)
-	case call.before("v0.4.0"):
+	case call.olderThan("v0.4.0"):
 		return replaceOneNamespace(call, config)
 	}
 	return replaceNamespaces(call, config)
@@ -45,14 +45,14 @@ func setNamespace(ctx context.Context, call *Call) error {
 func readNamespaceConfig(call *Call) (namespaceConfig, error) {
 	var config namespaceConfig
 	kinds := []string{"SetNamespace"}
-	if call.before("v0.3.0") {
+	if call.olderThan("v0.3.0") {
 		kinds = append(kinds, "SetNamespaceConfig")
 	}
 	if err := call.readConfig(&config, &config, kinds...); err != nil {
 		return config, err
 	}
 	input := "namespace"
-	if config.Namespace == "" && call.Config.GetName() == packageContextName && !call.before("v0.3.0") {
+	if config.Namespace == "" && call.Config.GetName() == packageContextName && !call.olderThan("v0.3.0") {
 		input, config.Namespace = "name", call.configData()["name"]
 	}
 	if config.Namespace == "" {
@@ -61,10 +61,10 @@ func readNamespaceConfig(call *Call) (namespaceConfig, error) {
 	if config.Matcher == "" {
 		config.Matcher = call.configData()["namespaceMatcher"]
 	}
-	if (config.Fields != nil || config.FormerFields != nil) && !call.before("v0.3.0") {
+	if (config.Fields != nil || config.FormerFields != nil) && !call.olderThan("v0.3.0") {
 		call.report(regraft.SeverityWarning, nil, "only v0.1 and v0.2 take additional fields; this version leaves them out")
 	}
-	call.InputOf = oneInput(input)
+	call.InputOf = fixedInput(input)
 	return config, nil
 }
 
@@ -123,7 +123,7 @@ func setEveryNamespace(ctx context.Context, call *Call, config namespaceConfig) 
 		return err
 	}
 	accounts := map[string]bool{}
-	if !call.before("v0.2.0") {
+	if !call.olderThan("v0.2.0") {
 		for _, item := range call.Items {
 			if id := identify(item); id.Kind == "ServiceAccount" {
 				accounts[id.Name] = true
@@ -134,7 +134,7 @@ func setEveryNamespace(ctx context.Context, call *Call, config namespaceConfig) 
 		name := tree.Text(node, "name")
 		return name == "default" || tree.Text(node, "kind") == "ServiceAccount" && accounts[name]
 	}
-	return forEach(ctx, call.Items, func(item *yaml.RNode) error {
+	return forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
 		for _, f := range namespaceFields(item, scopeOf(identify(item)) != clusterWide, subject) {
 			if err := tree.Set(f.holder, config.Namespace, f.key); err != nil {
 				return err
@@ -161,7 +161,7 @@ func replaceOneNamespace(call *Call, config namespaceConfig) error {
 		call.report(regraft.SeverityError, nil, "no namespace was set: %v", err)
 		return nil
 	}
-	return moveTo(config.Namespace, items, slices.DeleteFunc(fields, func(f namespaceField) bool { return f.get() != old }))
+	return setNamespaceFields(config.Namespace, items, slices.DeleteFunc(fields, func(f namespaceField) bool { return f.get() != old }))
 }
 
 func namespaceToReplace(fields []namespaceField, matcher string) (string, error) {
@@ -195,24 +195,24 @@ func namespaceToReplace(fields []namespaceField, matcher string) (string, error)
 
 // replaceNamespaces is v0.4.
 func replaceNamespaces(call *Call, config namespaceConfig) error {
-	early, items := call.before("v0.4.2"), withoutLocalConfig(call.Items)
+	isEarlyVersion, items := call.olderThan("v0.4.2"), withoutLocalConfig(call.Items)
 	var fields []namespaceField
 	for _, item := range items {
 		id := identify(item)
 		own := scopeOf(id) == namespaced || scopeOf(id) == unknownScope && hasNamespace(tree.Field(item.YNode(), "metadata"))
 		fields = append(fields, namespaceFields(item, own, func(subject *yaml.Node) bool {
-			return hasNamespace(subject) && (early || id.Kind == "ClusterRoleBinding")
+			return hasNamespace(subject) && (isEarlyVersion || id.Kind == "ClusterRoleBinding")
 		})...)
 	}
-	if config.Matcher != "" && !early {
+	if config.Matcher != "" && !isEarlyVersion {
 		fields = slices.DeleteFunc(fields, func(f namespaceField) bool {
-			return orDefault(f.get()) != config.Matcher && upstreamNamespace(f) != config.Matcher
+			return namespaceOrDefault(f.get()) != config.Matcher && upstreamNamespace(f) != config.Matcher
 		})
 	}
-	if err := moveTo(config.Namespace, items, fields); err != nil {
+	if err := setNamespaceFields(config.Namespace, items, fields); err != nil {
 		return err
 	}
-	if early {
+	if isEarlyVersion {
 		reportDuplicates(call, items)
 	}
 	return nil
@@ -230,11 +230,11 @@ func upstreamNamespace(f namespaceField) string {
 	}
 }
 
-// moveTo sets the fields, and lets dependencies on resources that are now in the namespace follow.
-func moveTo(namespace string, items []*yaml.RNode, fields []namespaceField) error {
+// setNamespaceFields sets the fields, and lets dependencies on resources that are now in the namespace follow.
+func setNamespaceFields(namespace string, items []*yaml.RNode, fields []namespaceField) error {
 	left := map[string]bool{}
 	for _, f := range fields {
-		left[orDefault(f.get())] = true
+		left[namespaceOrDefault(f.get())] = true
 		if err := f.set(namespace); err != nil {
 			return err
 		}

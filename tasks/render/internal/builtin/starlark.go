@@ -25,7 +25,7 @@ func runStarlark(ctx context.Context, call *Call) error {
 		Name:        call.Config.GetName(),
 		Source:      config.Source,
 		Config:      call.Config.YNode(),
-		LooseGroups: !call.before("v0.5.2"),
+		LooseGroups: !call.olderThan("v0.5.2"),
 	}
 	for _, item := range call.Items {
 		script.Items = append(script.Items, item.YNode())

@@ -12,10 +12,10 @@ import (
 )
 
 // SameValue reports whether two nodes mean the same, whatever their spelling and order of keys.
-func SameValue(a, b *yaml.Node) bool { return same(a, b, false) }
+func SameValue(a, b *yaml.Node) bool { return sameNode(a, b, false) }
 
-// same with comments also holds a line comment that is new or different in after for a change.
-func same(before, after *yaml.Node, comments bool) bool {
+// sameNode with comments also holds a line comment that is new or different in after for a change.
+func sameNode(before, after *yaml.Node, comments bool) bool {
 	if before == after {
 		return true
 	}
@@ -26,13 +26,13 @@ func same(before, after *yaml.Node, comments bool) bool {
 	case yaml.MappingNode:
 		for i, at := range PairKeys(before, after) {
 			if at < 0 || comments && !keepsComment(before.Content[at], after.Content[i]) ||
-				!same(before.Content[at+1], after.Content[i+1], comments) {
+				!sameNode(before.Content[at+1], after.Content[i+1], comments) {
 				return false
 			}
 		}
 		return true
 	case yaml.SequenceNode:
-		return slices.EqualFunc(before.Content, after.Content, func(a, b *yaml.Node) bool { return same(a, b, comments) })
+		return slices.EqualFunc(before.Content, after.Content, func(a, b *yaml.Node) bool { return sameNode(a, b, comments) })
 	}
 	return sameScalar(before, after)
 }
@@ -144,11 +144,11 @@ func elementKey(node *yaml.Node) string {
 	return strings.Join(scalars, "\x00")
 }
 
-// Restore gives after, which a function made of before, the line comments that it lost, since a
+// RestoreUnchanged gives after, which a function made of before, the line comments that it lost, since a
 // later function may need them. Every part that did not change is replaced by before's own node, so
 // the result is before itself if nothing changed. Only after is modified.
-func Restore(before, after *yaml.Node) *yaml.Node {
-	if same(before, after, true) {
+func RestoreUnchanged(before, after *yaml.Node) *yaml.Node {
+	if sameNode(before, after, true) {
 		return before
 	}
 	if before.Kind != after.Kind {
@@ -166,7 +166,7 @@ func Restore(before, after *yaml.Node) *yaml.Node {
 			if key.LineComment == "" && value.LineComment == "" {
 				key.LineComment = before.Content[at].LineComment
 			}
-			after.Content[i+1] = Restore(before.Content[at+1], value)
+			after.Content[i+1] = RestoreUnchanged(before.Content[at+1], value)
 			if key.LineComment != "" && after.Content[i+1] == value && value.Kind != yaml.ScalarNode && len(value.Content) > 0 {
 				value.LineComment, value.Style = "", 0
 			}
@@ -174,7 +174,7 @@ func Restore(before, after *yaml.Node) *yaml.Node {
 	case yaml.SequenceNode:
 		for i, at := range PairElements(before, after) {
 			if at >= 0 {
-				after.Content[i] = Restore(before.Content[at], after.Content[i])
+				after.Content[i] = RestoreUnchanged(before.Content[at], after.Content[i])
 			}
 		}
 	}

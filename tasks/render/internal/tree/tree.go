@@ -1,5 +1,5 @@
-// Package tree reads and edits YAML nodes that hold no aliases. Unlike kyaml's helpers, it takes
-// nil and nodes of the wrong kind in its stride, and its errors quote no values.
+// Package tree reads and edits YAML nodes that hold no aliases. Unlike kyaml's helpers, it accepts
+// nil and nodes of the wrong kind, and its errors quote no values.
 package tree
 
 import (

@@ -26,18 +26,18 @@ const (
 	formerIDAnnotation    = "config.k8s.io/id"
 )
 
-// loan holds the annotated copies of resources that a function is given.
-type loan struct {
+// functionInput holds the annotated copies of resources that a function is given.
+type functionInput struct {
 	resources []*resource
 	copies    []*yaml.Node
 }
 
-func lend(resources []*resource) (*loan, error) {
-	l := &loan{resources: resources, copies: make([]*yaml.Node, len(resources))}
+func newFunctionInput(resources []*resource) (*functionInput, error) {
+	in := &functionInput{resources: resources, copies: make([]*yaml.Node, len(resources))}
 	counts := map[string]int{}
 	for i, r := range resources {
-		l.copies[i] = tree.Copy(r.node)
-		annotations, err := tree.Ensure(l.copies[i], "metadata", "annotations")
+		in.copies[i] = tree.Copy(r.node)
+		annotations, err := tree.Ensure(in.copies[i], "metadata", "annotations")
 		if err == nil && tree.IsNull(annotations) {
 			*annotations = *tree.Mapping()
 		}
@@ -47,7 +47,7 @@ func lend(resources []*resource) (*loan, error) {
 		file := r.file()
 		index, id := strconv.Itoa(counts[file]), strconv.Itoa(i+1)
 		counts[file]++
-		tree.Delete(annotations, builtin.IsBookkeeping)
+		tree.Delete(annotations, builtin.IsStepAnnotation)
 		for _, entry := range [][2]string{
 			{pathAnnotation, r.path}, {indexAnnotation, index}, {idAnnotation, id}, {builtin.PackagePathAnnotation, r.dir},
 			{formerPathAnnotation, r.path}, {formerIndexAnnotation, index}, {formerIDAnnotation, id},
@@ -55,33 +55,33 @@ func lend(resources []*resource) (*loan, error) {
 			tree.Add(annotations, entry[0], tree.String(entry[1]))
 		}
 	}
-	return l, nil
+	return in, nil
 }
 
-func (l *loan) items() []*yaml.RNode {
-	items := make([]*yaml.RNode, len(l.copies))
-	for i, node := range l.copies {
+func (in *functionInput) items() []*yaml.RNode {
+	items := make([]*yaml.RNode, len(in.copies))
+	for i, node := range in.copies {
 		items[i] = yaml.NewRNode(node)
 	}
 	return items
 }
 
-// returned is an item of a function's output.
-type returned struct {
+// outputItem is an item of a function's output.
+type outputItem struct {
 	node      *yaml.Node
 	dir, path string
-	// from is the resource that it continues, or nil if it is new.
+	// from is the input resource that the item is a new version of, or nil for a generated item.
 	from *resource
 }
 
-// takeBack replaces the resources of a loan with a mutator's output.
-func (w *workspace) takeBack(s *step, l *loan, call *builtin.Call) error {
-	output, err := l.match(call.Items, s.dir)
+// applyOutput replaces the input resources with a mutator's output.
+func (w *workspace) applyOutput(s *step, in *functionInput, call *builtin.Call) error {
+	output, err := in.readOutput(call.Items, s.dir)
 	if err != nil {
 		return err
 	}
-	gone := make(map[*resource]bool, len(l.resources))
-	for _, r := range l.resources {
+	gone := make(map[*resource]bool, len(in.resources))
+	for _, r := range in.resources {
 		gone[r] = true
 	}
 	trace := tracer{workspace: w, step: s.name(), inputOf: call.InputOf}
@@ -95,33 +95,33 @@ func (w *workspace) takeBack(s *step, l *loan, call *builtin.Call) error {
 		moved := r.dir != item.dir || r.path != item.path
 		r.dir, r.path = item.dir, item.path
 		if moved {
-			if err := w.checkTarget(r.file()); err != nil {
+			if err := w.checkOutputFile(r.file()); err != nil {
 				return fmt.Errorf("it puts %s in %w", tree.Identify(item.node), err)
 			}
 		}
 		before := r.node
-		r.node = withoutBookkeeping(item.node, before)
+		r.node = withoutStepAnnotations(item.node, before)
 		if before != nil {
-			r.node = tree.Restore(before, r.node)
+			r.node = tree.RestoreUnchanged(before, r.node)
 		}
-		trace.resource(r, before, r.node)
+		trace.traceResource(r, before, r.node)
 	}
-	for _, r := range l.resources {
+	for _, r := range in.resources {
 		if gone[r] {
-			trace.resource(r, r.node, nil)
+			trace.traceResource(r, r.node, nil)
 		}
 	}
 	w.resources = slices.DeleteFunc(w.resources, func(r *resource) bool { return gone[r] })
 	return nil
 }
 
-// match finds out where each item of the output belongs, and which resource it continues.
-func (l *loan) match(items []*yaml.RNode, runningDir string) ([]returned, error) {
-	byCopy := make(map[*yaml.Node]*resource, len(l.copies))
-	for i, node := range l.copies {
-		byCopy[node] = l.resources[i]
+// readOutput finds the file of each output item, and the input resource that the item is a new version of.
+func (in *functionInput) readOutput(items []*yaml.RNode, runningDir string) ([]outputItem, error) {
+	byCopy := make(map[*yaml.Node]*resource, len(in.copies))
+	for i, node := range in.copies {
+		byCopy[node] = in.resources[i]
 	}
-	output := make([]returned, len(items))
+	output := make([]outputItem, len(items))
 	seen := make(map[*yaml.Node]bool, len(items))
 	for i, item := range items {
 		node := item.YNode()
@@ -134,31 +134,31 @@ func (l *loan) match(items []*yaml.RNode, runningDir string) ([]returned, error)
 		}
 		seen[node] = true
 		annotations := tree.Field(node, "metadata", "annotations")
-		if named := l.resourceNamedBy(annotations); from == nil {
+		if named := in.resourceByID(annotations); from == nil {
 			from = named
 		} else if named != nil && named != from {
-			// It was given another resource's annotations, which say nothing about its own place.
+			// The function copied another resource's annotations, which say nothing about this item's file.
 			annotations = nil
 		}
-		output[i] = returned{node: node, from: from}
-		if err := output[i].place(annotations, runningDir); err != nil {
+		output[i] = outputItem{node: node, from: from}
+		if err := output[i].readFileAnnotations(annotations, runningDir); err != nil {
 			return nil, fmt.Errorf("it puts %s %w", tree.Identify(node), err)
 		}
 	}
-	l.settleClaims(output)
+	in.matchResources(output)
 	return output, nil
 }
 
-func (l *loan) resourceNamedBy(annotations *yaml.Node) *resource {
+func (in *functionInput) resourceByID(annotations *yaml.Node) *resource {
 	id, _ := strconv.Atoi(cmp.Or(tree.Text(annotations, idAnnotation), tree.Text(annotations, formerIDAnnotation)))
-	if id < 1 || id > len(l.resources) {
+	if id < 1 || id > len(in.resources) {
 		return nil
 	}
-	return l.resources[id-1]
+	return in.resources[id-1]
 }
 
-// place reads an item's package and file from its annotations.
-func (item *returned) place(annotations *yaml.Node, runningDir string) error {
+// readFileAnnotations reads an item's package and file from its annotations.
+func (item *outputItem) readFileAnnotations(annotations *yaml.Node, runningDir string) error {
 	var known resource
 	if item.from != nil {
 		known = *item.from
@@ -174,15 +174,15 @@ func (item *returned) place(annotations *yaml.Node, runningDir string) error {
 		item.path = path.Join(id.Namespace, strings.ToLower(id.Kind)+"_"+name+".yaml")
 	}
 	item.path = path.Clean(item.path)
-	if !fs.ValidPath(item.path) || !fs.ValidPath(item.dir) || !within(item.dir, runningDir) {
+	if !fs.ValidPath(item.path) || !fs.ValidPath(item.dir) || !isWithin(item.dir, runningDir) {
 		return fmt.Errorf("at an %w: %q is outside its package; correct the function", regraft.ErrUnsafePath, item.path)
 	}
 	return nil
 }
 
-// settleClaims lets each resource be continued by one item at most. An item with the resource's
+// matchResources lets each resource be continued by one item at most. An item with the resource's
 // file and name comes first, even if it was generated afresh; a copy under another name is new.
-func (l *loan) settleClaims(output []returned) {
+func (in *functionInput) matchResources(output []outputItem) {
 	type place struct {
 		dir, path string
 		id        regraft.ResourceID
@@ -190,7 +190,7 @@ func (l *loan) settleClaims(output []returned) {
 	taken := make(map[*resource]bool, len(output))
 	settled := make([]bool, len(output))
 	free := map[place]*resource{}
-	take := func(candidate func(returned) *resource) {
+	take := func(candidate func(outputItem) *resource) {
 		for i, item := range output {
 			if settled[i] {
 				continue
@@ -200,19 +200,19 @@ func (l *loan) settleClaims(output []returned) {
 			}
 		}
 	}
-	take(func(item returned) *resource {
+	take(func(item outputItem) *resource {
 		if item.from != nil && tree.Identify(item.from.node) == tree.Identify(item.node) {
 			return item.from
 		}
 		return nil
 	})
-	take(func(item returned) *resource { return item.from })
-	for _, r := range l.resources {
+	take(func(item outputItem) *resource { return item.from })
+	for _, r := range in.resources {
 		if !taken[r] {
 			free[place{r.dir, r.path, tree.Identify(r.node)}] = r
 		}
 	}
-	take(func(item returned) *resource { return free[place{item.dir, item.path, tree.Identify(item.node)}] })
+	take(func(item outputItem) *resource { return free[place{item.dir, item.path, tree.Identify(item.node)}] })
 	for i := range output {
 		if !settled[i] {
 			output[i].from = nil
@@ -220,15 +220,15 @@ func (l *loan) settleClaims(output []returned) {
 	}
 }
 
-// withoutBookkeeping undoes what lend did to before, which is nil for a new resource.
-func withoutBookkeeping(node, before *yaml.Node) *yaml.Node {
+// withoutStepAnnotations removes the annotations that newFunctionInput added. before is nil for a new resource.
+func withoutStepAnnotations(node, before *yaml.Node) *yaml.Node {
 	annotations, original := tree.Field(node, "metadata", "annotations"), tree.Field(before, "metadata", "annotations")
 	if annotations == nil || annotations.Kind != yaml.MappingNode {
 		return node
 	}
-	tree.Delete(annotations, builtin.IsBookkeeping)
+	tree.Delete(annotations, builtin.IsStepAnnotation)
 	for key, value := range tree.Entries(original) {
-		if builtin.IsBookkeeping(key.Value) {
+		if builtin.IsStepAnnotation(key.Value) {
 			annotations.Content = append(annotations.Content, yaml.CopyYNode(key), yaml.CopyYNode(value))
 		}
 	}
