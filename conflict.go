@@ -78,7 +78,7 @@ const (
 // Conflict is an upstream change that collides with a local one.
 type Conflict struct {
 	// ID is the same in every package that holds back the same upstream change. It comes from the
-	// Subject, the Kind and upstream's new value, and from nothing that is local's or the base's.
+	// Subject, the Kind and upstream's new value, and never from the local or the base value.
 	ID string `json:"id"`
 	// Subject stands for the field or file alone, so it stays the same from release to release.
 	Subject string       `json:"subject"`
@@ -91,7 +91,7 @@ type Conflict struct {
 
 	// Kept is the side that the result holds.
 	Kept Side `json:"kept"`
-	// Settled says that someone chose Kept. If only the default did, the conflict is open.
+	// Settled says that someone chose Kept. A conflict that only the default decided is open.
 	Settled bool `json:"settled"`
 
 	// Task is the index of the replayed task in which the conflict arose. It is 0 outside a replay,

@@ -6,7 +6,7 @@ import (
 )
 
 // FromFS reads a whole file system into a package. Symlinks are recorded, never followed.
-// It passes over .git, and over what git cannot keep: empty directories, sockets and devices.
+// It skips .git, and what git cannot keep: empty directories, sockets and devices.
 func FromFS(fsys fs.FS) (*Package, error) {
 	files := map[string]File{}
 	var size packageSize

@@ -12,8 +12,8 @@ type Guardrails interface {
 	// Mandated returns the functions that are required of the package, in the order in which they
 	// run. The caller runs the mutators after the package's own; Check runs the validators.
 	Mandated(ctx context.Context, req GuardrailRequest) (Pipeline, error)
-	// Check returns a [*ViolationError] if the package must not be written, and otherwise whatever
-	// there is to warn of.
+	// Check returns a [*ViolationError] if the package must not be written, and otherwise any
+	// warnings.
 	Check(ctx context.Context, req GuardrailRequest) ([]Finding, error)
 }
 

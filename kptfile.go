@@ -78,9 +78,9 @@ type kptfileDocument struct {
 	Status   struct{ Conditions []Condition }
 }
 
-// decodeKptfile returns the line of a fault with it.
+// decodeKptfile also returns the line of a fault.
 func decodeKptfile(content string) (doc kptfileDocument, line int, err error) {
-	root, line, err := onlyDocument(content)
+	root, line, err := parseSingleDocument(content)
 	if err != nil {
 		return doc, line, err
 	}
@@ -96,8 +96,8 @@ func decodeKptfile(content string) (doc kptfileDocument, line int, err error) {
 	return doc, line, err
 }
 
-// onlyDocument passes over empty documents.
-func onlyDocument(content string) (root *yaml.Node, line int, err error) {
+// parseSingleDocument skips empty documents.
+func parseSingleDocument(content string) (root *yaml.Node, line int, err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
 		var next yaml.Node
 		switch err := decoder.Decode(&next); {

@@ -58,7 +58,7 @@ func dropIgnorable(r rune) rune {
 	return r
 }
 
-// packageSize holds a growing package to the limits.
+// packageSize checks the limits while files are added to a package.
 type packageSize struct {
 	files int
 	bytes int64

@@ -54,7 +54,7 @@ func ParseRef(text string) (Ref, error) {
 	return Ref{}, fmt.Errorf("%q %s; write REPO.git/DIR@VERSION or REPO//DIR@VERSION", redact.URL(text), fault)
 }
 
-// endOfHost returns where the path begins, since an "@" before that belongs to a user's name.
+// endOfHost returns where the path begins, since an "@" before the path belongs to a user's name.
 func endOfHost(text string) int {
 	if scheme, rest, ok := strings.Cut(text, "://"); ok {
 		host, _, _ := strings.Cut(rest, "/")
@@ -86,7 +86,7 @@ func (r Ref) String() string {
 	return text
 }
 
-// SamePackage reports whether both name one package, at whatever version. It overlooks
+// SamePackage reports whether both name one package, at whatever version. It ignores
 // credentials, a ".git" ending, slashes, the case of the host, and SSH against HTTPS.
 func (r Ref) SamePackage(other Ref) bool {
 	return r.Dir() == other.Dir() && (r.Repo == other.Repo || canonicalRepo(r.Repo) == canonicalRepo(other.Repo))

@@ -19,7 +19,7 @@ type Renderer interface {
 type RenderRequest struct {
 	Package *Package
 	// Extra holds functions from outside the package, such as mandated ones or that of an eval
-	// task. They see every resource, whatever .krmignore hides. An own step that equals one of
+	// task. They see every resource, whatever .krmignore hides. A step of the package that equals one of
 	// them is left out, so that it runs once.
 	Extra Pipeline
 	// Omit leaves out the package's own steps that equal one of these, and runs nothing in their place.
@@ -49,7 +49,7 @@ const (
 	SeverityInfo    Severity = "info"
 )
 
-// Finding is something that a function or a guardrail has to say.
+// Finding is a message from a function or a guardrail.
 type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
@@ -75,7 +75,7 @@ type FunctionError struct {
 	// Step is the step's name, or else its Image, which is the image or command that it runs.
 	Step, Image string
 	Validator   bool
-	// Findings is what the function had to say before it failed.
+	// Findings holds the messages that the function gave before it failed.
 	Findings []Finding
 	Err      error
 }

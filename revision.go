@@ -31,6 +31,6 @@ type RevisionInfo struct {
 	Self Lock `json:"self,omitzero"`
 	// Owner is the controller that manages the package, such as "PackageVariant/edge-1".
 	Owner string `json:"owner,omitempty"`
-	// Token changes whenever the revision does. A write that names an older one is refused.
+	// Token changes whenever the revision does. A write that names an older token is refused.
 	Token string `json:"token,omitempty"`
 }

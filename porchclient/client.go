@@ -30,8 +30,8 @@ type Client struct {
 	namespace string
 	timeout   time.Duration
 	backoff   wait.Backoff
-	// turns holds a semaphore for each repository that a store has written to.
-	turns sync.Map
+	// writeLocks holds a semaphore for each repository that a store has written to.
+	writeLocks sync.Map
 }
 
 // Option changes how a [Client] works.

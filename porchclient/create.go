@@ -65,7 +65,7 @@ func (c *Client) Upgrade(ctx context.Context, draft Draft, upgrade tasks.Upgrade
 	if local.Repository != draft.Repository || local.Package != draft.Package {
 		return nil, fmt.Errorf("%w: %s is no revision of %s in %s", ErrInvalid, local.Name, draft.Package, draft.Repository)
 	}
-	if err := local.requires("upgraded", regraft.Published, regraft.DeletionProposed); err != nil {
+	if err := local.requireLifecycle("upgraded", regraft.Published, regraft.DeletionProposed); err != nil {
 		return nil, err
 	}
 	return c.create(ctx, draft, tasks.Task{Type: tasks.TypeUpgrade, Upgrade: &upgrade})
@@ -75,15 +75,15 @@ func (c *Client) create(ctx context.Context, draft Draft, task tasks.Task) (*Rev
 	if err := draft.validate(); err != nil {
 		return nil, err
 	}
-	if err := c.checkFree(ctx, draft); err != nil {
+	if err := c.checkNameIsFree(ctx, draft); err != nil {
 		return nil, fmt.Errorf("creating %s: %w", draft.name(), err)
 	}
 	return c.post(ctx, draft, task, nil)
 }
 
-// checkFree does what Porch leaves undone for a package with a slash in its name, where it would
-// make a second revision of the same name.
-func (c *Client) checkFree(ctx context.Context, draft Draft) error {
+// checkNameIsFree makes a check that Porch skips for a package with a slash in its name, for which
+// Porch would create a second revision of the same name.
+func (c *Client) checkNameIsFree(ctx context.Context, draft Draft) error {
 	_, err := c.Get(ctx, draft.name())
 	switch {
 	case err == nil:
@@ -134,8 +134,8 @@ func (c *Client) post(ctx context.Context, draft Draft, task tasks.Task, kptfile
 		reply = made.read
 		return true, nil
 	}
-	stillDue := func(ctx context.Context) error { return c.checkFree(ctx, draft) }
-	if err := c.do(ctx, request{method: http.MethodPost, collection: revisions, body: body, landed: landed, stillDue: stillDue}, &reply); err != nil {
+	checkBeforeRetry := func(ctx context.Context) error { return c.checkNameIsFree(ctx, draft) }
+	if err := c.do(ctx, request{method: http.MethodPost, collection: revisions, body: body, landed: landed, checkBeforeRetry: checkBeforeRetry}, &reply); err != nil {
 		return nil, fmt.Errorf("creating %s: %w", draft.name(), err)
 	}
 	return newRevision(reply), nil

@@ -95,7 +95,7 @@ var replyKinds = []struct {
 	{http.StatusGatewayTimeout, "", regraft.ErrUnreachable},
 }
 
-func classify(err error) error {
+func classifyError(err error) error {
 	var reply *apierrors.StatusError
 	if !errors.As(err, &reply) {
 		return &replyError{regraft.ErrUnreachable, err}

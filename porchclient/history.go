@@ -14,7 +14,7 @@ type packageKey struct{ repository, pkg string }
 // history holds the revisions of one package.
 type history []*Revision
 
-func (h history) in(workspace string) *Revision {
+func (h history) inWorkspace(workspace string) *Revision {
 	for _, rev := range h {
 		if rev.Workspace == workspace {
 			return rev
@@ -23,7 +23,8 @@ func (h history) in(workspace string) *Revision {
 	return nil
 }
 
-// latest goes by number. Porch's label for it is shared by packages that end in the same name.
+// latest returns the revision with the highest number. Porch's latest-revision label is unreliable:
+// packages whose paths end in the same name share it.
 func (h history) latest() *Revision {
 	var latest *Revision
 	for _, rev := range h {
@@ -54,8 +55,8 @@ func (h history) owner() string {
 	return ""
 }
 
-// variantDraft returns the unpublished revision in which a PackageVariant upgrades the latest one.
-// Once that is Proposed, it counts only if a store has written it.
+// variantDraft returns the unpublished revision in which a PackageVariant upgrades the latest revision.
+// A Proposed revision counts only if a store has written it.
 func (h history) variantDraft() *Revision {
 	latest := h.latest()
 	for _, rev := range h {

@@ -16,7 +16,7 @@ const approval = "approval"
 // Propose puts a Draft up for approval. Like porchctl, and unlike the server, it refuses one that
 // is not ready. Porch renders the package once more on the way.
 func (c *Client) Propose(ctx context.Context, rev *Revision) (*Revision, error) {
-	if err := errors.Join(rev.requires("proposed", regraft.Draft), rev.Ready()); err != nil {
+	if err := errors.Join(rev.requireLifecycle("proposed", regraft.Draft), rev.Ready()); err != nil {
 		return nil, err
 	}
 	return c.patch(ctx, rev, regraft.Proposed, "")
@@ -25,7 +25,7 @@ func (c *Client) Propose(ctx context.Context, rev *Revision) (*Revision, error) 
 // Approve publishes a Proposed revision, and refuses one that is not ready.
 func (c *Client) Approve(ctx context.Context, rev *Revision) (*Revision, error) {
 	// Porch drops changes to the gates of a Proposed revision, so only what it holds counts.
-	if err := errors.Join(rev.requires("approved", regraft.Proposed), newRevision(rev.read).Ready()); err != nil {
+	if err := errors.Join(rev.requireLifecycle("approved", regraft.Proposed), newRevision(rev.read).Ready()); err != nil {
 		return nil, err
 	}
 	return c.patch(ctx, rev, regraft.Published, approval)
@@ -33,7 +33,7 @@ func (c *Client) Approve(ctx context.Context, rev *Revision) (*Revision, error) 
 
 // Reject takes a Proposed revision back to Draft, or a DeletionProposed one back to Published.
 func (c *Client) Reject(ctx context.Context, rev *Revision) (*Revision, error) {
-	if err := rev.requires("rejected", regraft.Proposed, regraft.DeletionProposed); err != nil {
+	if err := rev.requireLifecycle("rejected", regraft.Proposed, regraft.DeletionProposed); err != nil {
 		return nil, err
 	}
 	if rev.Lifecycle == regraft.DeletionProposed {
@@ -44,7 +44,7 @@ func (c *Client) Reject(ctx context.Context, rev *Revision) (*Revision, error) {
 
 // ProposeDeletion allows a Published revision to be deleted.
 func (c *Client) ProposeDeletion(ctx context.Context, rev *Revision) (*Revision, error) {
-	if err := rev.requires("proposed for deletion", regraft.Published); err != nil {
+	if err := rev.requireLifecycle("proposed for deletion", regraft.Published); err != nil {
 		return nil, err
 	}
 	return c.patch(ctx, rev, regraft.DeletionProposed, "")
@@ -61,7 +61,7 @@ func (c *Client) Delete(ctx context.Context, rev *Revision) error {
 		return fmt.Errorf("deleting %s: %w", rev.Name, update.ErrStale)
 	}
 	// A Porch without its webhook would delete a Published revision.
-	if err := now.requires("deleted", regraft.Draft, regraft.Proposed, regraft.DeletionProposed); err != nil {
+	if err := now.requireLifecycle("deleted", regraft.Draft, regraft.Proposed, regraft.DeletionProposed); err != nil {
 		return err
 	}
 	landed := func(ctx context.Context) (bool, error) {
@@ -80,7 +80,7 @@ func (c *Client) Delete(ctx context.Context, rev *Revision) error {
 	return nil
 }
 
-func (r *Revision) requires(action string, lifecycles ...regraft.Lifecycle) error {
+func (r *Revision) requireLifecycle(action string, lifecycles ...regraft.Lifecycle) error {
 	if slices.Contains(lifecycles, r.Lifecycle) {
 		return nil
 	}

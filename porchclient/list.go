@@ -75,7 +75,7 @@ func (c *Client) listChecked(ctx context.Context, filter Filter) ([]*Revision, e
 		if seen[repository.Name] {
 			continue
 		}
-		more, err := c.listMissing(ctx, repository, filter)
+		more, err := c.listOmittedRepository(ctx, repository, filter)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -91,8 +91,8 @@ func (c *Client) listChecked(ctx context.Context, filter Filter) ([]*Revision, e
 	return listed, nil
 }
 
-// listMissing tells a repository with nothing to list from one that failed.
-func (c *Client) listMissing(ctx context.Context, repository porchapi.Repository, filter Filter) ([]*Revision, error) {
+// listOmittedRepository lists a repository that a full list left out, to learn whether it is empty or has failed.
+func (c *Client) listOmittedRepository(ctx context.Context, repository porchapi.Repository, filter Filter) ([]*Revision, error) {
 	if isV1alpha2(repository) {
 		return nil, ErrV1alpha2
 	}

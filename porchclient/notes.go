@@ -15,7 +15,7 @@ import (
 // git, and are mirrored in each list of revisions.
 const (
 	recordAnnotation = "regraft/upgrade"
-	// Porch copies the Kptfile into later revisions, so the notes name the one that they are about.
+	// Porch copies the Kptfile into later revisions, so the notes name their own revision.
 	revisionAnnotation = "regraft/upgrade-revision"
 
 	// mergedGate never gets a condition, so no draft can inherit a "True" one. It is there from
@@ -27,7 +27,7 @@ const (
 	settledGate = "regraft/conflicts-settled"
 )
 
-func isOwnGate(conditionType string) bool {
+func isStoreGate(conditionType string) bool {
 	return conditionType == mergedGate || conditionType == checkedGate || conditionType == settledGate
 }
 
@@ -92,8 +92,8 @@ func (n notes) addTo(content *regraft.Package) (*regraft.Package, error) {
 				root = krm.DeleteAnnotation(root, key)
 			}
 		}
-		root = replaceItems(root, "info", "readinessGates", hasField("conditionType", isOwnGate), nil, gates)
-		return replaceItems(root, "status", "conditions", hasField("type", isOwnGate), nil, conditions)
+		root = replaceItems(root, "info", "readinessGates", hasField("conditionType", isStoreGate), nil, gates)
+		return replaceItems(root, "status", "conditions", hasField("type", isStoreGate), nil, conditions)
 	})
 }
 
@@ -101,9 +101,9 @@ func withoutNotes(content *regraft.Package) (*regraft.Package, error) {
 	return notes{}.addTo(content)
 }
 
-// visible returns stored content as a store's users see it. Of the notes it keeps only a failed
-// check, since they have to hold the draft for that.
-func visible(stored *regraft.Package) (*regraft.Package, error) {
+// withoutInternalNotes returns stored content as a store's callers see it. The only note that stays is a
+// failed check, since callers must hold the draft for it.
+func withoutInternalNotes(stored *regraft.Package) (*regraft.Package, error) {
 	return notes{conditions: failedCheck(stored)}.addTo(stored)
 }
 
@@ -119,7 +119,7 @@ func failedCheck(content *regraft.Package) []regraft.Condition {
 	return nil
 }
 
-func unmet(gate, reason, message string) regraft.Condition {
+func unmetCondition(gate, reason, message string) regraft.Condition {
 	const longest = 1000
 	message = strings.Join(strings.Fields(message), " ")
 	if len(message) > longest {
@@ -144,5 +144,5 @@ func conflictConditions(content *regraft.Package) ([]regraft.Condition, error) {
 		return nil, nil
 	}
 	slices.Sort(ids)
-	return []regraft.Condition{unmet(settledGate, "OpenConflicts", "decide on "+strings.Join(ids, ", "))}, nil
+	return []regraft.Condition{unmetCondition(settledGate, "OpenConflicts", "decide on "+strings.Join(ids, ", "))}, nil
 }

@@ -38,31 +38,32 @@ type request struct {
 	name, subresource string
 	query             url.Values
 	body              []byte
-	// landed is asked after a write whose reply was lost. It says whether the write took effect,
+	// landed is called after a write whose reply was lost. It says whether the write took effect,
 	// and if so fills in the reply. Without it, the request must be one that is safe to repeat.
 	landed func(context.Context) (bool, error)
-	// stillDue is asked before a request is repeated that has surely not taken effect.
-	stillDue func(context.Context) error
+	// checkBeforeRetry is called before a request is repeated that has surely not taken effect.
+	checkBeforeRetry func(context.Context) error
 }
 
-// do sends a request, again if need be, and decodes the reply into out unless that is nil.
+// do sends a request, with retries, and decodes the reply into out unless that is nil.
 func (c *Client) do(ctx context.Context, req request, out any) error {
-	backoff, inDoubt := c.backoff, false
+	backoff, mayHaveLanded := c.backoff, false
 	for {
 		err := c.attempt(ctx, req, out)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		again := isPassing(err)
-		// An attempt that timed out may still be at work, and be why a later one is refused.
-		inDoubt = inDoubt || again && !errors.Is(err, errBusy)
-		if again = again && backoff.Steps > 0; again {
+		again := isRetryable(err)
+		// An attempt that timed out may still be at work, and cause a later attempt to be refused.
+		mayHaveLanded = mayHaveLanded || again && !errors.Is(err, errBusy)
+		again = again && backoff.Steps > 0
+		if again {
 			seconds, _ := apierrors.SuggestsClientDelay(err)
-			if err := pause(ctx, max(backoff.Step(), time.Duration(seconds)*time.Second)); err != nil {
+			if err := sleep(ctx, max(backoff.Step(), time.Duration(seconds)*time.Second)); err != nil {
 				return err
 			}
 		}
-		if inDoubt && req.landed != nil {
+		if mayHaveLanded && req.landed != nil {
 			switch landed, checkErr := req.landed(ctx); {
 			case checkErr != nil:
 				return fmt.Errorf("%w; whether the write took effect is unknown: %v", err, checkErr) //nolint:errorlint // Callers branch on the write's error.
@@ -73,15 +74,15 @@ func (c *Client) do(ctx context.Context, req request, out any) error {
 		if !again {
 			return err
 		}
-		if !inDoubt && req.stillDue != nil {
-			if err := req.stillDue(ctx); err != nil {
+		if !mayHaveLanded && req.checkBeforeRetry != nil {
+			if err := req.checkBeforeRetry(ctx); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func isPassing(err error) bool {
+func isRetryable(err error) bool {
 	var untrusted *tls.CertificateVerificationError
 	return errors.Is(err, regraft.ErrUnreachable) && !errors.As(err, &untrusted)
 }
@@ -101,7 +102,7 @@ func (c *Client) attempt(ctx context.Context, req request, out any) error {
 			// Not wrapped: callers take that error to mean that their own context ended.
 			return fmt.Errorf("%w: no reply within %s", regraft.ErrUnreachable, c.timeout)
 		}
-		return classify(err)
+		return classifyError(err)
 	}
 	if out == nil {
 		return nil
@@ -129,7 +130,7 @@ func (c *Client) prepare(req request) *rest.Request {
 	return prepared
 }
 
-func pause(ctx context.Context, duration time.Duration) error {
+func sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

@@ -44,11 +44,11 @@ func (c *Client) ReadResources(ctx context.Context, name string) (*Resources, er
 // A file that Porch would corrupt is refused with [errors.ErrUnsupported]: a symlink, a binary
 // file, or one with U+FFFD in it, which is how a binary file comes back from Porch.
 func (c *Client) WriteResources(ctx context.Context, res *Resources) (*Resources, error) {
-	return c.writeResources(ctx, res, func(stored *regraft.Package) bool { return looksLike(stored, res.Content) })
+	return c.writeResources(ctx, res, func(stored *regraft.Package) bool { return equalIgnoringLayout(stored, res.Content) })
 }
 
-// looksLike reports whether two packages differ only in the layout of their YAML and JSON.
-func looksLike(stored, sent *regraft.Package) bool {
+// equalIgnoringLayout reports whether two packages differ only in the layout of their YAML and JSON.
+func equalIgnoringLayout(stored, sent *regraft.Package) bool {
 	for path, file := range sent.All() {
 		other, ok := stored.File(path)
 		a, b := parseResources(path, file), parseResources(path, other)
@@ -60,8 +60,8 @@ func looksLike(stored, sent *regraft.Package) bool {
 	return stored.Len() == sent.Len()
 }
 
-// writeResources asks isOurs about content that has appeared while a reply was lost.
-func (c *Client) writeResources(ctx context.Context, res *Resources, isOurs func(*regraft.Package) bool) (*Resources, error) {
+// writeResources calls isOurWrite after a lost reply, to learn whether the stored content is from this write.
+func (c *Client) writeResources(ctx context.Context, res *Resources, isOurWrite func(*regraft.Package) bool) (*Resources, error) {
 	if res.Name == "" || res.Token == "" {
 		return nil, fmt.Errorf("%w: the resources have no name or token; read them first", ErrInvalid)
 	}
@@ -75,7 +75,7 @@ func (c *Client) writeResources(ctx context.Context, res *Resources, isOurs func
 	var found *Resources
 	landed := func(ctx context.Context) (bool, error) {
 		now, err := c.ReadResources(ctx, res.Name)
-		if err == nil && now.Token != res.Token && isOurs(now.Content) {
+		if err == nil && now.Token != res.Token && isOurWrite(now.Content) {
 			found = now
 		}
 		return found != nil, err

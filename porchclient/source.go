@@ -24,8 +24,8 @@ type Source struct {
 
 var _ regraft.Source = (*Source)(nil)
 
-// NewSource returns a Source. What is no revision in the client's namespace is asked of fallback,
-// such as a source for git; if that is nil, it is [regraft.ErrNotFound].
+// NewSource returns a Source. A package that has no revision in the client's namespace is read from fallback,
+// such as a source for git. With a nil fallback, the package is [regraft.ErrNotFound].
 func NewSource(client *Client, fallback regraft.Source) *Source {
 	return &Source{client: client, fallback: fallback}
 }
@@ -74,7 +74,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 		if res.Token != rev.Token {
 			return nil, fmt.Errorf("%s has %w; try again", rev.Name, update.ErrStale)
 		}
-		// The gates and record of a blueprint's own upgrade are nothing to hand down.
+		// The gates and record of a blueprint's own upgrade must not reach its downstreams.
 		return withoutNotes(res.Content)
 	})
 }
@@ -114,10 +114,10 @@ func (s *Source) missing(ref regraft.Ref, published []*Revision) error {
 
 // revision returns the published revision that a lock names, or nil. A tag outranks the placeholder.
 func (s *Source) revision(ctx context.Context, lock regraft.Lock) (*Revision, error) {
-	byPlace, err := s.candidates(ctx, lock.Ref)
+	byDirectory, err := s.candidates(ctx, lock.Ref)
 	var found *Revision
-	for _, place := range slices.Sorted(maps.Keys(byPlace)) {
-		for _, rev := range byPlace[place] {
+	for _, dir := range slices.Sorted(maps.Keys(byDirectory)) {
+		for _, rev := range byDirectory[dir] {
 			if rev.Self.Commit == lock.Commit && (found == nil || found.isPlaceholder() || rev.Self.Version == lock.Version && !rev.isPlaceholder()) {
 				found = rev
 			}
@@ -128,18 +128,18 @@ func (s *Source) revision(ctx context.Context, lock regraft.Lock) (*Revision, er
 
 // published returns the published revisions of the package that ref names, and its placeholder.
 func (s *Source) published(ctx context.Context, ref regraft.Ref) ([]*Revision, error) {
-	byPlace, err := s.candidates(ctx, ref)
-	places := slices.Sorted(maps.Keys(byPlace))
-	if err != nil || len(places) == 0 {
+	byDirectory, err := s.candidates(ctx, ref)
+	dirs := slices.Sorted(maps.Keys(byDirectory))
+	if err != nil || len(dirs) == 0 {
 		return nil, err
 	}
-	if len(places) == 1 {
-		return byPlace[places[0]], nil
+	if len(dirs) == 1 {
+		return byDirectory[dirs[0]], nil
 	}
-	if published, ok := byPlace[path.Dir(ref.Version)]; ok {
+	if published, ok := byDirectory[path.Dir(ref.Version)]; ok {
 		return published, nil
 	}
-	return nil, fmt.Errorf("%s could be any of the directories %v; give the whole tag as the version, such as %s/v1", ref, places, places[0])
+	return nil, fmt.Errorf("%s could be any of the directories %v; give the whole tag as the version, such as %s/v1", ref, dirs, dirs[0])
 }
 
 // candidates returns the revisions that ref may mean, by their directory in git. There can be
@@ -154,7 +154,7 @@ func (s *Source) candidates(ctx context.Context, ref regraft.Ref) (map[string][]
 	}
 	// A fleet names the same few upstreams over and over.
 	return batch.Once(ctx, candidatesKey{s.client, ref.Repo, ref.Dir()}, func() (map[string][]*Revision, error) {
-		byPlace := map[string][]*Revision{}
+		byDirectory := map[string][]*Revision{}
 		for _, repository := range registered {
 			if !(regraft.Ref{Repo: ref.Repo}).SamePackage(regraft.Ref{Repo: repository.Spec.Git.Repo}) {
 				continue
@@ -169,13 +169,13 @@ func (s *Source) candidates(ctx context.Context, ref regraft.Ref) (map[string][]
 				return nil, err
 			}
 			for _, rev := range listed {
-				place := path.Join("/", repository.Spec.Git.Directory, rev.Package)[1:]
-				if isPublished(rev.Lifecycle) && (ref.Dir() == rev.Package || ref.Dir() == place) {
-					byPlace[place] = append(byPlace[place], rev)
+				dir := path.Join("/", repository.Spec.Git.Directory, rev.Package)[1:]
+				if isPublished(rev.Lifecycle) && (ref.Dir() == rev.Package || ref.Dir() == dir) {
+					byDirectory[dir] = append(byDirectory[dir], rev)
 				}
 			}
 		}
-		return byPlace, nil
+		return byDirectory, nil
 	})
 }
 

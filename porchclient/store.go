@@ -111,14 +111,15 @@ func (s *Store) listRevisions(ctx context.Context) ([]*Revision, error) {
 	return all, errors.Join(faults...)
 }
 
-// entries lists one package. Owner is the variant that names it, if one does.
+// entries lists one package. owner is the PackageVariant that names the package, or empty.
 func (s *Store) entries(revisions history, owner string) []update.Entry {
 	if owner == "" {
 		owner = revisions.owner()
 	}
 	var unclaimed *Revision
 	if draft := revisions.variantDraft(); draft != nil && s.variantDrafts {
-		if owner = ""; !draft.hasNotes() {
+		owner = ""
+		if !draft.hasNotes() {
 			unclaimed = draft
 		}
 	}
@@ -151,7 +152,7 @@ func (s *Store) Read(ctx context.Context, info regraft.RevisionInfo) (update.Rev
 	if err != nil {
 		return update.Revision{}, err
 	}
-	content, err := visible(res.Content)
+	content, err := withoutInternalNotes(res.Content)
 	return update.Revision{RevisionInfo: info, Content: content}, err
 }
 
@@ -188,10 +189,11 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 	for _, indexes := range byRepository {
 		group.Go(func() error {
 			for _, i := range indexes {
-				result, err := s.performInTurn(ctx, ops[i])
-				if results[i] = result; err != nil {
-					results[i] = update.WriteResult{Err: err}
+				result, err := s.performLocked(ctx, ops[i])
+				if err != nil {
+					result = update.WriteResult{Err: err}
 				}
+				results[i] = result
 			}
 			return nil
 		})
@@ -200,15 +202,15 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 	return results, ctx.Err()
 }
 
-// performInTurn waits for the client's other operations on the repository. Writes that overlap there
+// performLocked waits for the client's other operations on the repository. Writes that overlap there
 // leave Porch's cache behind git, and it then refuses those revisions until its next sync.
-func (s *Store) performInTurn(ctx context.Context, op update.Operation) (update.WriteResult, error) {
-	stored, _ := s.client.turns.LoadOrStore(op.Revision.Repository, semaphore.NewWeighted(1))
-	turn := stored.(*semaphore.Weighted)
-	if err := turn.Acquire(ctx, 1); err != nil {
+func (s *Store) performLocked(ctx context.Context, op update.Operation) (update.WriteResult, error) {
+	stored, _ := s.client.writeLocks.LoadOrStore(op.Revision.Repository, semaphore.NewWeighted(1))
+	writeLock := stored.(*semaphore.Weighted)
+	if err := writeLock.Acquire(ctx, 1); err != nil {
 		return update.WriteResult{}, err
 	}
-	defer turn.Release(1)
+	defer writeLock.Release(1)
 	return s.perform(ctx, op)
 }
 
@@ -220,7 +222,7 @@ func (s *Store) perform(ctx context.Context, op update.Operation) (update.WriteR
 	if err != nil {
 		return update.WriteResult{}, err
 	}
-	rev := revisions.in(op.Revision.Workspace)
+	rev := revisions.inWorkspace(op.Revision.Workspace)
 	if rev == nil || rev.Token != op.Revision.Token || rev.Lifecycle != op.Revision.Lifecycle {
 		return update.WriteResult{}, fmt.Errorf("%s has %w", nameOf(op.Revision), update.ErrStale)
 	}

@@ -11,7 +11,7 @@ import (
 
 // check looks at what Porch made of the files, and returns the condition that holds the draft, if
 // it must be held. Porch runs the package's own pipeline last, which may undo anything.
-func (w *write) check(ctx context.Context, stored *regraft.Package) ([]regraft.Condition, error) {
+func (w *draftWrite) check(ctx context.Context, stored *regraft.Package) ([]regraft.Condition, error) {
 	if earlier := failedCheck(w.op.Content); earlier != nil {
 		// This content comes from a held draft, so what was lost then can no longer be seen.
 		return earlier, nil
@@ -30,10 +30,10 @@ func (w *write) check(ctx context.Context, stored *regraft.Package) ([]regraft.C
 	if w.op.Check != nil {
 		switch err := w.op.Check(ctx, stored); {
 		case err == nil:
-		case isPassing(err) || ctx.Err() != nil:
+		case isRetryable(err) || ctx.Err() != nil:
 			return nil, err
 		default:
-			return []regraft.Condition{unmet(checkedGate, "GuardrailFailed", "after Porch's render, "+redact.URL(err.Error()))}, nil
+			return []regraft.Condition{unmetCondition(checkedGate, "GuardrailFailed", "after Porch's render, "+redact.URL(err.Error()))}, nil
 		}
 	}
 
@@ -41,19 +41,19 @@ func (w *write) check(ctx context.Context, stored *regraft.Package) ([]regraft.C
 	if err != nil || undone == "" {
 		return nil, err
 	}
-	return []regraft.Condition{unmet(checkedGate, "EditUndone", "Porch's render undid a local edit at "+undone+
+	return []regraft.Condition{unmetCondition(checkedGate, "EditUndone", "Porch's render undid a local edit at "+undone+
 		"; make the package's pipeline yield that value, or set this condition to True to accept the loss")}, nil
 }
 
 // undoneEdits says where Porch did not keep what sets the package apart from its upstream.
-func (w *write) undoneEdits(ctx context.Context, content *regraft.Package) (string, error) {
+func (w *draftWrite) undoneEdits(ctx context.Context, content *regraft.Package) (string, error) {
 	if w.lock.IsZero() {
 		return "", nil
 	}
 	expected, stored := valuesOf(w.expected), valuesOf(content)
 	either := maps.Clone(stored)
 	maps.Copy(either, expected)
-	isAltered := func(key valueKey) bool { return !stored.agrees(expected, key) }
+	isAltered := func(key valueKey) bool { return !stored.equalAt(expected, key) }
 	if either.placesWhere(isAltered) == "" {
 		return "", nil
 	}
@@ -64,6 +64,6 @@ func (w *write) undoneEdits(ctx context.Context, content *regraft.Package) (stri
 	upstream, sent := valuesOf(fetched), valuesOf(w.send)
 	return either.placesWhere(func(key valueKey) bool {
 		// What the preview's own render wrote is no edit.
-		return isAltered(key) && !expected.agrees(upstream, key) && expected.agrees(sent, key)
+		return isAltered(key) && !expected.equalAt(upstream, key) && expected.equalAt(sent, key)
 	}), nil
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // create cannot tell a draft that a crash left unfinished from one that another process is filling,
-// so it takes over either. Whoever loses a draft in that way gives the other time to finish.
+// so it takes over either. A process that loses its draft in that way backs off, so that the other can finish.
 func (s *Store) create(ctx context.Context, op update.Operation) (update.WriteResult, error) {
 	for backoff := s.client.backoff; ; {
 		revisions, err := s.history(ctx, op.Revision)
@@ -29,26 +29,26 @@ func (s *Store) create(ctx context.Context, op update.Operation) (update.WriteRe
 		if !errors.Is(err, update.ErrStale) || revisions.checkParent(op.Parent) != nil || backoff.Steps == 0 {
 			return result, err
 		}
-		if err := pause(ctx, backoff.Step()); err != nil {
+		if err := sleep(ctx, backoff.Step()); err != nil {
 			return update.WriteResult{}, err
 		}
 	}
 }
 
-// createOnce has Porch make a draft, or finds one that is waiting for its files, and fills it.
+// createOnce has Porch make a draft, or finds an unfinished draft, and writes the files to it.
 func (s *Store) createOnce(ctx context.Context, op update.Operation, revisions history) (update.WriteResult, error) {
-	draft := revisions.in(op.Revision.Workspace)
+	draft := revisions.inWorkspace(op.Revision.Workspace)
 	if draft != nil && !draft.isUnfinished() {
 		return update.WriteResult{}, fmt.Errorf("%s %w", draft.Name, update.ErrExists)
 	}
 	if err := revisions.checkParent(op.Parent); err != nil {
 		return update.WriteResult{}, err
 	}
-	w, err := s.newWrite(op)
+	w, err := s.newDraftWrite(op)
 	if err != nil {
 		return update.WriteResult{}, err
 	}
-	w.whollyOurs = true
+	w.hasNoUserEdits = true
 
 	if owner := revisions.owner(); owner != "" {
 		if draft = revisions.variantDraft(); draft == nil || !s.variantDrafts {
@@ -57,7 +57,7 @@ func (s *Store) createOnce(ctx context.Context, op update.Operation, revisions h
 		if draft.hasNotes() && !draft.isUnfinished() {
 			return update.WriteResult{}, fmt.Errorf("%s %w", draft.Name, update.ErrExists)
 		}
-		return w.fillVariantDraft(ctx, draft, revisions.latest())
+		return w.writeVariantDraft(ctx, draft, revisions.latest())
 	}
 
 	if err := s.removeAbandoned(ctx, op, revisions); err != nil {
@@ -71,12 +71,12 @@ func (s *Store) createOnce(ctx context.Context, op update.Operation, revisions h
 		draft = nil
 	}
 	if draft == nil {
-		if draft, err = w.begin(ctx, revisions); err != nil {
+		if draft, err = w.createDraft(ctx, revisions); err != nil {
 			return update.WriteResult{}, err
 		}
 	}
-	result, err := w.fillNew(ctx, draft)
-	if isRefusal(err) {
+	result, err := w.writeNewDraft(ctx, draft)
+	if isPermanentFailure(err) {
 		// Trying again would not help. If the draft cannot be deleted, its gate still holds it.
 		_ = s.client.Delete(ctx, draft)
 	}
@@ -96,8 +96,8 @@ func (s *Store) removeAbandoned(ctx context.Context, op update.Operation, revisi
 	return nil
 }
 
-// begin creates the draft with the task that says best where it comes from.
-func (w *write) begin(ctx context.Context, revisions history) (*Revision, error) {
+// createDraft creates the draft with the task that best describes the draft's origin.
+func (w *draftWrite) createDraft(ctx context.Context, revisions history) (*Revision, error) {
 	info := w.op.Revision
 	draft := Draft{Repository: info.Repository, Package: info.Package, Workspace: info.Workspace, ReadinessGates: []string{mergedGate}}
 	annotations, err := notes{revision: revisionNote(info.Package, info.Workspace), record: w.op.Upgrade}.annotations()
@@ -108,11 +108,11 @@ func (w *write) begin(ctx context.Context, revisions history) (*Revision, error)
 
 	parent := revisions.latest()
 	if parent == nil {
-		return w.beginPackage(ctx, revisions, post)
+		return w.createFirstDraft(ctx, revisions, post)
 	}
 	draft.Labels, draft.Annotations = maps.Clone(parent.Labels), parent.Annotations
 	delete(draft.Labels, porchapi.LatestLabel)
-	draft.ReadinessGates = append(slices.DeleteFunc(slices.Clone(parent.ReadinessGates), isOwnGate), mergedGate)
+	draft.ReadinessGates = append(slices.DeleteFunc(slices.Clone(parent.ReadinessGates), isStoreGate), mergedGate)
 	if w.lock.Commit == parent.Lock.Commit && w.lock.SamePackage(parent.Lock.Ref) {
 		return post(editTask(parent.Name))
 	}
@@ -142,7 +142,7 @@ func isMergeFailure(err error) bool {
 }
 
 // upgradeTask returns the task that moves parent to the new lock, or why there is none.
-func (w *write) upgradeTask(ctx context.Context, parent *Revision) (task tasks.Task, obstacle, err error) {
+func (w *draftWrite) upgradeTask(ctx context.Context, parent *Revision) (task tasks.Task, obstacle, err error) {
 	upgrade := &tasks.Upgrade{Local: tasks.NameRef{Name: parent.Name}, Strategy: cmp.Or(w.store.porchStrategy, porchapi.ResourceMerge)}
 	for _, side := range []struct {
 		lock regraft.Lock
@@ -163,8 +163,8 @@ func (w *write) upgradeTask(ctx context.Context, parent *Revision) (task tasks.T
 	return tasks.Task{Type: tasks.TypeUpgrade, Upgrade: upgrade}, nil, nil
 }
 
-// beginPackage creates a draft of a package that has no published revision.
-func (w *write) beginPackage(ctx context.Context, revisions history, post func(tasks.Task) (*Revision, error)) (*Revision, error) {
+// createFirstDraft creates a draft of a package that has no published revision.
+func (w *draftWrite) createFirstDraft(ctx context.Context, revisions history, post func(tasks.Task) (*Revision, error)) (*Revision, error) {
 	if len(revisions) > 0 {
 		return nil, fmt.Errorf("%w: Porch makes no second draft of %s before the first is published; write to %s",
 			errors.ErrUnsupported, w.op.Revision.Package, revisions[0].Name)
@@ -181,8 +181,8 @@ func (w *write) beginPackage(ctx context.Context, revisions history, post func(t
 	return post(tasks.Task{Type: tasks.TypeInit, Init: &tasks.Init{}})
 }
 
-// fillNew fills a draft that the store has made.
-func (w *write) fillNew(ctx context.Context, draft *Revision) (update.WriteResult, error) {
+// writeNewDraft writes the files to a draft that the store has created.
+func (w *draftWrite) writeNewDraft(ctx context.Context, draft *Revision) (update.WriteResult, error) {
 	if w.store.porchStrategy != "" && draft.Task.Type == tasks.TypeUpgrade {
 		made, err := w.store.readAt(ctx, draft.RevisionInfo)
 		if err != nil {
@@ -190,5 +190,5 @@ func (w *write) fillNew(ctx context.Context, draft *Revision) (update.WriteResul
 		}
 		w.expected, w.send = made.Content, made.Content
 	}
-	return w.fill(ctx, draft, &Resources{Name: draft.Name, Token: draft.Token})
+	return w.writeFiles(ctx, draft, &Resources{Name: draft.Name, Token: draft.Token})
 }

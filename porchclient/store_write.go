@@ -11,21 +11,21 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// write is the work of putting one operation's content into a draft.
-type write struct {
+// draftWrite is the work of putting one operation's content into a draft.
+type draftWrite struct {
 	store *Store
 	op    update.Operation
 	lock  regraft.Lock
 	// send is what Porch gets, and expected what it should hold after rendering that.
 	send, expected *regraft.Package
-	// whollyOurs says that the draft holds nobody's edits, so that it can be made again from scratch.
-	whollyOurs bool
-	warnings   []string
+	// hasNoUserEdits means that the draft can be recreated without losing anyone's work.
+	hasNoUserEdits bool
+	warnings       []string
 	// stored is what Porch held in the end.
 	stored *regraft.Package
 }
 
-func (s *Store) newWrite(op update.Operation) (*write, error) {
+func (s *Store) newDraftWrite(op update.Operation) (*draftWrite, error) {
 	if err := checkStorable(op.Content); err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (s *Store) newWrite(op update.Operation) (*write, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &write{store: s, op: op, lock: kptfile.Lock, send: op.Content, expected: op.Content}
+	w := &draftWrite{store: s, op: op, lock: kptfile.Lock, send: op.Content, expected: op.Content}
 	if op.Unrendered != nil {
 		// Only Content has the Kptfile as it is in the end, with the conflicts on record.
 		file, _ := op.Content.File(regraft.KptfileName)
@@ -49,19 +49,19 @@ func (s *Store) newWrite(op update.Operation) (*write, error) {
 	return w, nil
 }
 
-func (w *write) warn(format string, args ...any) {
+func (w *draftWrite) warn(format string, args ...any) {
 	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
 }
 
 // replace writes to a draft that is already there, by PUT alone.
 func (s *Store) replace(ctx context.Context, op update.Operation, draft *Revision) (update.WriteResult, error) {
-	if err := draft.requires("replaced", regraft.Draft); err != nil {
+	if err := draft.requireLifecycle("replaced", regraft.Draft); err != nil {
 		return update.WriteResult{}, err
 	}
 	if draft.Owner != "" && (!s.variantDrafts || draft.variant() == "") {
 		return update.WriteResult{}, fmt.Errorf("%s is managed by %s; change that instead", draft.Name, draft.Owner)
 	}
-	w, err := s.newWrite(op)
+	w, err := s.newDraftWrite(op)
 	if err != nil {
 		return update.WriteResult{}, err
 	}
@@ -76,27 +76,27 @@ func (s *Store) replace(ctx context.Context, op update.Operation, draft *Revisio
 	if op.Upgrade == nil {
 		w.op.Upgrade = record
 	} else if record != nil && record.From.Draft == "" && record.Name == op.Upgrade.Name && !op.Upgrade.Undone {
-		content, err := visible(current.Content)
-		w.whollyOurs = err == nil && content.Digest() == record.Digest && op.Content.Digest() == op.Upgrade.Digest
+		content, err := withoutInternalNotes(current.Content)
+		w.hasNoUserEdits = err == nil && content.Digest() == record.Digest && op.Content.Digest() == op.Upgrade.Digest
 	}
 	if draft.variant() != "" {
 		if err := w.keepVariant(ctx, draft, current.Content); err != nil {
 			return update.WriteResult{}, err
 		}
 	}
-	return w.fill(ctx, draft, current)
+	return w.writeFiles(ctx, draft, current)
 }
 
-// fill writes the files twice. Porch has no dry run, so the first write shows what it makes of
-// them, behind a gate. The second sends the same files with the verdict on that.
-func (w *write) fill(ctx context.Context, draft *Revision, res *Resources) (update.WriteResult, error) {
+// writeFiles writes twice. Porch has no dry run, so the first write, behind a readiness gate, shows how
+// Porch renders the files. The second sends the same files with the result of checking that render.
+func (w *draftWrite) writeFiles(ctx context.Context, draft *Revision, res *Resources) (update.WriteResult, error) {
 	conflicts, err := conflictConditions(w.send)
 	if err != nil {
 		return update.WriteResult{}, err
 	}
-	trial := notes{revision: revisionNote(draft.Package, draft.Workspace), record: w.op.Upgrade, unfinished: w.whollyOurs, conditions: conflicts}
-	if !w.whollyOurs {
-		trial.conditions = append(trial.conditions, unmet(checkedGate, "Unchecked",
+	trial := notes{revision: revisionNote(draft.Package, draft.Workspace), record: w.op.Upgrade, unfinished: w.hasNoUserEdits, conditions: conflicts}
+	if !w.hasNoUserEdits {
+		trial.conditions = append(trial.conditions, unmetCondition(checkedGate, "Unchecked",
 			"regraft has not checked what Porch stored; if this stays, review the draft and set this condition to True"))
 		// Such a draft is not written again from scratch, so it must not be left between the two writes.
 		var cancel context.CancelFunc
@@ -123,7 +123,7 @@ func (w *write) fill(ctx context.Context, draft *Revision, res *Resources) (upda
 	if res, err = w.put(ctx, res, final); err != nil {
 		return update.WriteResult{}, err
 	}
-	if w.stored, err = visible(res.Content); err == nil && !w.stored.Equal(seen) {
+	if w.stored, err = withoutInternalNotes(res.Content); err == nil && !w.stored.Equal(seen) {
 		w.warn("the package's pipeline gives another result each time, so the draft will count as edited")
 	}
 
@@ -140,7 +140,7 @@ func (w *write) fill(ctx context.Context, draft *Revision, res *Resources) (upda
 	return result, nil
 }
 
-func (w *write) put(ctx context.Context, res *Resources, n notes) (*Resources, error) {
+func (w *draftWrite) put(ctx context.Context, res *Resources, n notes) (*Resources, error) {
 	next := *res
 	var err error
 	if next.Content, err = n.addTo(w.send); err != nil {

@@ -39,7 +39,7 @@ type Upgrader struct {
 	// that each call tries anew.
 	RetryAfter time.Duration
 
-	refusals refusalMemory
+	failures failureMemory
 }
 
 // Plan reports what Apply would do, and writes nothing.
@@ -132,13 +132,13 @@ func (u *Upgrader) prepare(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 	store.engine, store.porchStrategy, store.variantDrafts = engine, upgrade.Spec.PorchStrategy, upgrade.Spec.VariantDrafts
 
 	r := &run{upgrade: bulk.Upgrade{Name: upgrade.Name, Spec: bulkSpec(upgrade.Spec)}, store: store}
-	shared := &sharedStore{Store: store, refusals: &u.refusals, retryAfter: u.RetryAfter}
+	shared := &sharedStore{Store: store, failures: &u.failures, retryAfter: u.RetryAfter}
 	for _, other := range others {
 		switch {
 		case isIdle(&other):
 		case other.Name == upgrade.Name:
 			r.active = &other
-		case outranks(&other, upgrade):
+		case takesPrecedence(&other, upgrade):
 			shared.yieldTo = append(shared.yieldTo, other.Name)
 		}
 	}
@@ -146,7 +146,7 @@ func (u *Upgrader) prepare(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 	return r, nil
 }
 
-// batchSize is small, since Porch gains nothing from batches, and progress is told between them.
+// batchSize is small, since Porch gains nothing from batches, and progress is reported between batches.
 const batchSize = 2 * concurrentRepositories
 
 // bulkSpec returns the spec that package bulk works by. For one of Porch's strategies, that is the
@@ -166,9 +166,9 @@ func isIdle(upgrade *v1alpha1.BulkPackageUpgrade) bool {
 	return upgrade.Spec.Suspend || upgrade.Spec.PlanOnly || upgrade.DeletionTimestamp != nil
 }
 
-// outranks reports whether other sets the same thing as upgrade, and has the last word. One that
-// is in the cluster outranks one that is not, since its controller would overrule that.
-func outranks(other, upgrade *v1alpha1.BulkPackageUpgrade) bool {
+// takesPrecedence reports whether other has the same kind of target as upgrade, and is newer. An upgrade in
+// the cluster always wins over one from a file, since the controller would undo the file's work.
+func takesPrecedence(other, upgrade *v1alpha1.BulkPackageUpgrade) bool {
 	theirs, ours := other.Spec.TargetFunction, upgrade.Spec.TargetFunction
 	if (theirs == nil) != (ours == nil) || ours != nil && path.Base(ours.Image) != path.Base(theirs.Image) {
 		return false

@@ -16,9 +16,9 @@ import (
 // sharedStore is a store as one upgrade sees it, among other upgrades and after its own earlier runs.
 type sharedStore struct {
 	*Store
-	// yieldTo names the upgrades whose packages are theirs.
+	// yieldTo names the upgrades whose packages this upgrade must leave alone.
 	yieldTo    []string
-	refusals   *refusalMemory
+	failures   *failureMemory
 	retryAfter time.Duration
 }
 
@@ -38,64 +38,64 @@ func (s *sharedStore) List(ctx context.Context) ([]update.Entry, error) {
 	return entries, err
 }
 
-// Write spares Porch a draft that it would only refuse again. Making and deleting one are
-// changes, and would wake a controller without end.
+// Write skips an operation that Porch recently refused. Creating and deleting its draft are
+// changes, which would wake a controller in an endless loop.
 func (s *sharedStore) Write(ctx context.Context, ops []update.Operation) ([]update.WriteResult, error) {
 	results := make([]update.WriteResult, len(ops))
-	var due []update.Operation
-	var places []int
+	var toSend []update.Operation
+	var indexes []int
 	for i, op := range ops {
-		if results[i].Err = s.refusals.recall(op); results[i].Err == nil {
-			due, places = append(due, op), append(places, i)
+		if results[i].Err = s.failures.lookup(op); results[i].Err == nil {
+			toSend, indexes = append(toSend, op), append(indexes, i)
 		}
 	}
-	written, err := s.Store.Write(ctx, due)
+	written, err := s.Store.Write(ctx, toSend)
 	for i, result := range written {
-		results[places[i]] = result
-		if s.retryAfter > 0 && isRefusal(result.Err) {
-			s.refusals.remember(due[i], result.Err, s.retryAfter)
+		results[indexes[i]] = result
+		if s.retryAfter > 0 && isPermanentFailure(result.Err) {
+			s.failures.remember(toSend[i], result.Err, s.retryAfter)
 		}
 	}
 	return results, err
 }
 
-// isRefusal reports whether Porch would turn the same content down again.
-func isRefusal(err error) bool {
+// isPermanentFailure reports whether Porch would refuse the same content again.
+func isPermanentFailure(err error) bool {
 	return isMergeFailure(err) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, regraft.ErrTooLarge)
 }
 
-type refusalMemory struct {
+type failureMemory struct {
 	mu       sync.Mutex
-	refusals map[refusalKey]refusal
+	failures map[failureKey]failure
 }
 
-type refusalKey struct{ name, token, digest string }
+type failureKey struct{ name, token, digest string }
 
-type refusal struct {
+type failure struct {
 	err   error
 	until time.Time
 }
 
-func refusalOf(op update.Operation) refusalKey {
-	return refusalKey{nameOf(op.Revision), op.Revision.Token, op.Content.Digest()}
+func failureKeyOf(op update.Operation) failureKey {
+	return failureKey{nameOf(op.Revision), op.Revision.Token, op.Content.Digest()}
 }
 
-func (m *refusalMemory) recall(op update.Operation) error {
+func (m *failureMemory) lookup(op update.Operation) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known := m.refusals[refusalOf(op)]; time.Now().Before(known.until) {
+	if known := m.failures[failureKeyOf(op)]; time.Now().Before(known.until) {
 		return known.err
 	}
 	return nil
 }
 
-func (m *refusalMemory) remember(op update.Operation, err error, duration time.Duration) {
+func (m *failureMemory) remember(op update.Operation, err error, duration time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	maps.DeleteFunc(m.refusals, func(_ refusalKey, known refusal) bool { return now.After(known.until) })
-	if m.refusals == nil {
-		m.refusals = map[refusalKey]refusal{}
+	maps.DeleteFunc(m.failures, func(_ failureKey, known failure) bool { return now.After(known.until) })
+	if m.failures == nil {
+		m.failures = map[failureKey]failure{}
 	}
-	m.refusals[refusalOf(op)] = refusal{err, now.Add(duration)}
+	m.failures[failureKeyOf(op)] = failure{err, now.Add(duration)}
 }

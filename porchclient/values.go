@@ -18,9 +18,9 @@ type values map[valueKey]value
 type valueKey struct {
 	// resource has the upstream's names, and no namespace, since that is what renders change most.
 	resource regraft.ResourceID
-	// namesake counts the earlier resources with the same names.
-	namesake int
-	path     regraft.FieldPath
+	// occurrence counts the earlier resources with the same names.
+	occurrence int
+	path       regraft.FieldPath
 }
 
 type value struct {
@@ -30,7 +30,7 @@ type value struct {
 
 // valuesOf leaves out the root Kptfile, which is bookkeeping, and files that no function sees.
 func valuesOf(pkg *regraft.Package) values {
-	all, namesakes := values{}, map[regraft.ResourceID]int{}
+	all, occurrences := values{}, map[regraft.ResourceID]int{}
 	for path, file := range pkg.All() {
 		parsed := parseResources(path, file)
 		if parsed == nil || path == regraft.KptfileName {
@@ -41,8 +41,8 @@ func valuesOf(pkg *regraft.Package) values {
 			if own, isResource := krm.ID(root); isResource {
 				id := marks.Identity(own)
 				id.Namespace = ""
-				all.add(valueKey{resource: id, namesake: namesakes[id]}, regraft.Location{File: path, Resource: own}, root)
-				namesakes[id]++
+				all.add(valueKey{resource: id, occurrence: occurrences[id]}, regraft.Location{File: path, Resource: own}, root)
+				occurrences[id]++
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (v values) add(key valueKey, place regraft.Location, node *yamldoc.Node) {
 	}
 }
 
-func (v values) agrees(other values, key valueKey) bool {
+func (v values) equalAt(other values, key valueKey) bool {
 	return v[key].canonical == other[key].canonical
 }
 

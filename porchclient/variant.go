@@ -38,8 +38,8 @@ func (c *Client) variantOwners(ctx context.Context) (map[packageKey]string, erro
 	return owners, err
 }
 
-// fillVariantDraft puts the merge in the place of the one that Porch made for a PackageVariant.
-func (w *write) fillVariantDraft(ctx context.Context, draft, parent *Revision) (update.WriteResult, error) {
+// writeVariantDraft replaces Porch's merge in a PackageVariant's draft with regraft's.
+func (w *draftWrite) writeVariantDraft(ctx context.Context, draft, parent *Revision) (update.WriteResult, error) {
 	if draft.Lock.Commit != w.lock.Commit || !draft.Lock.SamePackage(w.lock.Ref) {
 		return update.WriteResult{}, fmt.Errorf("%s has made its draft for %s, not for %s; give both the same version",
 			draft.Owner, draft.Lock.Ref, w.lock.Ref)
@@ -59,13 +59,13 @@ func (w *write) fillVariantDraft(ctx context.Context, draft, parent *Revision) (
 	if err != nil {
 		return update.WriteResult{}, err
 	}
-	result, err := w.fill(ctx, draft, current)
+	result, err := w.writeFiles(ctx, draft, current)
 	if err != nil {
 		return result, err
 	}
 	theirs, others := valuesOf(current.Content), []values{valuesOf(w.stored), valuesOf(published.Content), valuesOf(upstream)}
 	if lost := theirs.placesWhere(func(key valueKey) bool {
-		return !slices.ContainsFunc(others, func(other values) bool { return theirs.agrees(other, key) })
+		return !slices.ContainsFunc(others, func(other values) bool { return theirs.equalAt(other, key) })
 	}); lost != "" {
 		result.Warnings = append(result.Warnings,
 			fmt.Sprintf("the draft had values of its own at %s; they were replaced, and are in commit %s", lost, draft.Self.Commit))
@@ -73,9 +73,9 @@ func (w *write) fillVariantDraft(ctx context.Context, draft, parent *Revision) (
 	return result, nil
 }
 
-// keepVariant carries over what the variant's controller maintains in a draft, since it would put
-// that back anyway, and Porch would render without it until then.
-func (w *write) keepVariant(ctx context.Context, draft *Revision, current *regraft.Package) error {
+// keepVariant carries over the parts of a draft that the variant's controller maintains. The controller
+// would restore them anyway, and until then Porch would render without them.
+func (w *draftWrite) keepVariant(ctx context.Context, draft *Revision, current *regraft.Package) error {
 	var variant porchapi.Variant
 	err := w.store.client.do(ctx, request{method: http.MethodGet, collection: variants, name: draft.variant()}, &variant)
 	if err != nil {

@@ -32,18 +32,18 @@ func (c *Client) Watch(ctx context.Context, filter Filter) iter.Seq2[Event, erro
 		w := &watcher{client: c, filter: filter, known: map[string]*Revision{}, yield: yield}
 		backoff := c.backoff
 		for {
-			connected, err := w.follow(ctx)
+			connected, err := w.readStream(ctx)
 			if connected {
 				backoff = c.backoff
 			}
 			switch {
 			case w.stopped || ctx.Err() != nil:
 				return
-			case err != nil && (!isPassing(err) || backoff.Steps <= 0):
+			case err != nil && (!isRetryable(err) || backoff.Steps <= 0):
 				yield(Event{}, fmt.Errorf("watching namespace %s: %w", c.namespace, err))
 				return
 			}
-			if pause(ctx, backoff.Step()) != nil {
+			if sleep(ctx, backoff.Step()) != nil {
 				return
 			}
 		}
@@ -58,13 +58,13 @@ type watcher struct {
 	stopped bool
 }
 
-// follow reads one stream to its end.
-func (w *watcher) follow(ctx context.Context) (connected bool, err error) {
+// readStream reads one stream to its end.
+func (w *watcher) readStream(ctx context.Context) (connected bool, err error) {
 	query := w.filter.query()
 	query.Set("watch", "true")
 	stream, err := w.client.prepare(request{method: http.MethodGet, collection: revisions, query: query}).Stream(ctx)
 	if err != nil {
-		return false, classify(err)
+		return false, classifyError(err)
 	}
 	defer stream.Close()
 	if err := w.catchUpOnDeletions(ctx); err != nil {

@@ -13,11 +13,11 @@ type PinnedUpstream struct {
 	Lock regraft.Lock
 }
 
-// Base returns the upstream that the next merge must take as its base: that of the last update or
+// Base returns the upstream that the next merge must take as its base: the upstream of the last update or
 // upgrade task, and otherwise the clone's.
 //
-// For a list that starts with an edit and has no update, it is the base of the edit's source, whose
-// list it asks of tasksOf. That may be nil for a caller that has no other revisions.
+// For a list that starts with an edit and has no update, Base returns the base of the edit's source,
+// whose list comes from tasksOf. A caller that has no other revisions may pass a nil tasksOf.
 // The error is an [*Error].
 func Base(list []Task, tasksOf func(revision string) ([]Task, error)) (PinnedUpstream, error) {
 	if err := Validate(list); err != nil {

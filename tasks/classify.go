@@ -7,7 +7,7 @@ type Transition string
 
 // The transitions.
 const (
-	// Unchanged means that the lists say the same.
+	// Unchanged means that the lists are equal.
 	Unchanged Transition = "unchanged"
 	// Append means that tasks were appended, none of them an update.
 	Append Transition = "append"
@@ -40,7 +40,7 @@ func Classify(stored, requested []Task, forbidden ...Transition) (Transition, er
 	return transition, nil
 }
 
-// classify also returns the index of the task that makes the transition what it is.
+// classify also returns the index of the task that decides the transition.
 func classify(stored, requested []Task) (Transition, int, error) {
 	changed := firstDifference(stored, requested)
 	recloned := changed == 0 && len(stored) > 0 && differOnlyInUpstream(stored[0], requested[0])
@@ -48,7 +48,7 @@ func classify(stored, requested []Task) (Transition, int, error) {
 		changed = 1 + firstDifference(stored[1:], requested[1:])
 	}
 	switch {
-	case changed < len(stored) && slices.ContainsFunc(requested[changed+1:], stored[changed].sameWork):
+	case changed < len(stored) && slices.ContainsFunc(requested[changed+1:], stored[changed].equalIgnoringPin):
 		return "", 0, errorAt(stored, changed, ReasonReordered, "a task cannot be moved; put new tasks at the end")
 	case changed < len(stored):
 		return "", 0, errorAt(stored, changed, ReasonRewritten, "a task cannot be changed, but for the clone's upstream; read the list again, and append to it")
@@ -75,14 +75,14 @@ func classify(stored, requested []Task) (Transition, int, error) {
 // firstDifference returns the index at which longer stops repeating shorter.
 func firstDifference(shorter, longer []Task) int {
 	for i, task := range shorter {
-		if !task.sameWork(longer[i]) {
+		if !task.equalIgnoringPin(longer[i]) {
 			return i
 		}
 	}
 	return len(shorter)
 }
 
-func (t Task) sameWork(other Task) bool {
+func (t Task) equalIgnoringPin(other Task) bool {
 	t.Pin, other.Pin = nil, nil
 	return t.Equal(other)
 }
@@ -94,7 +94,7 @@ func differOnlyInUpstream(stored, requested Task) bool {
 	clone := *requested.Clone
 	clone.Upstream = stored.Clone.Upstream
 	requested.Clone = &clone
-	return stored.sameWork(requested)
+	return stored.equalIgnoringPin(requested)
 }
 
 func isUpdate(task Task) bool { return task.Type == TypeUpdate }

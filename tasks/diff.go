@@ -41,7 +41,7 @@ type hunk struct {
 	before, after []string
 }
 
-// applyDiff never quotes a line in an error, since that may hold a secret.
+// applyDiff never quotes a line in an error, since the line may hold a secret.
 func applyDiff(content, diff string) (string, error) {
 	hunks, err := parseDiff(diff)
 	if err != nil {
@@ -72,7 +72,7 @@ var (
 	hunkHeader = regexp.MustCompile(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@`)
 )
 
-// parseDiff reads the unified diff of one file. The names in it mean nothing.
+// parseDiff reads the unified diff of one file. The file names in the header are ignored.
 func parseDiff(diff string) ([]hunk, error) {
 	lines := slices.Collect(strings.Lines(diff))
 	next := 0
@@ -82,7 +82,8 @@ func parseDiff(diff string) ([]hunk, error) {
 	var hunks []hunk
 	for next < len(lines) {
 		h, length, ok := parseHunk(lines[next:])
-		if next += length; !ok {
+		next += length
+		if !ok {
 			return nil, fmt.Errorf("line %d of the patch is not what a unified diff of one file has there; record it again", next+1)
 		}
 		hunks = append(hunks, h)
@@ -90,7 +91,7 @@ func parseDiff(diff string) ([]hunk, error) {
 	return hunks, nil
 }
 
-// parseHunk reads the hunk that lines begin with, and says how many of them it could use.
+// parseHunk reads the hunk that lines begin with, and returns the number of lines that it read.
 func parseHunk(lines []string) (h hunk, length int, ok bool) {
 	header := hunkHeader.FindStringSubmatch(lines[0])
 	if header == nil {
@@ -102,7 +103,8 @@ func parseHunk(lines []string) (h hunk, length int, ok bool) {
 	}
 	beforeCount, afterCount := number(2), number(3)
 	// A hunk with no old lines names the line before it.
-	if h.start = number(1); beforeCount > 0 {
+	h.start = number(1)
+	if beforeCount > 0 {
 		h.start--
 	}
 	for length = 1; len(h.before) < beforeCount || len(h.after) < afterCount; length++ {

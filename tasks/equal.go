@@ -8,19 +8,19 @@ import (
 	"slices"
 )
 
-// Equal reports whether two tasks say the same, pins and unknown fields included. An empty field
-// equals an absent one, since servers add and drop those.
+// Equal reports whether two tasks are equal, pins and unknown fields included. An empty field
+// equals an absent one, since servers add and drop empty fields.
 func (t Task) Equal(other Task) bool {
 	if reflect.DeepEqual(t, other) {
 		return true
 	}
-	a, errA := t.meaning()
-	b, errB := other.meaning()
+	a, errA := t.normalizedJSON()
+	b, errB := other.normalizedJSON()
 	return errA == nil && errB == nil && reflect.DeepEqual(a, b)
 }
 
-// meaning returns the task's JSON as plain values, without the fields that say nothing.
-func (t Task) meaning() (any, error) {
+// normalizedJSON returns the task's JSON as plain values, without its empty fields.
+func (t Task) normalizedJSON() (any, error) {
 	data, err := json.Marshal(t)
 	if err != nil {
 		return nil, err

@@ -56,11 +56,11 @@ func decodeKnown(data []byte, known any) (unknownFields, error) {
 	if err != nil {
 		return nil, err
 	}
-	return missingFrom(kept, data, nil), nil
+	return findMissingFields(kept, data, nil), nil
 }
 
-// missingFrom lists the fields of whole that kept lacks.
-func missingFrom(kept, whole json.RawMessage, path []string) unknownFields {
+// findMissingFields lists the fields of whole that kept lacks.
+func findMissingFields(kept, whole json.RawMessage, path []string) unknownFields {
 	var keptFields, wholeFields jsonObject
 	if bytes.Equal(kept, whole) || json.Unmarshal(kept, &keptFields) != nil || json.Unmarshal(whole, &wholeFields) != nil {
 		return nil
@@ -74,7 +74,7 @@ func missingFrom(kept, whole json.RawMessage, path []string) unknownFields {
 		case !isKept:
 			missing = append(missing, unknownField{fieldPath, value})
 		case !slices.Contains(verbatimFields, key):
-			missing = append(missing, missingFrom(keptValue, value, fieldPath)...)
+			missing = append(missing, findMissingFields(keptValue, value, fieldPath)...)
 		}
 	}
 	return missing

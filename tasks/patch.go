@@ -26,19 +26,19 @@ func NewPatch(before, after *regraft.Package) Task {
 	for path, file := range after.All() {
 		switch old, existed := before.File(path); {
 		case !existed:
-			patch.Files = append(patch.Files, creation(path, file))
+			patch.Files = append(patch.Files, newCreatePatch(path, file))
 		case old == file:
 		case old.Mode == regraft.Symlink || file.Mode == regraft.Symlink,
 			old.Content != file.Content && (!isText(old.Content) || !isText(file.Content)):
-			patch.Files = append(patch.Files, FilePatch{File: path, Type: DeleteFile}, creation(path, file))
+			patch.Files = append(patch.Files, FilePatch{File: path, Type: DeleteFile}, newCreatePatch(path, file))
 		default:
-			patch.Files = append(patch.Files, modification(path, old, file))
+			patch.Files = append(patch.Files, newModifyPatch(path, old, file))
 		}
 	}
 	return Task{Type: TypePatch, Patch: patch}
 }
 
-func creation(path string, file regraft.File) FilePatch {
+func newCreatePatch(path string, file regraft.File) FilePatch {
 	change := FilePatch{File: path, Type: CreateFile, Contents: file.Content}
 	if !isText(file.Content) {
 		change.Contents, change.Binary = "", []byte(file.Content)
@@ -49,7 +49,7 @@ func creation(path string, file regraft.File) FilePatch {
 	return change
 }
 
-func modification(path string, old, file regraft.File) FilePatch {
+func newModifyPatch(path string, old, file regraft.File) FilePatch {
 	change := FilePatch{File: path, Type: PatchFile}
 	if old.Content != file.Content {
 		change.Contents = writeDiff(path, old.Content, file.Content)

@@ -9,13 +9,13 @@ import (
 // PinVersion is the version of the [Pin] format that this release writes, and the newest it runs.
 const PinVersion = 1
 
-// Pin records what running a task gave, so that running it again gives the same bytes: after a tag
-// has moved, without whoever decided the conflicts, and in a release that merges differently.
+// Pin records what running a task gave, so that running it again gives the same bytes. That holds after
+// a tag has moved, needs no new decisions on conflicts, and survives changes to the merge rules.
 // regraft writes pins; callers store them.
 type Pin struct {
 	Version int `json:"version"`
 	// Upstream is what a clone, update or upgrade named, as [Upstream.String] writes it, and Lock
-	// what that stood for. Once the task names something else, its pin is void.
+	// what Upstream resolved to. The pin is void once the task names another upstream.
 	Upstream string       `json:"upstream,omitempty"`
 	Lock     regraft.Lock `json:"lock,omitzero"`
 	// Strategy names the strategy of an update.

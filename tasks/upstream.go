@@ -24,7 +24,7 @@ type GitUpstream struct {
 	Repo      string `json:"repo,omitempty"`
 	Ref       string `json:"ref,omitempty"`
 	Directory string `json:"directory,omitempty"`
-	// Secret holds the credentials that Porch uses. regraft leaves those to its [regraft.Source].
+	// Secret holds the credentials that Porch uses. regraft leaves credentials to its [regraft.Source].
 	Secret NameRef `json:"secretRef,omitzero"`
 }
 
@@ -74,7 +74,7 @@ func (u Upstream) At(ref regraft.Ref) Upstream {
 }
 
 // Ref returns the reference that a [regraft.Source] resolves. It reports false for a Revision,
-// since only Porch knows where that lives.
+// since only Porch knows where a revision is stored.
 func (u Upstream) Ref() (regraft.Ref, bool) {
 	switch {
 	case u.Git != nil:

@@ -10,11 +10,11 @@ import (
 // Validate checks that a list has one origin, that it comes first, and that each task has the body
 // of its type. A task of an unknown type passes. The error is an [*Error] for the first fault.
 func Validate(list []Task) error {
-	if len(list) == 0 || !list[0].Type.isOrigin() {
+	if len(list) == 0 || !list[0].Type.createsPackage() {
 		return errorAt(list, 0, ReasonNoOrigin, "a list must start with an init, clone, edit or upgrade task")
 	}
 	for i, task := range list {
-		if i > 0 && task.Type.isOrigin() {
+		if i > 0 && task.Type.createsPackage() {
 			return errorAt(list, i, ReasonSecondOrigin, "only the first task can make the package; to take another upstream, append an update task")
 		}
 		if err := task.checkBody(); err != nil {
@@ -27,7 +27,7 @@ func Validate(list []Task) error {
 	return nil
 }
 
-func (t Type) isOrigin() bool {
+func (t Type) createsPackage() bool {
 	return t == TypeInit || t == TypeClone || t == TypeEdit || t == TypeUpgrade
 }
 

@@ -11,18 +11,18 @@ import (
 	"github.com/regraft/regraft/update/gitrepo"
 )
 
-// answer is what the user's set-up has for one URL.
-type answer struct {
+// credentialEntry is the credentials that were found for one URL.
+type credentialEntry struct {
 	gitrepo.Credentials
-	// unreported is the reply of git's helpers, until they are told whether it worked.
-	unreported string
+	// helperOutput is the output of "git credential fill", kept until the helpers learn whether it worked.
+	helperOutput string
 }
 
-// fill asks about one URL at a time, and about each only once, since it may prompt.
-func (s *Setup) fill(ctx context.Context, location string) (gitrepo.Credentials, error) {
-	s.asking.Lock()
-	defer s.asking.Unlock()
-	if known := s.answers[location]; known != nil {
+// fillCredentials looks up one URL at a time, and each URL once, since a lookup may prompt the user.
+func (s *Setup) fillCredentials(ctx context.Context, location string) (gitrepo.Credentials, error) {
+	s.credentialsMu.Lock()
+	defer s.credentialsMu.Unlock()
+	if known := s.credentials[location]; known != nil {
 		return known.Credentials, nil
 	}
 	target, err := url.Parse(location)
@@ -30,39 +30,39 @@ func (s *Setup) fill(ctx context.Context, location string) (gitrepo.Credentials,
 		return gitrepo.Credentials{}, err
 	}
 	netrc, _ := os.ReadFile(expandHome("~/.netrc"))
-	found := &answer{Credentials: fromNetrc(string(netrc), target)}
+	found := &credentialEntry{Credentials: credentialsFromNetrc(string(netrc), target)}
 	if found.Password == "" {
-		found = parseAnswer(s.helpers(ctx, "fill", "url="+location+"\n"))
+		found = parseHelperOutput(s.runCredentialHelpers(ctx, "fill", "url="+location+"\n"))
 	}
 	if err := ctx.Err(); err != nil {
 		return gitrepo.Credentials{}, err
 	}
-	if s.answers == nil {
-		s.answers = map[string]*answer{}
+	if s.credentials == nil {
+		s.credentials = map[string]*credentialEntry{}
 	}
-	s.answers[location] = found
+	s.credentials[location] = found
 	return found.Credentials, nil
 }
 
-// report has the helpers save or erase their reply, as git does. Otherwise one that signs in
-// through a browser would do so on every run, and an expired token would be offered for good.
-func (s *Setup) report(ctx context.Context, location string, accepted bool) {
-	s.asking.Lock()
-	defer s.asking.Unlock()
-	known := s.answers[location]
-	if known == nil || known.unreported == "" {
+// reportCredentials has the helpers save or erase the credentials, as git does. Otherwise a helper would
+// open a browser to sign in on every run, or offer an expired token forever.
+func (s *Setup) reportCredentials(ctx context.Context, location string, accepted bool) {
+	s.credentialsMu.Lock()
+	defer s.credentialsMu.Unlock()
+	known := s.credentials[location]
+	if known == nil || known.helperOutput == "" {
 		return
 	}
 	verdict := "reject"
 	if accepted {
 		verdict = "approve"
 	}
-	s.helpers(ctx, verdict, known.unreported)
-	known.unreported = ""
+	s.runCredentialHelpers(ctx, verdict, known.helperOutput)
+	known.helperOutput = ""
 }
 
-// helpers takes a failure to mean that they have nothing, as that is how git says so.
-func (s *Setup) helpers(ctx context.Context, action, description string) string {
+// runCredentialHelpers returns "" if git fails, which is how git says that no helper has credentials.
+func (s *Setup) runCredentialHelpers(ctx context.Context, action, description string) string {
 	command := exec.CommandContext(ctx, "git", "credential", action)
 	command.Stdin = strings.NewReader(description)
 	if s.Interactive {
@@ -77,8 +77,8 @@ func (s *Setup) helpers(ctx context.Context, action, description string) string 
 	return string(output)
 }
 
-func parseAnswer(reply string) *answer {
-	found := &answer{unreported: reply}
+func parseHelperOutput(reply string) *credentialEntry {
+	found := &credentialEntry{helperOutput: reply}
 	for line := range strings.Lines(reply) {
 		switch name, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "="); name {
 		case "username":

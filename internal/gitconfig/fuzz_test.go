@@ -11,7 +11,7 @@ func FuzzNetrc(f *testing.F) {
 	f.Add("machine other login a password b\nmachine host login c password \"d\"\n")
 	f.Add("# machine host\ndefault login machine password default")
 	f.Fuzz(func(t *testing.T, netrc string) {
-		found := fromNetrc(netrc, &url.URL{Scheme: "https", Host: "qqq:8443"})
+		found := credentialsFromNetrc(netrc, &url.URL{Scheme: "https", Host: "qqq:8443"})
 		if found.Password != "" && !strings.Contains(strings.ToLower(netrc), "qqq") && !strings.Contains(netrc, "default") {
 			t.Fatalf("got %+v", found)
 		}
@@ -29,6 +29,6 @@ func FuzzEntries(f *testing.F) {
 		if want := (entry{"http", subsection, "extraheader", value}); parsed[0] != want {
 			t.Fatalf("got %q, want %q", parsed[0], want)
 		}
-		_, _ = parsed.forURL(&url.URL{Scheme: "https", Host: "git.example.com", Path: "/a.git"}).header()
+		_, _ = parsed.httpSettingsFor(&url.URL{Scheme: "https", Host: "git.example.com", Path: "/a.git"}).header()
 	})
 }

@@ -28,8 +28,8 @@ type Setup struct {
 	entries entries
 	err     error
 
-	asking  sync.Mutex
-	answers map[string]*answer
+	credentialsMu sync.Mutex
+	credentials   map[string]*credentialEntry
 }
 
 // entry is one line of configuration. Section and name are in lower case.
@@ -40,7 +40,7 @@ type entry struct {
 // entries is in the order of precedence: the last one counts.
 type entries []entry
 
-func (s *Setup) read() (entries, error) {
+func (s *Setup) readConfig() (entries, error) {
 	s.once.Do(func() {
 		output, err := exec.Command("git", "config", "--null", "--list").Output()
 		if failed, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -78,15 +78,15 @@ func (s *Setup) Access(_ context.Context, repo string) (access gitrepo.Access, e
 	if _, missing := os.Stat(strings.TrimPrefix(repo, "file://")); missing == nil {
 		return access, nil
 	}
-	config, err := s.read()
+	config, err := s.readConfig()
 	if err != nil {
 		return access, err
 	}
-	access.URL, _ = config.rewrite(repo, "insteadof")
-	if pushURL, rewritten := config.rewrite(repo, "pushinsteadof"); rewritten {
+	access.URL, _ = config.rewriteURL(repo, "insteadof")
+	if pushURL, rewritten := config.rewriteURL(repo, "pushinsteadof"); rewritten {
 		access.PushURL = pushURL
 	}
-	access.SSHCommand, access.Credentials, access.CredentialsTried = s.sshCommand(config), s.fill, s.report
+	access.SSHCommand, access.Credentials, access.CredentialsTried = s.sshCommand(config), s.fillCredentials, s.reportCredentials
 	for _, location := range []string{access.URL, access.PushURL} {
 		if strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://") {
 			err = config.addHTTP(&access, location)
@@ -96,8 +96,8 @@ func (s *Setup) Access(_ context.Context, repo string) (access gitrepo.Access, e
 	return access, err
 }
 
-// rewrite replaces the longest prefix that a url.BASE.NAME setting lists.
-func (es entries) rewrite(repo, name string) (result string, rewritten bool) {
+// rewriteURL replaces the longest prefix that a url.BASE.NAME setting lists.
+func (es entries) rewriteURL(repo, name string) (result string, rewritten bool) {
 	result, longest := repo, -1
 	for _, e := range es {
 		if rest, matches := strings.CutPrefix(repo, e.value); matches && e.section == "url" && e.name == name && len(e.value) > longest {
@@ -107,9 +107,9 @@ func (es entries) rewrite(repo, name string) (result string, rewritten bool) {
 	return result, longest >= 0
 }
 
-// Author returns whom git would name as the author of a commit. Either may be empty.
+// Author returns the name and email that git would give the author of a commit. Either may be empty.
 func (s *Setup) Author() (name, email string) {
-	config, _ := s.read()
+	config, _ := s.readConfig()
 	return cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), config.get("author", "name"), config.get("user", "name")),
 		cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), config.get("author", "email"), config.get("user", "email"))
 }

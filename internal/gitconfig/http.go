@@ -29,9 +29,9 @@ func (h httpSettings) last(name string) string {
 func (es entries) addHTTP(access *gitrepo.Access, location string) error {
 	target, err := url.Parse(location)
 	if err != nil {
-		return nil //nolint:nilerr // gitrepo reports that, without the password that this error quotes.
+		return nil //nolint:nilerr // This error quotes the password; gitrepo reports the invalid URL without it.
 	}
-	settings := es.forURL(target)
+	settings := es.httpSettingsFor(target)
 	_, skipVerify := os.LookupEnv("GIT_SSL_NO_VERIFY")
 	access.InsecureSkipVerify = skipVerify || slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(settings.last("sslverify")))
 	if access.Header, err = settings.header(); err != nil {
@@ -49,23 +49,23 @@ func (es entries) addHTTP(access *gitrepo.Access, location string) error {
 	return nil
 }
 
-// forURL does as git does: it passes over a setting once it has seen one of that name whose URL
-// matches more closely.
-func (es entries) forURL(target *url.URL) httpSettings {
+// httpSettingsFor follows git's rule: a setting is skipped if an earlier setting of the same name has a
+// more specific URL.
+func (es entries) httpSettingsFor(target *url.URL) httpSettings {
 	settings, best := httpSettings{}, map[string][]int{}
 	for _, e := range es {
 		if e.section != "http" {
 			continue
 		}
-		if closeness, matches := matchURL(e.subsection, target); matches && slices.Compare(closeness, best[e.name]) >= 0 {
-			settings[e.name], best[e.name] = append(settings[e.name], e.value), closeness
+		if specificity, matches := matchURL(e.subsection, target); matches && slices.Compare(specificity, best[e.name]) >= 0 {
+			settings[e.name], best[e.name] = append(settings[e.name], e.value), specificity
 		}
 	}
 	return settings
 }
 
 // matchURL ranks a match by the length of its host, then of its path, then of its user.
-func matchURL(pattern string, target *url.URL) (closeness []int, matches bool) {
+func matchURL(pattern string, target *url.URL) (specificity []int, matches bool) {
 	if pattern == "" {
 		return nil, true
 	}
@@ -105,7 +105,7 @@ func (h httpSettings) header() (http.Header, error) {
 
 func getenv(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
 
-// proxy returns nil where net/http's own reading of the environment is git's too.
+// proxy returns nil if net/http reads the proxy variables of the environment as git would.
 func (h httpSettings) proxy() (func(*http.Request) (*url.URL, error), error) {
 	location := h.last("proxy")
 	if _, configured := h["proxy"]; !configured {
@@ -124,14 +124,14 @@ func (h httpSettings) proxy() (func(*http.Request) (*url.URL, error), error) {
 		return nil, errors.New("http.proxy in git's configuration, or ALL_PROXY, is no valid URL; correct it")
 	}
 	return func(request *http.Request) (*url.URL, error) {
-		if isExempt(request.URL.Hostname(), getenv("no_proxy")) {
+		if bypassesProxy(request.URL.Hostname(), getenv("no_proxy")) {
 			return nil, nil
 		}
 		return proxy, nil
 	}, nil
 }
 
-func isExempt(host, noProxy string) bool {
+func bypassesProxy(host, noProxy string) bool {
 	address, _ := netip.ParseAddr(host)
 	return slices.ContainsFunc(strings.Fields(strings.ReplaceAll(strings.ToLower(noProxy), ",", " ")), func(exempt string) bool {
 		network, _ := netip.ParsePrefix(exempt)

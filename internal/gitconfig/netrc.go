@@ -7,8 +7,8 @@ import (
 	"github.com/regraft/regraft/update/gitrepo"
 )
 
-// fromNetrc returns the first entry that is for the URL's host and user, or the default one.
-func fromNetrc(netrc string, target *url.URL) gitrepo.Credentials {
+// credentialsFromNetrc returns the first entry that is for the URL's host and user, or the default one.
+func credentialsFromNetrc(netrc string, target *url.URL) gitrepo.Credentials {
 	var words []string
 	for line := range strings.Lines(netrc) {
 		if !strings.HasPrefix(strings.TrimSpace(line), "#") {

@@ -16,7 +16,7 @@ import (
 
 const guardrailsKey = "guardrails.yaml"
 
-// guardrails are those of the ConfigMap as it was last read.
+// guardrails holds the settings that were last read from the ConfigMap.
 type guardrails struct {
 	configMap types.NamespacedName
 	renderer  regraft.Renderer
@@ -32,7 +32,7 @@ func newGuardrails(options Options) *guardrails {
 	return g
 }
 
-// refresh reads the ConfigMap past any cache, so that the right to get that one is enough.
+// refresh reads the ConfigMap directly, so that the controller needs no right to list or watch ConfigMaps.
 func (g *guardrails) refresh(ctx context.Context, reader client.Reader) error {
 	if g.configMap.Name == "" {
 		return nil

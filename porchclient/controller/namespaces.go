@@ -18,15 +18,15 @@ import (
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 const (
-	// settleTime gathers a burst of changes into one reconcile.
-	settleTime = time.Second
+	// debounceTime gathers a burst of changes into one reconcile.
+	debounceTime = time.Second
 	// rewatchTime is the pause after a watch has failed for good.
 	rewatchTime = 30 * time.Second
 	// retryAfter is how long a package that Porch could not render is left alone.
 	retryAfter = 15 * time.Minute
 )
 
-// namespaces watches Porch in each namespace for as long as that has an upgrade. An informer would
+// namespaces watches Porch in each namespace that has an upgrade. An informer would
 // not do: Porch's lists have no resourceVersion, and can be partial.
 type namespaces struct {
 	options    Options
@@ -51,8 +51,8 @@ func (n *namespaces) start(ctx context.Context, queue queue) {
 	n.ctx, n.queue = ctx, queue
 }
 
-// join has an upgrade reconciled whenever a revision of its namespace changes.
-func (n *namespaces) join(upgrade types.NamespacedName) (*porchclient.Upgrader, error) {
+// register has an upgrade reconciled whenever a revision of its namespace changes.
+func (n *namespaces) register(upgrade types.NamespacedName) (*porchclient.Upgrader, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	ns := n.active[upgrade.Namespace]
@@ -72,8 +72,8 @@ func (n *namespaces) join(upgrade types.NamespacedName) (*porchclient.Upgrader, 
 	return ns.upgrader, nil
 }
 
-// leave also wakes the namespace's other upgrades, which may have been giving way to this one.
-func (n *namespaces) leave(upgrade types.NamespacedName) {
+// unregister also enqueues the namespace's other upgrades, which may have been giving way to this one.
+func (n *namespaces) unregister(upgrade types.NamespacedName) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	ns := n.active[upgrade.Namespace]
@@ -81,7 +81,7 @@ func (n *namespaces) leave(upgrade types.NamespacedName) {
 		return
 	}
 	delete(ns.upgrades, upgrade)
-	n.wake(ns)
+	n.enqueueUpgrades(ns)
 	if len(ns.upgrades) == 0 {
 		ns.stop()
 		delete(n.active, upgrade.Namespace)
@@ -96,13 +96,13 @@ func (n *namespaces) watch(ctx context.Context, ns *namespace) {
 			return
 		}
 		n.mu.Lock()
-		n.wake(ns)
+		n.enqueueUpgrades(ns)
 		n.mu.Unlock()
 	}
 }
 
-func (n *namespaces) wake(ns *namespace) {
+func (n *namespaces) enqueueUpgrades(ns *namespace) {
 	for upgrade := range ns.upgrades {
-		n.queue.AddAfter(reconcile.Request{NamespacedName: upgrade}, settleTime)
+		n.queue.AddAfter(reconcile.Request{NamespacedName: upgrade}, debounceTime)
 	}
 }

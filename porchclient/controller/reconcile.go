@@ -41,13 +41,13 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	err := r.reader.Get(ctx, req.NamespacedName, upgrade)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && upgrade.DeletionTimestamp != nil:
-		r.namespaces.leave(req.NamespacedName)
+		r.namespaces.unregister(req.NamespacedName)
 		forgetCounts(req.NamespacedName)
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	case upgrade.Spec.Suspend:
-		r.namespaces.leave(req.NamespacedName)
+		r.namespaces.unregister(req.NamespacedName)
 		return reconcile.Result{}, r.setStatus(ctx, upgrade, upgrade.Status.Status, suspended)
 	}
 
@@ -62,7 +62,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case err != nil:
 		return reconcile.Result{}, errors.Join(err, r.setStatus(ctx, upgrade, upgrade.Status.Status, retrying(err)))
 	}
-	if err := r.setStatus(ctx, upgrade, report.Status(v1alpha1.MaxListed), conclude(upgrade.Spec, report)); err != nil {
+	if err := r.setStatus(ctx, upgrade, report.Status(v1alpha1.MaxListed), stateFromReport(upgrade.Spec, report)); err != nil {
 		return reconcile.Result{}, err
 	}
 	if report.Incomplete != "" {
@@ -75,7 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // its spec changes.
 func (r *reconciler) apply(ctx context.Context, upgrade *v1alpha1.BulkPackageUpgrade) (*bulk.Report, error) {
 	key := client.ObjectKeyFromObject(upgrade)
-	upgrader, err := r.namespaces.join(key)
+	upgrader, err := r.namespaces.register(key)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +85,13 @@ func (r *reconciler) apply(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	lastLook, reported := time.Now(), 0
+	lastCheck, reported := time.Now(), 0
 	report, err := upgrader.Apply(running, upgrade.DeepCopy(), bulk.WithProgress(func(progress bulk.Progress) {
 		isFirstWrite := reported == 0 && progress.Written > 0
-		if time.Since(lastLook) < progressTime && !isFirstWrite {
+		if time.Since(lastCheck) < progressTime && !isFirstWrite {
 			return
 		}
-		lastLook = time.Now()
+		lastCheck = time.Now()
 		if r.isSuperseded(ctx, upgrade) {
 			stop(errSuperseded)
 		} else if progress.Written > reported {

@@ -31,7 +31,7 @@ func upgrading(progress bulk.Progress) state {
 	return state{v1alpha1.Reconciling, "Upgrading", fmt.Sprintf("%s: %d of %d packages", progress.Step, progress.Done, progress.Total)}
 }
 
-func conclude(spec v1alpha1.Spec, report *bulk.Report) state {
+func stateFromReport(spec v1alpha1.Spec, report *bulk.Report) state {
 	counts := report.Counts
 	var s state
 	switch {
@@ -65,7 +65,8 @@ func conclude(spec v1alpha1.Spec, report *bulk.Report) state {
 func (r *reconciler) setStatus(ctx context.Context, upgrade *v1alpha1.BulkPackageUpgrade, packages bulk.Status, s state) error {
 	recordCounts(client.ObjectKeyFromObject(upgrade), packages.Counts)
 	const longestMessage = 1024
-	if s.message = redact.URL(s.message); len(s.message) > longestMessage {
+	s.message = redact.URL(s.message)
+	if len(s.message) > longestMessage {
 		s.message = strings.ToValidUTF8(s.message[:longestMessage], "") + "..."
 	}
 	status := v1alpha1.Status{ObservedGeneration: upgrade.Generation, Conditions: slices.Clone(upgrade.Status.Conditions), Status: packages}

@@ -56,7 +56,7 @@ func openLocked(ctx context.Context, dir string, acquire lockMode) (root *os.Roo
 	return root, func() { _, _ = lock.Close(), root.Close() }, nil
 }
 
-// readFlags has O_NONBLOCK so that a named pipe cannot stall us. It also saves four system calls.
+// readFlags has O_NONBLOCK so that a named pipe cannot block a read. It also saves four system calls.
 const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 // packageFS reads whole files with fewer system calls than the file system of an [os.Root].
@@ -88,7 +88,7 @@ func readFile(d disk, name string) ([]byte, error) {
 	if info.Size() > regraft.MaxFileSize {
 		return nil, &regraft.FileError{Path: name, Err: regraft.ErrTooLarge}
 	}
-	// A read that stops at the known size has seen the end, which saves the call that would say so.
+	// A read that stops at the known size has seen the end, which saves a second read.
 	start := make([]byte, info.Size()+1)
 	n, err := io.ReadAtLeast(file, start, max(1, int(info.Size())))
 	if n < len(start) && (err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
@@ -126,8 +126,8 @@ func syncDir(d disk, name string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// fileError blames a file of the package for a fault of the disk. It leaves out the system call,
-// which names a file that is only there during the write.
+// fileError reports a disk error under the path of a package file. It leaves out the system call,
+// whose path is a staged file that the user never sees.
 func fileError(path string, err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno

@@ -22,13 +22,13 @@ const (
 )
 
 // journal lists the files that a write changes. Each has an old and a new version, and each
-// version is either in place or set aside under the name that [side.aside] gives.
+// version is either in place or set aside under the name that [side.stagedName] gives.
 type journal struct {
 	Version int            `json:"version"`
 	Files   []journalEntry `json:"files"`
 }
 
-// journalEntry holds the fingerprint of both versions of a file. One that does not exist has none.
+// journalEntry holds the fingerprint of both versions of a file. A version that does not exist has none.
 type journalEntry struct {
 	Path string `json:"path"`
 	Old  string `json:"old,omitempty"`
@@ -50,27 +50,27 @@ func (s side) other() side {
 	return oldSide
 }
 
-func (s side) of(entry journalEntry) string {
+func (s side) fingerprintIn(entry journalEntry) string {
 	if s == oldSide {
 		return entry.Old
 	}
 	return entry.New
 }
 
-// aside returns where this side's version of a journal entry waits while it is not in place.
-func (s side) aside(entry int) string {
+// stagedName returns the name of this side's version of a file while that version is set aside.
+func (s side) stagedName(entry int) string {
 	return journalName + "." + strconv.Itoa(entry) + "." + string(s)
 }
 
-// isOurs reports whether a file name is that of a journal, or of a version set aside.
-func isOurs(name string) bool {
+// isJournalFile reports whether a file name is the journal's, or a staged file's.
+func isJournalFile(name string) bool {
 	rest, ok := strings.CutPrefix(name, journalName)
 	if !ok || rest == "" {
 		return ok
 	}
 	number, _, _ := strings.Cut(rest[1:], ".")
 	entry, err := strconv.Atoi(number)
-	return err == nil && (name == oldSide.aside(entry) || name == newSide.aside(entry))
+	return err == nil && (name == oldSide.stagedName(entry) || name == newSide.stagedName(entry))
 }
 
 // fingerprint leaves out the executable bit, which not every file system keeps.
@@ -104,23 +104,23 @@ func parseJournal(content string) (journal, error) {
 	return j, nil
 }
 
-// isReserved also covers the spellings that a file system may take for one of our names.
+// isReserved also covers the spellings that a file system may take for a journal file's name.
 func isReserved(file string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(file), "/"), isOurs)
+	return slices.ContainsFunc(strings.Split(strings.ToLower(file), "/"), isJournalFile)
 }
 
-// interruptedDirs returns the directories of a snapshot that hold files of a write.
+// interruptedDirs returns the directories that hold journal files.
 func interruptedDirs(found *regraft.Package) []string {
 	var dirs []string
 	for file := range found.All() {
-		if isOurs(path.Base(file)) && !slices.Contains(dirs, path.Dir(file)) {
+		if isJournalFile(path.Base(file)) && !slices.Contains(dirs, path.Dir(file)) {
 			dirs = append(dirs, path.Dir(file))
 		}
 	}
 	return dirs
 }
 
-// checkEnclosingWrite refuses a subpackage that the write of a package around it has left half done.
+// checkEnclosingWrite refuses a subpackage that an interrupted write of its parent has left half changed.
 func checkEnclosingWrite(dir string) error {
 	inner, err := filepath.Abs(dir)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 // Load reads the package in dir, after it has finished or undone any interrupted write there.
 func Load(ctx context.Context, dir string) (*regraft.Package, error) {
 	for {
-		found, err := snapshot(ctx, dir)
+		found, err := readWithJournal(ctx, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -29,7 +29,7 @@ func Load(ctx context.Context, dir string) (*regraft.Package, error) {
 
 // Peek returns what [Load] would, and changes nothing. It reports whether a write was interrupted.
 func Peek(ctx context.Context, dir string) (pkg *regraft.Package, interrupted bool, err error) {
-	if pkg, err = snapshot(ctx, dir); err != nil {
+	if pkg, err = readWithJournal(ctx, dir); err != nil {
 		return nil, false, err
 	}
 	for _, sub := range interruptedDirs(pkg) {
@@ -45,8 +45,8 @@ func Peek(ctx context.Context, dir string) (pkg *regraft.Package, interrupted bo
 	return pkg, interrupted, nil
 }
 
-// snapshot returns all that is in dir, the files of an interrupted write included.
-func snapshot(ctx context.Context, dir string) (*regraft.Package, error) {
+// readWithJournal returns all that is in dir, the files of an interrupted write included.
+func readWithJournal(ctx context.Context, dir string) (*regraft.Package, error) {
 	root, release, err := openLocked(ctx, dir, shared)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// recoverRoot makes the package whole after a write that did not end, and removes that write's files.
+// recoverRoot completes or undoes an interrupted write, and removes that write's files.
 func recoverRoot(d disk) error {
 	found, err := regraft.FromFS(newPackageFS(d))
 	if err != nil {
@@ -26,14 +26,14 @@ func recoverRoot(d disk) error {
 			return fmt.Errorf("recover from an interrupted write: %w", err)
 		}
 	}
-	leftovers := asideFiles(found)
+	leftovers := listStagedFiles(found)
 	for _, entry := range plan.out {
-		leftovers = append(leftovers, plan.to.other().aside(entry))
+		leftovers = append(leftovers, plan.to.other().stagedName(entry))
 	}
 	return cleanUp(d, leftovers, plan.sync)
 }
 
-// cleanUp ends a write. The journal goes first: without one, what is set aside is waste.
+// cleanUp ends a write. The journal goes first: without a journal, staged files are only leftovers.
 func cleanUp(d disk, aside []string, sync bool) error {
 	if err := d.Remove(journalName); err != nil && !isAbsent(err) {
 		return err
@@ -51,17 +51,17 @@ func cleanUp(d disk, aside []string, sync bool) error {
 	return nil
 }
 
-func asideFiles(found *regraft.Package) []string {
+func listStagedFiles(found *regraft.Package) []string {
 	var names []string
 	for name := range found.All() {
-		if name != journalName && isOurs(name) {
+		if name != journalName && isJournalFile(name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// planRecovery returns the swap that makes a snapshot whole. It prefers the old side, since running
+// planRecovery returns the swap that completes or undoes an interrupted write. It prefers the old side, since running
 // the update again then also shows its report.
 func planRecovery(found *regraft.Package) (swap, error) {
 	file, hasJournal := found.File(journalName)
@@ -69,32 +69,32 @@ func planRecovery(found *regraft.Package) (swap, error) {
 	if errors.Is(err, errTornJournal) {
 		// No old file moves before the journal is whole, and it is not removed before all have arrived.
 		isOld := func(name string) bool { return strings.HasSuffix(name, string(oldSide)) }
-		if slices.ContainsFunc(asideFiles(found), isOld) && hasJournal {
+		if slices.ContainsFunc(listStagedFiles(found), isOld) && hasJournal {
 			return swap{}, fmt.Errorf("%s is damaged; move each %[1]s.N.old back to its place, and delete the other %[1]s files", journalName)
 		}
 		return swap{}, nil
 	} else if err != nil {
 		return swap{}, err
 	}
-	back, obstacle := planSwap(found, j, oldSide)
-	if obstacle < 0 {
+	back, blockingEntry := planSwap(found, j, oldSide)
+	if blockingEntry < 0 {
 		return back, nil
 	}
-	forward, forwardObstacle := planSwap(found, j, newSide)
-	if forwardObstacle < 0 {
+	forward, forwardBlockingEntry := planSwap(found, j, newSide)
+	if forwardBlockingEntry < 0 {
 		return forward, nil
 	}
 	return swap{}, fmt.Errorf("a write was interrupted, and %s has changed since in a way that fits neither the old package "+
-		"nor the new one; move it out of the package, run again, and redo that edit", j.Files[forwardObstacle].Path)
+		"nor the new one; move it out of the package, run again, and redo that edit", j.Files[forwardBlockingEntry].Path)
 }
 
-// planSwap returns the swap to one side, or the entry in which that would lose an edit, or else -1.
-func planSwap(found *regraft.Package, j journal, to side) (plan swap, obstacle int) {
+// planSwap returns the swap to one side. blockingEntry is an entry whose edit the swap would lose, or -1.
+func planSwap(found *regraft.Package, j journal, to side) (plan swap, blockingEntry int) {
 	plan = swap{journal: j, to: to}
 	for i, entry := range j.Files {
-		present, wanted, unwanted := fingerprint(found.File(entry.Path)), to.of(entry), to.other().of(entry)
-		_, wantedIsAside := found.File(to.aside(i))
-		unwantedAside := fingerprint(found.File(to.other().aside(i)))
+		present, wanted, unwanted := fingerprint(found.File(entry.Path)), to.fingerprintIn(entry), to.other().fingerprintIn(entry)
+		_, wantedIsAside := found.File(to.stagedName(i))
+		unwantedAside := fingerprint(found.File(to.other().stagedName(i)))
 		unwantedInPlace := unwanted != "" && unwantedAside == ""
 		switch {
 		case unwantedAside != "" && unwantedAside != unwanted && to == newSide:
@@ -113,17 +113,17 @@ func planSwap(found *regraft.Package, j journal, to side) (plan swap, obstacle i
 	return plan, -1
 }
 
-// preview returns a snapshot as a recovery in its directory dir would leave it.
+// preview returns the files as a recovery in dir would leave them.
 func (s swap) preview(found *regraft.Package, dir string) (*regraft.Package, error) {
 	put, remove := map[string]regraft.File{}, []string{path.Join(dir, journalName)}
-	for _, name := range asideFiles(found.Sub(dir)) {
+	for _, name := range listStagedFiles(found.Sub(dir)) {
 		remove = append(remove, path.Join(dir, name))
 	}
 	for _, entry := range s.out {
 		remove = append(remove, path.Join(dir, s.Files[entry].Path))
 	}
 	for _, entry := range s.in {
-		put[path.Join(dir, s.Files[entry].Path)], _ = found.File(path.Join(dir, s.to.aside(entry)))
+		put[path.Join(dir, s.Files[entry].Path)], _ = found.File(path.Join(dir, s.to.stagedName(entry)))
 	}
 	return found.Edit(put, remove...)
 }

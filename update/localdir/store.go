@@ -42,9 +42,9 @@ func NewStore(dir string, opts ...Option) *Store {
 // Capabilities says that the store keeps exact bytes, and nothing else.
 func (s *Store) Capabilities() update.Capabilities { return update.Capabilities{ExactBytes: true} }
 
-// List returns the packages in order of path. One that cannot be read makes the list partial.
+// List returns the packages in order of path. A package that cannot be read makes the list partial.
 func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
-	paths, faults, err := s.find(ctx)
+	paths, faults, err := s.findPackages(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 	return entries, nil
 }
 
-// find returns the paths of the packages, and a fault for each directory that it cannot search.
-func (s *Store) find(ctx context.Context) (paths []string, faults []error, err error) {
+// findPackages returns the paths of the packages, and a fault for each directory that it cannot search.
+func (s *Store) findPackages(ctx context.Context) (paths []string, faults []error, err error) {
 	var search func(dir string) error
 	search = func(dir string) error {
 		entries, err := os.ReadDir(filepath.Join(s.dir, filepath.FromSlash(dir)))
@@ -69,7 +69,9 @@ func (s *Store) find(ctx context.Context) (paths []string, faults []error, err e
 			return err
 		}
 		// In the midst of a write, the Kptfile may be set aside.
-		marksPackage := func(entry fs.DirEntry) bool { return entry.Name() == regraft.KptfileName || isOurs(entry.Name()) }
+		marksPackage := func(entry fs.DirEntry) bool {
+			return entry.Name() == regraft.KptfileName || isJournalFile(entry.Name())
+		}
 		if dir != "" && slices.ContainsFunc(entries, marksPackage) {
 			paths = append(paths, dir)
 			return nil
@@ -129,7 +131,7 @@ func (s *Store) replace(ctx context.Context, op update.Operation) (update.Entry,
 	if err != nil {
 		return update.Entry{}, err
 	}
-	entry, err := describe(current.Package, after)
+	entry, err := newEntry(current.Package, after)
 	if err == nil {
 		err = writeDir(ctx, filepath.Join(s.dir, filepath.FromSlash(current.Package)), before, after, s.options)
 	}
@@ -176,7 +178,7 @@ func (s *Store) loadUnchanged(ctx context.Context, info regraft.RevisionInfo) (u
 		return update.Entry{}, nil, err
 	}
 	for dir := range parents(info.Package + "/") {
-		// As List does not follow a symlink, it could lead anywhere.
+		// A symlink could lead out of the store, and List does not follow one either.
 		if found, err := os.Lstat(filepath.Join(s.dir, filepath.FromSlash(dir))); isAbsent(err) || err == nil && !found.IsDir() {
 			return update.Entry{}, nil, fmt.Errorf("the package %s is %w in %s", info.Package, regraft.ErrNotFound, s.dir)
 		}
@@ -201,11 +203,11 @@ func (s *Store) load(ctx context.Context, pkg string) (entry update.Entry, conte
 	if err != nil {
 		return update.Entry{}, nil, err
 	}
-	entry, err = describe(pkg, content)
+	entry, err = newEntry(pkg, content)
 	return entry, content, err
 }
 
-func describe(pkg string, content *regraft.Package) (update.Entry, error) {
+func newEntry(pkg string, content *regraft.Package) (update.Entry, error) {
 	kptfile, err := content.Kptfile()
 	if err != nil {
 		return update.Entry{}, fmt.Errorf("%s: %w", pkg, err)

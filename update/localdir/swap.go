@@ -28,17 +28,17 @@ type swap struct {
 
 func (s swap) run(d disk) error {
 	for _, entry := range s.out {
-		if err := s.takeOut(d, entry); err != nil {
+		if err := s.moveAside(d, entry); err != nil {
 			return fileError(s.Files[entry].Path, err)
 		}
 	}
 	for _, entry := range s.in {
-		if err := s.putIn(d, entry); err != nil {
+		if err := s.moveIntoPlace(d, entry); err != nil {
 			return fileError(s.Files[entry].Path, err)
 		}
 	}
 	for _, entry := range s.Files {
-		if s.to.of(entry) == "" {
+		if s.to.fingerprintIn(entry) == "" {
 			pruneParents(d, entry.Path)
 		}
 	}
@@ -53,10 +53,10 @@ var (
 	errOccupied = fmt.Errorf("something else is there, or has the same name in another case: %w", errEdited)
 )
 
-// takeOut checks a file after it has moved, when nobody can save over it any more.
-func (s swap) takeOut(d disk, entry int) error {
-	file, aside, want := s.Files[entry].Path, s.to.other().aside(entry), s.to.other().of(s.Files[entry])
-	err := walkParents(d, file, false)
+// moveAside checks a file after it has moved, when nobody can save over it any more.
+func (s swap) moveAside(d disk, entry int) error {
+	file, aside, want := s.Files[entry].Path, s.to.other().stagedName(entry), s.to.other().fingerprintIn(s.Files[entry])
+	err := ensureParentDirs(d, file, false)
 	if err == nil {
 		err = d.Rename(file, aside)
 	}
@@ -71,9 +71,9 @@ func (s swap) takeOut(d disk, entry int) error {
 	return errors.Join(errEdited, d.Rename(aside, file))
 }
 
-func (s swap) putIn(d disk, entry int) error {
+func (s swap) moveIntoPlace(d disk, entry int) error {
 	file := s.Files[entry].Path
-	if err := walkParents(d, file, true); err != nil {
+	if err := ensureParentDirs(d, file, true); err != nil {
 		return err
 	}
 	info, err := d.Lstat(file)
@@ -86,13 +86,13 @@ func (s swap) putIn(d disk, entry int) error {
 	if err != nil && !isAbsent(err) {
 		return err
 	}
-	return d.Rename(s.to.aside(entry), file)
+	return d.Rename(s.to.stagedName(entry), file)
 }
 
 func (s swap) syncDirs(d disk) error {
 	dirs := map[string]bool{".": true}
 	for _, entry := range s.Files {
-		for _, dir := range realParents(d, entry.Path) {
+		for _, dir := range existingParentDirs(d, entry.Path) {
 			dirs[dir] = true
 		}
 	}
@@ -104,7 +104,7 @@ func (s swap) syncDirs(d disk) error {
 	return nil
 }
 
-// fingerprintAt returns that of a file or symlink, and nothing for whatever else is there.
+// fingerprintAt returns the fingerprint of a file or symlink, and "" for any other kind of entry.
 func fingerprintAt(d disk, name string) (string, error) {
 	info, err := d.Lstat(name)
 	switch {
@@ -131,9 +131,9 @@ func parents(file string) iter.Seq[string] {
 	}
 }
 
-// walkParents makes sure that only real directories lead to a file. An os.Root alone would follow
-// a symlink that stays inside it, as one into .git does.
-func walkParents(d disk, file string, create bool) error {
+// ensureParentDirs makes sure that only real directories lead to a file. An os.Root alone would follow
+// a symlink that stays inside it, such as a symlink into .git.
+func ensureParentDirs(d disk, file string, create bool) error {
 	for dir := range parents(file) {
 		switch info, err := d.Lstat(dir); {
 		case isAbsent(err) && create:
@@ -149,8 +149,8 @@ func walkParents(d disk, file string, create bool) error {
 	return nil
 }
 
-// realParents returns those parents of a file that exist, as far as they are directories.
-func realParents(d disk, file string) []string {
+// existingParentDirs returns a file's parents, outermost first, up to the first that is no directory.
+func existingParentDirs(d disk, file string) []string {
 	var dirs []string
 	for dir := range parents(file) {
 		if info, err := d.Lstat(dir); err != nil || !info.IsDir() {
@@ -163,7 +163,7 @@ func realParents(d disk, file string) []string {
 
 // pruneParents removes the directories that a deleted file leaves empty.
 func pruneParents(d disk, file string) {
-	for _, dir := range slices.Backward(realParents(d, file)) {
+	for _, dir := range slices.Backward(existingParentDirs(d, file)) {
 		if d.Remove(dir) != nil {
 			return
 		}

@@ -20,7 +20,7 @@ type options struct{ sync, readOnly bool }
 // WithSync makes a write outlast a loss of power too, at the cost of waiting for the disk.
 func WithSync() Option { return func(o *options) { o.sync = true } }
 
-// ReadOnly refuses every write. A [Store] then only reports an interrupted one, as a dry run should.
+// ReadOnly refuses every write. A [Store] then only reports an interrupted write, as a dry run should.
 func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
 
 func newOptions(opts []Option) options {
@@ -89,7 +89,7 @@ func write(d disk, before, after *regraft.Package, sync bool) error {
 	}
 	plan.sync = sync
 	// Another process may have died here since the package was loaded.
-	if interrupted, err := holdsOurFiles(d); err != nil {
+	if interrupted, err := hasJournalFiles(d); err != nil {
 		return err
 	} else if interrupted {
 		if err := recoverRoot(d); err != nil {
@@ -105,16 +105,16 @@ func write(d disk, before, after *regraft.Package, sync bool) error {
 	if err != nil {
 		return errors.Join(err, recoverRoot(d))
 	}
-	// The write stands. Should any of this fail, the next load tidies up.
+	// The write is committed. If the clean-up fails, the next load repeats it.
 	if !sync || syncDir(d, ".") == nil {
 		for _, entry := range plan.out {
-			_ = d.Remove(oldSide.aside(entry))
+			_ = d.Remove(oldSide.stagedName(entry))
 		}
 	}
 	return nil
 }
 
-func holdsOurFiles(d disk) (bool, error) {
+func hasJournalFiles(d disk) (bool, error) {
 	dir, err := d.OpenFile(".", readFlags, 0)
 	if err != nil {
 		return false, err
@@ -122,7 +122,7 @@ func holdsOurFiles(d disk) (bool, error) {
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	for _, name := range names {
-		if isOurs(name) {
+		if isJournalFile(name) {
 			return true, nil
 		}
 	}
@@ -154,7 +154,7 @@ func planWrite(before, after *regraft.Package) (swap, error) {
 	return plan, nil
 }
 
-// stage sets every new version aside and then writes the journal. It is all that needs space.
+// stage sets every new version aside and then writes the journal. No later step needs disk space.
 func (s swap) stage(d disk, before, after *regraft.Package) error {
 	for _, entry := range s.in {
 		if err := s.stageFile(d, entry, before, after); err != nil {
@@ -178,7 +178,7 @@ func (s swap) stageFile(d disk, entry int, before, after *regraft.Package) error
 	path := s.Files[entry].Path
 	file, _ := after.File(path)
 	if file.Mode == regraft.Symlink {
-		return d.Symlink(file.Content, newSide.aside(entry))
+		return d.Symlink(file.Content, newSide.stagedName(entry))
 	}
 	perm, inherited := fs.FileMode(0o666), false
 	old, existed := before.File(path)
@@ -194,5 +194,5 @@ func (s swap) stageFile(d disk, entry int, before, after *regraft.Package) error
 	default:
 		perm &^= 0o111
 	}
-	return createFile(d, newSide.aside(entry), file.Content, perm, inherited, s.sync)
+	return createFile(d, newSide.stagedName(entry), file.Content, perm, inherited, s.sync)
 }

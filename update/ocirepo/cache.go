@@ -20,24 +20,24 @@ import (
 
 const cacheVersion = "v1"
 
-// cached returns the image's files from the cache, or else pulls and keeps them. A copy that is
-// damaged is pulled again, and a cache that cannot be written is done without.
-func (s *Source) cached(digest name.Digest, pull func() (*regraft.Package, error)) (*regraft.Package, error) {
+// loadOrPull returns the image's files from the cache, or else pulls and caches them. A damaged entry
+// is pulled again, and a failure to write the cache is ignored.
+func (s *Source) loadOrPull(digest name.Digest, pull func() (*regraft.Package, error)) (*regraft.Package, error) {
 	if s.cacheDir == "" {
 		return pull()
 	}
 	path := filepath.Join(s.cacheDir, cacheVersion, fmt.Sprintf("%x.tar.gz", sha256.Sum256([]byte(digest.Name()))))
-	if pkg, err := readCopy(path); err == nil {
+	if pkg, err := readCached(path); err == nil {
 		return pkg, nil
 	}
 	pkg, err := pull()
 	if err == nil {
-		_ = writeCopy(path, pkg)
+		_ = writeCached(path, pkg)
 	}
 	return pkg, err
 }
 
-func readCopy(path string) (*regraft.Package, error) {
+func readCached(path string) (*regraft.Package, error) {
 	compressed, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -50,10 +50,10 @@ func readCopy(path string) (*regraft.Package, error) {
 	if err := tree.addLayer(path, archive); err != nil {
 		return nil, err
 	}
-	return regraft.NewPackage(tree.visible())
+	return regraft.NewPackage(tree.flatten())
 }
 
-func writeCopy(path string, pkg *regraft.Package) error {
+func writeCached(path string, pkg *regraft.Package) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -57,22 +57,22 @@ func pull(ctx context.Context, puller *remote.Puller, digest name.Digest) (*regr
 			return nil, err
 		}
 	}
-	return regraft.NewPackage(tree.visible())
+	return regraft.NewPackage(tree.flatten())
 }
 
-// tree lays layers over each other. They count from 1.
+// tree is the file system that an image's layers build up. Layers are numbered from 1.
 type tree struct {
-	files map[string]placedFile
-	// erased has, for a file's path or a directory's path and a slash, the layer that hides all below it.
-	erased map[string]int
+	files map[string]layerFile
+	// whiteouts maps a file's path, or a directory's path and a slash, to the layer that hides it in earlier layers.
+	whiteouts map[string]int
 
 	layer, entries      int
 	tarBytes, fileBytes int64
 }
 
-func newTree() *tree { return &tree{files: map[string]placedFile{}, erased: map[string]int{}} }
+func newTree() *tree { return &tree{files: map[string]layerFile{}, whiteouts: map[string]int{}} }
 
-type placedFile struct {
+type layerFile struct {
 	regraft.File
 	layer int
 }
@@ -106,7 +106,8 @@ func (t *tree) addArchive(archive *tar.Reader) error {
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return err
 		}
-		if t.entries++; t.entries > maxEntries {
+		t.entries++
+		if t.entries > maxEntries {
 			return tooLarge(header.Name, "a package may have %d files", regraft.MaxFiles)
 		}
 		if err := t.addEntry(header, archive); err != nil {
@@ -131,15 +132,15 @@ func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
 	var file regraft.File
 	switch dir, base := path.Split(name); {
 	case base == opaqueWhiteout:
-		t.erased[dir] = t.layer
+		t.whiteouts[dir] = t.layer
 		return nil
 	case strings.HasPrefix(base, whiteoutPrefix):
 		name = dir + strings.TrimPrefix(base, whiteoutPrefix)
-		t.erased[name], t.erased[name+"/"] = t.layer, t.layer
+		t.whiteouts[name], t.whiteouts[name+"/"] = t.layer, t.layer
 		return nil
 	case header.Typeflag == tar.TypeDir:
 		if name != "" {
-			t.erased[name] = t.layer
+			t.whiteouts[name] = t.layer
 		}
 		return nil
 	case header.Typeflag == tar.TypeSymlink:
@@ -158,7 +159,7 @@ func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
 	default:
 		return nil // a device or a pipe, which git would not keep either
 	}
-	t.files[name], t.erased[name+"/"] = placedFile{file, t.layer}, t.layer
+	t.files[name], t.whiteouts[name+"/"] = layerFile{file, t.layer}, t.layer
 	return nil
 }
 
@@ -167,7 +168,8 @@ func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (reg
 		return regraft.File{}, tooLarge(name, "a file may have %d MiB", regraft.MaxFileSize>>20)
 	}
 	// A sparse file is larger than the bytes that it takes in the archive.
-	if t.fileBytes += header.Size; t.fileBytes > regraft.MaxPackageSize {
+	t.fileBytes += header.Size
+	if t.fileBytes > regraft.MaxPackageSize {
 		return regraft.File{}, tooLarge(name, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
 	}
 	var text strings.Builder
@@ -180,13 +182,13 @@ func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (reg
 	return file, err
 }
 
-// visible returns the files that no later layer erased, and that are not git's own.
-func (t *tree) visible() map[string]regraft.File {
+// flatten returns the files that no later layer deleted, except those in .git.
+func (t *tree) flatten() map[string]regraft.File {
 	files := make(map[string]regraft.File, len(t.files))
 	for name, file := range t.files {
-		hidden := t.erased[name] > file.layer || t.erased[""] > file.layer || strings.Contains("/"+name+"/", "/.git/")
+		hidden := t.whiteouts[name] > file.layer || t.whiteouts[""] > file.layer || strings.Contains("/"+name+"/", "/.git/")
 		for end := range len(name) {
-			hidden = hidden || name[end] == '/' && t.erased[name[:end+1]] > file.layer
+			hidden = hidden || name[end] == '/' && t.whiteouts[name[:end+1]] > file.layer
 		}
 		if !hidden {
 			files[name] = file.File

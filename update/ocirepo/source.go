@@ -60,8 +60,8 @@ func WithCacheDir(dir string) Option { return func(s *Source) { s.cacheDir = dir
 // NewSource returns a source. It reads and contacts nothing until it is used.
 func NewSource(opts ...Option) *Source {
 	s := &Source{options: []remote.Option{remote.WithAuthFromKeychain(authn.DefaultKeychain)}}
-	if users, err := os.UserCacheDir(); err == nil {
-		s.cacheDir = filepath.Join(users, "regraft", "oci")
+	if userCache, err := os.UserCacheDir(); err == nil {
+		s.cacheDir = filepath.Join(userCache, "regraft", "oci")
 	}
 	for _, opt := range opts {
 		opt(s)
@@ -69,25 +69,25 @@ func NewSource(opts ...Option) *Source {
 	return s
 }
 
-// question is what is asked of a repository once in a batch.
-type question[Answer any] struct {
+// requestKey identifies a request that is sent to a repository once in a batch.
+type requestKey[T any] struct {
 	source        *Source
 	repo, subject string
 }
 
-func ask[Answer any](ctx context.Context, s *Source, ref regraft.Ref, subject string, request func(*remote.Puller, name.Repository) (Answer, error)) (Answer, error) {
-	answer, err := batch.Once(ctx, question[Answer]{s, ref.Repo, subject}, func() (none Answer, _ error) {
+func requestOnce[T any](ctx context.Context, s *Source, ref regraft.Ref, subject string, request func(*remote.Puller, name.Repository) (T, error)) (T, error) {
+	answer, err := batch.Once(ctx, requestKey[T]{s, ref.Repo, subject}, func() (none T, _ error) {
 		repository, err := parseRepository(ref.Repo)
 		if err != nil {
 			return none, err
 		}
-		// A puller remembers failures and tokens for good, so it must not outlive the request.
+		// A puller remembers failures and tokens forever, so it must not outlive the request.
 		puller, err := remote.NewPuller(s.options...)
 		if err != nil {
 			return none, err
 		}
 		answer, err := request(puller, repository)
-		return answer, classify(ctx, err, repository)
+		return answer, classifyError(ctx, err, repository)
 	})
 	if err != nil {
 		err = fmt.Errorf("%s: %w", ref, err)
@@ -112,8 +112,8 @@ func (s *Source) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, er
 	if ref.Version == "" {
 		ref.Version = name.DefaultTag
 	}
-	digest, err := ask(ctx, s, ref, ref.Version, func(puller *remote.Puller, repository name.Repository) (string, error) {
-		reference, err := referenceTo(repository, ref.Version)
+	digest, err := requestOnce(ctx, s, ref, ref.Version, func(puller *remote.Puller, repository name.Repository) (string, error) {
+		reference, err := parseReference(repository, ref.Version)
 		if err != nil {
 			return "", err
 		}
@@ -129,7 +129,7 @@ func (s *Source) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, er
 	return regraft.Lock{Ref: ref, Commit: digest}, nil
 }
 
-func referenceTo(repository name.Repository, version string) (name.Reference, error) {
+func parseReference(repository name.Repository, version string) (name.Reference, error) {
 	if digest, err := name.NewDigest(repository.Name() + "@" + version); err == nil {
 		return digest, nil
 	}
@@ -143,12 +143,12 @@ func referenceTo(repository name.Repository, version string) (name.Reference, er
 // Fetch returns the files at the lock's digest, whatever has become of its tag. Content past the
 // limits of a [regraft.Package], or with a path that leads out of it, is refused.
 func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
-	all, err := ask(ctx, s, lock.Ref, lock.Commit, func(puller *remote.Puller, repository name.Repository) (*regraft.Package, error) {
+	all, err := requestOnce(ctx, s, lock.Ref, lock.Commit, func(puller *remote.Puller, repository name.Repository) (*regraft.Package, error) {
 		digest, err := name.NewDigest(repository.Name() + "@" + lock.Commit)
 		if err != nil {
 			return nil, fmt.Errorf("%w: the lock holds %q where a digest belongs", regraft.ErrNotFound, lock.Commit)
 		}
-		return s.cached(digest, func() (*regraft.Package, error) { return pull(ctx, puller, digest) })
+		return s.loadOrPull(digest, func() (*regraft.Package, error) { return pull(ctx, puller, digest) })
 	})
 	if err != nil {
 		return nil, err
@@ -163,7 +163,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 // Versions lists the tags that are versions. A tag cannot hold "+", so, as in Helm, "_" stands for it.
 func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error) {
 	ref.Version = ""
-	tags, err := ask(ctx, s, ref, "", func(puller *remote.Puller, repository name.Repository) ([]string, error) {
+	tags, err := requestOnce(ctx, s, ref, "", func(puller *remote.Puller, repository name.Repository) ([]string, error) {
 		return puller.List(ctx, repository)
 	})
 	var versions []string
@@ -175,9 +175,9 @@ func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error
 	return versions, err
 }
 
-// classify gives a registry's failure one of the errors that callers branch on.
-func classify(ctx context.Context, err error, repository name.Repository) error {
-	refusal, answered := errors.AsType[*transport.Error](err)
+// classifyError wraps a registry's failure in one of the errors that callers branch on.
+func classifyError(ctx context.Context, err error, repository name.Repository) error {
+	response, answered := errors.AsType[*transport.Error](err)
 	switch _, isContent := errors.AsType[*regraft.FileError](err); {
 	case err == nil || isContent || errors.Is(err, regraft.ErrNotFound):
 		return err
@@ -185,12 +185,12 @@ func classify(ctx context.Context, err error, repository name.Repository) error 
 		return ctx.Err()
 	case !answered:
 		return fmt.Errorf("%w: %w", regraft.ErrUnreachable, err)
-	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
+	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
 		return fmt.Errorf(`%w: the registry answered %d; check the name, and run "docker login %s"`,
-			regraft.ErrUnauthorized, refusal.StatusCode, repository.RegistryStr())
-	case len(refusal.Errors) > 0 && refusal.Errors[0].Code == transport.NameUnknownErrorCode:
+			regraft.ErrUnauthorized, response.StatusCode, repository.RegistryStr())
+	case len(response.Errors) > 0 && response.Errors[0].Code == transport.NameUnknownErrorCode:
 		return fmt.Errorf("%w: the registry has no repository %s; check the name", regraft.ErrUnreachable, repository.RepositoryStr())
-	case refusal.StatusCode == http.StatusNotFound:
+	case response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%w: the registry has no such tag or digest; it may have been deleted", regraft.ErrNotFound)
 	}
 	return fmt.Errorf("%w: %w", regraft.ErrUnreachable, err)

@@ -201,7 +201,7 @@ func wayOnForFleet(report *bulk.Report) string {
 	if slices.ContainsFunc(report.Reasons, func(group bulk.ReasonGroup) bool {
 		return strings.Contains(group.Reason, regraft.ErrFunctionUnavailable.Error())
 	}) {
-		return wayOn(regraft.ErrFunctionUnavailable)
+		return hintFor(regraft.ErrFunctionUnavailable)
 	}
 	return ""
 }

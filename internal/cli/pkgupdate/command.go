@@ -17,8 +17,8 @@ import (
 	"github.com/regraft/regraft/internal/redact"
 )
 
-// heapFloor puts off the first collections, which take a third of a short run. It is never touched,
-// so it takes no memory.
+// heapFloor delays the first garbage collections, which take a third of a short run. Its pages are
+// never touched, so they take no physical memory.
 var heapFloor = make([]byte, 32<<20)
 
 // Main runs the command line of this process, and returns its exit status.
@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return int(status)
 }
 
-// exitStatus is an error that sets the exit status, for a command that has said all there is to say.
+// exitStatus is an error that sets the exit status, for a command that has already printed its outcome.
 type exitStatus int
 
 const failed exitStatus = 1
@@ -72,7 +72,7 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w\nusage: %s\nSee %s --help", err, cmd.UseLine(), cmd.CommandPath())
 }
 
-// operands adds the command's usage to what check finds wrong.
+// operands wraps a check of positional arguments, and adds the command's usage to its error.
 func operands(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil {

@@ -24,8 +24,9 @@ func newConflictsCommand() *cobra.Command {
 			ctx, engine := update.Batch(cmd.Context()), newEngine()
 			reports := make([]packageReport, len(dirs))
 			parallel.WithIO(len(dirs), func(i int) {
-				conflicts, err := conflictsIn(ctx, engine, &functions, dirs[i])
-				if reports[i] = (packageReport{Dir: dirs[i], Conflicts: conflicts}); err != nil {
+				conflicts, err := loadConflicts(ctx, engine, &functions, dirs[i])
+				reports[i] = packageReport{Dir: dirs[i], Conflicts: conflicts}
+				if err != nil {
 					reports[i].fail(err)
 				}
 			})
@@ -37,7 +38,7 @@ func newConflictsCommand() *cobra.Command {
 	return cmd
 }
 
-func conflictsIn(ctx context.Context, engine *update.Engine, functions *renderFlags, dir string) ([]regraft.Conflict, error) {
+func loadConflicts(ctx context.Context, engine *update.Engine, functions *renderFlags, dir string) ([]regraft.Conflict, error) {
 	content, _, err := localdir.Peek(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -53,11 +54,11 @@ func printOpenConflicts(w io.Writer, report packageReport) {
 	printf(w, "%s: %s\n", report.Dir, plural(len(report.Conflicts), "open conflict"))
 	for _, conflict := range report.Conflicts {
 		printConflict(w, report.Dir, conflict)
-		printf(w, "    to take upstream's: %s\n", resolveCommand(report.Dir, conflict))
+		printf(w, "    to take upstream's: %s\n", takeUpstreamCommand(report.Dir, conflict))
 	}
 }
 
-func resolveCommand(dir string, conflict regraft.Conflict) string {
+func takeUpstreamCommand(dir string, conflict regraft.Conflict) string {
 	return fmt.Sprintf("pkgupdate resolve %s %s upstream", shellWord(dir), shellWord(conflict.ID))
 }
 

@@ -26,7 +26,7 @@ func newGetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dest, err := destination(args[1], ref)
+			dest, err := chooseDestination(args[1], ref)
 			if err != nil {
 				return err
 			}
@@ -50,16 +50,16 @@ func newGetCommand() *cobra.Command {
 	return cmd
 }
 
-// destination puts the package below a directory that holds other things, as kpt does.
-func destination(dest string, ref regraft.Ref) (string, error) {
-	isTaken := func() bool {
+// chooseDestination returns dest or, as kpt does, a new directory in dest if dest holds other files.
+func chooseDestination(dest string, ref regraft.Ref) (string, error) {
+	hasFiles := func() bool {
 		entries, _ := os.ReadDir(dest)
 		return len(entries) > 0
 	}
-	if _, err := os.Stat(filepath.Join(dest, regraft.KptfileName)); err != nil && isTaken() {
+	if _, err := os.Stat(filepath.Join(dest, regraft.KptfileName)); err != nil && hasFiles() {
 		dest = filepath.Join(dest, strings.TrimSuffix(path.Base(cmp.Or(ref.Dir(), ref.Repo)), ".git"))
 	}
-	if isTaken() {
+	if hasFiles() {
 		return "", fmt.Errorf("%s is not empty; name a new directory, or use update or adopt on this one", dest)
 	}
 	return dest, nil

@@ -78,7 +78,7 @@ func printValue(w io.Writer, side string, value regraft.Value) {
 	fmt.Fprintf(w, "    %-9s %s\n", side+":", strings.Join(lines, "\n              "))
 }
 
-// printf is for whatever holds a package's text.
+// printf is fmt.Fprintf for output that holds text from a package, which may have control characters.
 func printf(w io.Writer, format string, args ...any) {
 	fmt.Fprint(w, printable(fmt.Sprintf(format, args...)))
 }
@@ -110,7 +110,7 @@ func shortCommit(lock regraft.Lock) string {
 	return fmt.Sprintf("%.12s", strings.TrimPrefix(lock.Commit, "sha256:"))
 }
 
-// printable keeps a package's text from steering the terminal.
+// printable replaces control characters, so that text from a package cannot send terminal escapes.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -120,14 +120,14 @@ func printable(text string) string {
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // shellWord quotes an operand of a command that the user may paste.
 func shellWord(text string) string {
 	if strings.HasPrefix(text, "-") {
 		text = "./" + text
 	}
-	if plainWord.MatchString(text) {
+	if shellSafe.MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(printable(text), "'", `'\''`) + "'"

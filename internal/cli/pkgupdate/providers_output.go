@@ -15,7 +15,7 @@ import (
 func printProviderPlans(w io.Writer, dir string, violations []*skew.Violation, plans []*skew.Plan) {
 	var text strings.Builder
 	for _, violation := range violations {
-		if violation.Reason == skew.ContractMismatch { // the plans tell of the other kinds
+		if violation.Reason == skew.ContractMismatch { // the plans report the other reasons
 			fmt.Fprintf(&text, "Contracts are mixed now: %s.\n\n", violation.Detail)
 		}
 	}
@@ -43,12 +43,12 @@ func printProviderPlans(w io.Writer, dir string, violations []*skew.Violation, p
 }
 
 func printProviderTable(w io.Writer, plan *skew.Plan) {
-	targets, stays := map[string]string{}, "up to date"
+	targets, noTarget := map[string]string{}, "up to date"
 	for _, step := range slices.Concat(plan.Hops...) {
 		targets[step.Provider] = step.To
 	}
 	if plan.Blocked != nil {
-		stays = "-"
+		noTarget = "-"
 		for _, id := range plan.Blocked.Providers {
 			targets[id] = "blocked"
 		}
@@ -56,7 +56,7 @@ func printProviderTable(w io.Writer, plan *skew.Plan) {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "NAME\tNAMESPACE\tTYPE\tCURRENT VERSION\tTARGET VERSION")
 	for _, p := range plan.Providers {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Name, p.Namespace, p.Type, p.Version, cmp.Or(targets[p.ID()], stays))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Name, p.Namespace, p.Type, p.Version, cmp.Or(targets[p.ID()], noTarget))
 	}
 	fmt.Fprintln(table)
 	_ = table.Flush()
@@ -75,13 +75,13 @@ func printProviderHops(w io.Writer, hops [][]skew.Step) {
 }
 
 func printProviderWarnings(w io.Writer, plans ...*skew.Plan) {
-	told := map[skew.Warning]bool{}
+	printed := map[skew.Warning]bool{}
 	for _, plan := range plans {
 		for _, warning := range plan.Warnings {
-			if !told[warning] {
+			if !printed[warning] {
 				fmt.Fprintln(w, "warning:", printable(warning.Detail))
 			}
-			told[warning] = true
+			printed[warning] = true
 		}
 	}
 }

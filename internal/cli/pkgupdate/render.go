@@ -32,7 +32,7 @@ func newRenderCommand() *cobra.Command {
 	return cmd
 }
 
-// changePackage loads the package in dir, and writes what compute makes of it.
+// changePackage loads the package in dir, and writes the package that compute returns.
 func changePackage(cmd *cobra.Command, dir string, functions *renderFlags, compute func(*update.Engine, update.Revision) (*update.Result, error)) (*update.Result, error) {
 	content, err := localdir.Load(cmd.Context(), dir)
 	if err != nil {
@@ -44,7 +44,7 @@ func changePackage(cmd *cobra.Command, dir string, functions *renderFlags, compu
 	}
 	res, err := compute(newEngine(opts...), update.Revision{Content: content})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", dir, err, wayOn(err))
+		return nil, fmt.Errorf("%s: %w%s", dir, err, hintFor(err))
 	}
 	return res, localdir.Write(cmd.Context(), dir, content, res.Package)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// packageReport is what the commands update and conflicts have to say of one package.
+// packageReport is the output of the update and conflicts commands for one package.
 type packageReport struct {
 	Dir       string             `json:"dir"`
 	Outcome   update.Outcome     `json:"outcome,omitempty"`
@@ -37,24 +37,24 @@ type packageReport struct {
 
 const failedOutcome update.Outcome = "failed"
 
-func (r *packageReport) take(res *update.Result) {
+func (r *packageReport) setResult(res *update.Result) {
 	r.Outcome, r.Strategy, r.From, r.To = res.Outcome(), res.Strategy, res.From, res.To
 	r.Changes, r.Conflicts, r.Earlier = res.Changes, res.Conflicts, res.Earlier
 	r.Findings, r.Warnings = res.Findings, append(r.Warnings, res.Warnings...)
 }
 
 func (r *packageReport) fail(err error) {
-	r.Outcome, r.Error = failedOutcome, redact.URL(err.Error()+wayOn(err))
-	if refusal, ok := errors.AsType[*merge.ConflictError](err); ok {
-		r.Conflicts = refusal.Conflicts
+	r.Outcome, r.Error = failedOutcome, redact.URL(err.Error()+hintFor(err))
+	if refused, ok := errors.AsType[*merge.ConflictError](err); ok {
+		r.Conflicts = refused.Conflicts
 	}
-	if refusal, ok := errors.AsType[*regraft.ViolationError](err); ok {
-		r.Violations = refusal.Violations
+	if refused, ok := errors.AsType[*regraft.ViolationError](err); ok {
+		r.Violations = refused.Violations
 	}
 }
 
-// wayOn spells the library's advice in the words of this command.
-func wayOn(err error) string {
+// hintFor returns the flags or the command that help with an error of the library.
+func hintFor(err error) string {
 	switch {
 	case errors.Is(err, update.ErrNoBase):
 		return "\n  see \"pkgupdate adopt --help\", and the flag --base"
@@ -66,35 +66,35 @@ func wayOn(err error) string {
 
 type jsonOutput struct {
 	Packages []packageReport `json:"packages"`
-	// Conflicts are those of all packages.
-	Conflicts []placedConflict `json:"conflicts"`
-	Error     string           `json:"error,omitempty"`
+	// Conflicts lists the conflicts of all packages.
+	Conflicts []conflictInDir `json:"conflicts"`
+	Error     string          `json:"error,omitempty"`
 }
 
-type placedConflict struct {
+type conflictInDir struct {
 	Dir string `json:"dir"`
 	regraft.Conflict
 }
 
-// failEarly gives a program that reads JSON its object, though no package was looked at.
-func failEarly(w io.Writer, asJSON bool, err error) error {
+// reportSetupError still prints a JSON object, if asked to, when the command fails before it loads a package.
+func reportSetupError(w io.Writer, asJSON bool, err error) error {
 	if !asJSON {
 		return err
 	}
-	return errors.Join(err, writeJSON(w, jsonOutput{Packages: []packageReport{}, Conflicts: []placedConflict{}, Error: redact.URL(err.Error())}))
+	return errors.Join(err, writeJSON(w, jsonOutput{Packages: []packageReport{}, Conflicts: []conflictInDir{}, Error: redact.URL(err.Error())}))
 }
 
-// printReports tells of failures on standard error, and returns a failing status if there are any.
-func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, forPeople func(io.Writer, packageReport)) (err error) {
+// printReports prints failures to standard error, and returns a failing status if there are any.
+func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, printText func(io.Writer, packageReport)) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	output := jsonOutput{Packages: reports, Conflicts: []placedConflict{}}
+	output := jsonOutput{Packages: reports, Conflicts: []conflictInDir{}}
 	for i, report := range reports {
 		reports[i].From.Repo, reports[i].To.Repo = redact.URL(report.From.Repo), redact.URL(report.To.Repo)
 		for _, conflict := range report.Conflicts {
-			output.Conflicts = append(output.Conflicts, placedConflict{report.Dir, conflict})
+			output.Conflicts = append(output.Conflicts, conflictInDir{report.Dir, conflict})
 		}
 		if !asJSON && report.Error == "" {
-			forPeople(out, report)
+			printText(out, report)
 		}
 	}
 	if asJSON {
@@ -126,16 +126,16 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 		switch {
 		case conflict.Settled:
 		case u.dryRun:
-			printf(w, "    to take upstream's, after the update: %s\n", resolveCommand(report.Dir, conflict))
+			printf(w, "    to take upstream's, after the update: %s\n", takeUpstreamCommand(report.Dir, conflict))
 		default:
-			printf(w, "    to take upstream's: %s\n", resolveCommand(report.Dir, conflict))
+			printf(w, "    to take upstream's: %s\n", takeUpstreamCommand(report.Dir, conflict))
 		}
 	}
 	printNotes(w, report.Dir, report.Warnings, report.Findings)
 	printf(w, "%s", report.Diff)
 }
 
-// shortVersion names a lock by what tells it from the other.
+// shortVersion returns the shortest name that distinguishes lock from other.
 func shortVersion(lock, other regraft.Lock) string {
 	switch {
 	case !lock.SamePackage(other.Ref):

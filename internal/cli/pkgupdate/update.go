@@ -54,7 +54,7 @@ Without it, a package moves to what the ref in its Kptfile stands for now.`,
 
 var policies = map[string]merge.Policy{"": nil, "local": merge.KeepLocal, "upstream": merge.TakeUpstream, "fail": merge.Fail}
 
-func (u *updateCommand) prepare() (err error) {
+func (u *updateCommand) parseFlags() (err error) {
 	policy, known := policies[u.onConflict]
 	if !known {
 		return fmt.Errorf("--on-conflict %s: choose local, upstream or fail", u.onConflict)
@@ -80,15 +80,16 @@ func (u *updateCommand) prepare() (err error) {
 }
 
 func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
-	if err := u.prepare(); err != nil {
-		return failEarly(cmd.OutOrStdout(), u.json, err)
+	if err := u.parseFlags(); err != nil {
+		return reportSetupError(cmd.OutOrStdout(), u.json, err)
 	}
 	ctx := update.Batch(cmd.Context())
 	reports := make([]packageReport, len(args))
 	parallel.WithIO(len(args), func(i int) {
 		report := &reports[i]
 		dir, version := splitOperand(args[i])
-		if report.Dir = dir; strings.HasSuffix(args[i], "@") && dir != args[i] {
+		report.Dir = dir
+		if strings.HasSuffix(args[i], "@") && dir != args[i] {
 			report.fail(errors.New(`there is no version after "@"; name one, or leave the "@" out`))
 		} else if err := u.update(ctx, report, version); err != nil {
 			report.fail(err)
@@ -138,7 +139,7 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, versi
 	} else if err := localdir.Write(ctx, report.Dir, content, res.Package, u.writeOptions()...); err != nil {
 		return err
 	}
-	report.take(res)
+	report.setResult(res)
 	return nil
 }
 

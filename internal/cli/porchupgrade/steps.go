@@ -168,8 +168,8 @@ func printOverrides(w io.Writer, report *bulk.Report) error {
 	}
 	var text strings.Builder
 	for _, group := range report.Conflicts {
-		if losers := slices.DeleteFunc(slices.Clone(group.Packages), func(name string) bool { return !managed[name] }); len(losers) > 0 {
-			fmt.Fprintf(&text, "- %s in %s\n", group.Location, strings.Join(losers, ", "))
+		if affected := slices.DeleteFunc(slices.Clone(group.Packages), func(name string) bool { return !managed[name] }); len(affected) > 0 {
+			fmt.Fprintf(&text, "- %s in %s\n", group.Location, strings.Join(affected, ", "))
 		}
 	}
 	if text.Len() == 0 {

@@ -8,8 +8,8 @@ import (
 
 const (
 	dialTimeout = 30 * time.Second
-	// stallTimeout is long, since a server can be silent while it packs or runs hooks.
-	stallTimeout = 5 * time.Minute
+	// idleTimeout is long, since a server can be silent while it packs or runs hooks.
+	idleTimeout = 5 * time.Minute
 
 	checkNetwork = "check the URL, the network and any proxy"
 )
@@ -19,18 +19,18 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn}, nil
+	return idleTimeoutConn{conn}, nil
 }
 
-// watchedConn fails once nothing has passed either way for stallTimeout.
-type watchedConn struct{ net.Conn }
+// idleTimeoutConn fails once no data has been read or written for idleTimeout.
+type idleTimeoutConn struct{ net.Conn }
 
-func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	return c.Conn.Read(p)
 }
 
-func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	return c.Conn.Write(p)
 }

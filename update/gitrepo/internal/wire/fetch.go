@@ -16,14 +16,14 @@ import (
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
-// Fetch asks choose what to fetch of the refs as they are now, and passes the pack to receive.
+// Fetch calls choose with the current refs to learn which commits to fetch, and passes the pack to receive.
 func (r *Remote) Fetch(ctx context.Context, choose func(*Advertisement) (wants, haves []gitdb.Hash), receive func(pack io.Reader) error) error {
-	return r.talk(ctx, transport.UploadPackServiceName, func(s session, offered *Advertisement) error {
-		wants, haves := choose(offered)
+	return r.withSession(ctx, transport.UploadPackServiceName, func(s session, advertised *Advertisement) error {
+		wants, haves := choose(advertised)
 		if len(wants) == 0 {
 			return nil
 		}
-		response, err := s.request(ctx, fetchRequest(offered, wants, haves))
+		response, err := s.request(ctx, fetchRequest(advertised, wants, haves))
 		if err != nil {
 			return err
 		}
@@ -31,23 +31,23 @@ func (r *Remote) Fetch(ctx context.Context, choose func(*Advertisement) (wants, 
 		if err != nil {
 			return interrupted(err)
 		}
-		if offered.capabilities.Supports(capability.Sideband64k) {
+		if advertised.capabilities.Supports(capability.Sideband64k) {
 			pack = sideband.NewDemuxer(sideband.Sideband64k, pack)
 		}
 		return receive(packReader{pack})
 	})
 }
 
-// OffersAnyCommit reports whether the server lets a client ask for what no ref names.
+// OffersAnyCommit reports whether the server lets a client ask for a commit that no ref names.
 func (a *Advertisement) OffersAnyCommit() bool {
-	return a.choose(capability.AllowReachableSHA1InWant, capability.AllowTipSHA1InWant) != ""
+	return a.supported(capability.AllowReachableSHA1InWant, capability.AllowTipSHA1InWant) != ""
 }
 
-// fetchRequest says all that it has in one round. That makes multi-ack, which Azure DevOps demands,
-// no more than a few lines to skip in the answer.
-func fetchRequest(offered *Advertisement, wants, haves []gitdb.Hash) []byte {
-	capabilities := cmp.Or(offered.choose(capability.MultiACKDetailed), offered.choose(capability.MultiACK)) +
-		offered.choose(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
+// fetchRequest sends all wants and haves in one round. Multi-ack, which Azure DevOps demands, then only
+// adds a few lines to skip in the response.
+func fetchRequest(advertised *Advertisement, wants, haves []gitdb.Hash) []byte {
+	capabilities := cmp.Or(advertised.supported(capability.MultiACKDetailed), advertised.supported(capability.MultiACK)) +
+		advertised.supported(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
 	var body bytes.Buffer
 	lines := pktline.NewEncoder(&body)
 	for _, hash := range wants {
@@ -78,7 +78,7 @@ func skipAcknowledgements(response io.Reader) (io.Reader, error) {
 	}
 }
 
-// packReader marks its errors, to tell them from those of the disk that the pack goes to.
+// packReader marks read errors as interruptions, to distinguish them from errors in writing the pack to disk.
 type packReader struct{ from io.Reader }
 
 func (r packReader) Read(p []byte) (int, error) {

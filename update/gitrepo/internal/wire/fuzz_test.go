@@ -26,10 +26,10 @@ func FuzzAnswers(f *testing.F) {
 				t.Fatalf("%q would reach a terminal or a file", text)
 			}
 		}
-		if offered, err := readAdvertisement(strings.NewReader(answer)); err != nil {
+		if advertised, err := readAdvertisement(strings.NewReader(answer)); err != nil {
 			isPrintable(err.Error())
 		} else {
-			for _, ref := range offered.Refs {
+			for _, ref := range advertised.Refs {
 				isPrintable(ref.Name)
 			}
 		}
@@ -38,7 +38,7 @@ func FuzzAnswers(f *testing.F) {
 				t.Fatalf("the pack is %q", rest)
 			}
 		}
-		refused, err := readReport(strings.NewReader(answer), []gitdb.Update{{Name: branch}}, new(remarks))
+		refused, err := readReport(strings.NewReader(answer), []gitdb.Update{{Name: branch}}, new(serverMessages))
 		reason, isRefused := refused[branch]
 		if isPrintable(reason); err == nil && !isRefused && !strings.Contains(answer, branch) {
 			t.Fatal("an update that the server did not mention counts as made")

@@ -24,12 +24,12 @@ type httpRemote struct {
 	config Config
 	client func() (*http.Client, error)
 
-	mu   sync.Mutex
-	site site
+	mu     sync.Mutex
+	target httpTarget
 }
 
-// site is where the repository is, and what may be sent there.
-type site struct {
+// httpTarget is a repository's URL, with the credentials and headers that may be sent to that URL.
+type httpTarget struct {
 	base   *url.URL
 	user   *url.Userinfo
 	header http.Header
@@ -40,7 +40,7 @@ func newHTTPRemote(location string, config Config) (*httpRemote, error) {
 	if err != nil {
 		return nil, errors.New("that is no valid URL")
 	}
-	r := &httpRemote{config: config, site: site{base, base.User, config.Header}}
+	r := &httpRemote{config: config, target: httpTarget{base, base.User, config.Header}}
 	base.User = nil
 	r.client = sync.OnceValues(r.newClient)
 	return r, nil
@@ -59,9 +59,9 @@ func (r *httpRemote) newClient() (_ *http.Client, err error) {
 	if r.config.TLS != nil {
 		transport.TLSClientConfig, err = r.config.TLS()
 	}
-	// Redirects are followed in send, which knows what may go along.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport, CheckRedirect: stay}, err
+	// Redirects are followed in send, which decides whether credentials may go along.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, CheckRedirect: noRedirects}, err
 }
 
 type httpSession struct {
@@ -85,39 +85,39 @@ func (s *httpSession) request(ctx context.Context, body []byte) (io.Reader, erro
 	return response, nil
 }
 
-func (*httpSession) explain(err error) error { return err }
+func (*httpSession) explainError(err error) error { return err }
 
-// send asks for the refs if there is no body. It follows redirects of that request only, as git
-// does, and gets credentials once the server has asked for them.
+// send posts body, or requests the refs if body is nil. As git does, send follows redirects only for
+// the refs, and looks up credentials only after the server has asked for them.
 func (r *httpRemote) send(ctx context.Context, service string, body []byte) (io.ReadCloser, error) {
 	r.mu.Lock()
-	at := r.site
+	at := r.target
 	r.mu.Unlock()
 	const maxRedirects = 10
-	for redirects, askedFor := 0, ""; ; {
+	for redirects, credentialURL := 0, ""; ; {
 		response, err := r.roundTrip(ctx, at, service, body)
 		if err != nil {
 			return nil, err
 		}
 		served := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+service)
 		challenged := response.StatusCode == http.StatusUnauthorized
-		if askedFor != "" && (served || challenged) && r.config.CredentialsTried != nil {
-			r.config.CredentialsTried(ctx, askedFor, served)
+		if credentialURL != "" && (served || challenged) && r.config.CredentialsTried != nil {
+			r.config.CredentialsTried(ctx, credentialURL, served)
 		}
 		if served {
 			r.mu.Lock()
-			r.site = at
+			r.target = at
 			r.mu.Unlock()
 			return response.Body, nil
 		}
-		err = at.refusal(response)
+		err = at.statusError(response)
 		_ = response.Body.Close()
 		switch target, noTarget := response.Location(); {
-		case challenged && askedFor == "" && r.config.Credentials != nil:
-			askedFor = at.withUsername()
-			at.user, err = r.credentials(ctx, askedFor, err)
+		case challenged && credentialURL == "" && r.config.Credentials != nil:
+			credentialURL = at.urlWithUsername()
+			at.user, err = r.credentials(ctx, credentialURL, err)
 		case response.StatusCode/100 == 3 && noTarget == nil && body == nil && redirects < maxRedirects:
-			redirects, askedFor = redirects+1, ""
+			redirects, credentialURL = redirects+1, ""
 			at, err = at.redirect(target)
 		}
 		if err != nil {
@@ -126,7 +126,7 @@ func (r *httpRemote) send(ctx context.Context, service string, body []byte) (io.
 	}
 }
 
-func (s site) withUsername() string {
+func (s httpTarget) urlWithUsername() string {
 	named := *s.base
 	if s.user != nil {
 		named.User = url.User(s.user.Username())
@@ -145,7 +145,7 @@ func (r *httpRemote) credentials(ctx context.Context, location string, refusal e
 	return url.UserPassword(username, password), nil
 }
 
-func (r *httpRemote) roundTrip(ctx context.Context, at site, service string, body []byte) (*http.Response, error) {
+func (r *httpRemote) roundTrip(ctx context.Context, at httpTarget, service string, body []byte) (*http.Response, error) {
 	client, err := r.client()
 	if err != nil {
 		return nil, err
@@ -182,8 +182,8 @@ func (r *httpRemote) roundTrip(ctx context.Context, at site, service string, bod
 	return nil, unreachable(errors.Unwrap(err), checkNetwork)
 }
 
-// redirect leaves credentials and headers behind if it leads to another server.
-func (s site) redirect(target *url.URL) (site, error) {
+// redirect drops the credentials and headers if the new URL is on another server.
+func (s httpTarget) redirect(target *url.URL) (httpTarget, error) {
 	path, isRepository := strings.CutSuffix(target.Path, refsPath)
 	moved := &url.URL{Scheme: target.Scheme, Host: target.Host, Path: path}
 	switch {
@@ -192,18 +192,18 @@ func (s site) redirect(target *url.URL) (site, error) {
 	case !isRepository:
 		return s, fmt.Errorf("%w: the server redirects to %s, which may be a page to sign in; check the URL, and give credentials", regraft.ErrUnauthorized, moved)
 	case !strings.EqualFold(target.Host, s.base.Host):
-		return site{base: moved}, nil
+		return httpTarget{base: moved}, nil
 	}
-	return site{moved, s.user, s.header}, nil
+	return httpTarget{moved, s.user, s.header}, nil
 }
 
-func (s site) refusal(response *http.Response) error {
+func (s httpTarget) statusError(response *http.Response) error {
 	answer := response.Status
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") && response.StatusCode >= http.StatusBadRequest {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
 		answer = strings.TrimSuffix(answer+": "+strings.TrimSpace(string(text)), ": ")
 	}
-	answer = printable(s.withoutSecrets(answer))
+	answer = printable(s.maskSecrets(answer))
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized && s.user == nil && len(s.header) == 0:
 		return fmt.Errorf("%w: the server wants credentials (%s); provide them, as with a git credential helper", regraft.ErrUnauthorized, answer)
@@ -219,8 +219,8 @@ func (s site) refusal(response *http.Response) error {
 	return fmt.Errorf("%w: the server answers %s; try again later", regraft.ErrUnreachable, answer)
 }
 
-// withoutSecrets guards against a server that repeats what it was sent.
-func (s site) withoutSecrets(text string) string {
+// maskSecrets guards against a server that repeats what it was sent.
+func (s httpTarget) maskSecrets(text string) string {
 	password, hasPassword := s.user.Password()
 	secrets := []string{password}
 	if s.user != nil {

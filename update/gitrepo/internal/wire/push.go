@@ -22,41 +22,41 @@ import (
 var ErrNotAtomic = errors.New("the server has no atomic push")
 
 // Push sends updates, each of which the server makes only if the ref has its old value.
-func (r *Remote) Push(ctx context.Context, updates []gitdb.Update, pack func() []byte, allOrNone bool) (refused gitdb.Refusals, err error) {
-	err = r.talk(ctx, transport.ReceivePackServiceName, func(s session, offered *Advertisement) error {
-		capabilities := offered.choose(capability.ReportStatus, capability.Sideband64k, capability.Quiet)
-		if allOrNone {
-			if !offered.capabilities.Supports(capability.Atomic) {
+func (r *Remote) Push(ctx context.Context, updates []gitdb.Update, pack func() []byte, atomic bool) (refused gitdb.Refusals, err error) {
+	err = r.withSession(ctx, transport.ReceivePackServiceName, func(s session, advertised *Advertisement) error {
+		capabilities := advertised.supported(capability.ReportStatus, capability.Sideband64k, capability.Quiet)
+		if atomic {
+			if !advertised.capabilities.Supports(capability.Atomic) {
 				return ErrNotAtomic
 			}
-			if refused = outdated(offered, updates); len(refused) > 0 {
+			if refused = findStaleUpdates(advertised, updates); len(refused) > 0 {
 				return nil
 			}
-			capabilities += offered.choose(capability.Atomic)
+			capabilities += advertised.supported(capability.Atomic)
 		}
-		if !offered.capabilities.Supports(capability.ReportStatus) {
+		if !advertised.capabilities.Supports(capability.ReportStatus) {
 			return fmt.Errorf("%w: the server does not report what became of a push; use another", errors.ErrUnsupported)
 		}
 		response, err := s.request(ctx, pushRequest(updates, capabilities, pack))
 		if err != nil {
 			return err
 		}
-		var said remarks
-		if offered.capabilities.Supports(capability.Sideband64k) {
+		var messages serverMessages
+		if advertised.capabilities.Supports(capability.Sideband64k) {
 			demuxer := sideband.NewDemuxer(sideband.Sideband64k, response)
-			demuxer.Progress, response = &said, demuxer
+			demuxer.Progress, response = &messages, demuxer
 		}
-		refused, err = readReport(response, updates, &said)
+		refused, err = readReport(response, updates, &messages)
 		return err
 	})
 	return refused, err
 }
 
-// outdated spares sending a pack that is sure to be refused.
-func outdated(offered *Advertisement, updates []gitdb.Update) gitdb.Refusals {
+// findStaleUpdates finds the refs that have moved, so that no pack is sent for a push that must fail.
+func findStaleUpdates(advertised *Advertisement, updates []gitdb.Update) gitdb.Refusals {
 	refused := gitdb.Refusals{}
 	for _, update := range updates {
-		if now, _ := offered.Refs.Get(update.Name); now.Hash != update.Old {
+		if now, _ := advertised.Refs.Get(update.Name); now.Hash != update.Old {
 			refused[update.Name] = "someone else moved it"
 		}
 	}
@@ -78,7 +78,7 @@ func pushRequest(updates []gitdb.Update, capabilities string, pack func() []byte
 	return body.Bytes()
 }
 
-func readReport(response io.Reader, updates []gitdb.Update, said *remarks) (gitdb.Refusals, error) {
+func readReport(response io.Reader, updates []gitdb.Update, messages *serverMessages) (gitdb.Refusals, error) {
 	report := packp.NewReportStatus()
 	if err := report.Decode(response); err != nil {
 		return nil, interrupted(err)
@@ -86,21 +86,21 @@ func readReport(response io.Reader, updates []gitdb.Update, said *remarks) (gitd
 	// The server may still be running hooks, which must not be cut off.
 	_, _ = io.Copy(io.Discard, response)
 	if report.UnpackStatus != "ok" {
-		return nil, fmt.Errorf("the server could not take the push: %s", printable(report.UnpackStatus+" "+said.String()))
+		return nil, fmt.Errorf("the server could not take the push: %s", printable(report.UnpackStatus+" "+messages.String()))
 	}
 	refused := gitdb.Refusals{}
 	for _, update := range updates {
 		refused[update.Name] = "the server did not report on it"
 	}
-	aside := said.String()
+	serverText := messages.String()
 	for _, command := range report.CommandStatuses {
 		switch name := command.ReferenceName.String(); {
 		case command.Status == "ok":
 			delete(refused, name)
 		case strings.HasPrefix(command.Status, "atomic "):
 			refused[name] = ""
-		case aside != "":
-			refused[name] = printable(command.Status) + ": " + aside
+		case serverText != "":
+			refused[name] = printable(command.Status) + ": " + serverText
 		default:
 			refused[name] = printable(command.Status)
 		}

@@ -46,8 +46,8 @@ type Remote struct {
 type session interface {
 	io.ReadCloser
 	request(ctx context.Context, body []byte) (io.Reader, error)
-	// explain returns a better error than one from reading, if the server has given a reason.
-	explain(err error) error
+	// explainError adds the server's own message, if there is one, to a read error.
+	explainError(err error) error
 }
 
 // New connects to nothing yet.
@@ -82,24 +82,24 @@ type Advertisement struct {
 }
 
 // List returns the refs.
-func (r *Remote) List(ctx context.Context) (offered *Advertisement, err error) {
-	err = r.talk(ctx, transport.UploadPackServiceName, func(_ session, a *Advertisement) error {
-		offered = a
+func (r *Remote) List(ctx context.Context) (advertised *Advertisement, err error) {
+	err = r.withSession(ctx, transport.UploadPackServiceName, func(_ session, a *Advertisement) error {
+		advertised = a
 		return nil
 	})
-	return offered, err
+	return advertised, err
 }
 
-func (r *Remote) talk(ctx context.Context, service string, exchange func(session, *Advertisement) error) error {
+func (r *Remote) withSession(ctx context.Context, service string, exchange func(session, *Advertisement) error) error {
 	s, err := r.connect(ctx, service)
 	if err == nil {
 		defer s.Close()
-		var offered *Advertisement
-		if offered, err = readAdvertisement(s); err == nil {
-			err = exchange(s, offered)
+		var advertised *Advertisement
+		if advertised, err = readAdvertisement(s); err == nil {
+			err = exchange(s, advertised)
 		}
 		if errors.Is(err, ErrInterrupted) {
-			err = s.explain(err)
+			err = s.explainError(err)
 		}
 	}
 	if err != nil && ctx.Err() != nil {
@@ -123,20 +123,20 @@ func readAdvertisement(from io.Reader) (*Advertisement, error) {
 			refs = append(refs, gitdb.Ref{Name: name, Hash: hash, Peeled: decoded.Peeled[name]})
 		}
 	}
-	offered := &Advertisement{Refs: gitdb.SortRefs(refs), capabilities: decoded.Capabilities}
+	advertised := &Advertisement{Refs: gitdb.SortRefs(refs), capabilities: decoded.Capabilities}
 	if decoded.Head != nil {
-		offered.Head = decoded.Head.String()
+		advertised.Head = decoded.Head.String()
 	}
 	for _, symref := range decoded.Capabilities.Get(capability.SymRef) {
 		if branch, isHead := strings.CutPrefix(symref, "HEAD:"); isHead {
-			offered.Head = branch
+			advertised.Head = branch
 		}
 	}
-	return offered, nil
+	return advertised, nil
 }
 
-// choose returns those of the capabilities that the server has, each after a space.
-func (a *Advertisement) choose(wanted ...capability.Capability) (chosen string) {
+// supported returns the wanted capabilities that the server has, each after a space.
+func (a *Advertisement) supported(wanted ...capability.Capability) (chosen string) {
 	for _, c := range wanted {
 		if a.capabilities.Supports(c) {
 			chosen += " " + c.String()
@@ -148,12 +148,12 @@ func (a *Advertisement) choose(wanted ...capability.Capability) (chosen string) 
 var (
 	// ErrInterrupted means that an exchange broke off, which may not happen the next time.
 	ErrInterrupted = errors.New("the exchange with the server broke off")
-	// ErrDeclined means that it was the server that broke it off.
+	// ErrDeclined means that the server ended the exchange with an error message.
 	ErrDeclined = errors.New("it declines")
 )
 
-// interrupted, like unreachable, keeps only the text of its cause: a timeout of the network must
-// not pass for the end of a context.
+// interrupted, like unreachable, keeps only the text of its cause, so that callers do not mistake a
+// network timeout for a cancelled context.
 func interrupted(cause error) error {
 	if refusal, ok := errors.AsType[*pktline.ErrorLine](cause); ok {
 		return fmt.Errorf("%w: %w: %w (%s); check the URL", regraft.ErrUnreachable, ErrInterrupted, ErrDeclined, printable(refusal.Text))
@@ -165,21 +165,21 @@ func unreachable(cause error, advice string) error {
 	return fmt.Errorf("%w: %s; %s", regraft.ErrUnreachable, printable(cause.Error()), advice)
 }
 
-// printable makes what a server said fit on a line, and harmless to a terminal.
+// printable shortens a server's message to one line without control characters.
 func printable(text string) string {
-	const most = 500
+	const maxBytes = 500
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	text = strings.Join(words, " ")
-	return strings.ToValidUTF8(text[:min(len(text), most)], "")
+	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
 }
 
-// remarks keeps the start of what a server says on the side.
-type remarks struct{ text []byte }
+// serverMessages keeps the start of a server's side-band or standard error output.
+type serverMessages struct{ text []byte }
 
-func (r *remarks) Write(p []byte) (int, error) {
-	const most = 4096
-	r.text = append(r.text, p[:min(len(p), most-len(r.text))]...)
+func (r *serverMessages) Write(p []byte) (int, error) {
+	const maxBytes = 4096
+	r.text = append(r.text, p[:min(len(p), maxBytes-len(r.text))]...)
 	return len(p), nil
 }
 
-func (r *remarks) String() string { return printable(string(r.text)) }
+func (r *serverMessages) String() string { return printable(string(r.text)) }

@@ -19,8 +19,8 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// farewell is how long the other end gets to finish its last words.
-const farewell = time.Second
+// closeTimeout is how long the remote program may take to finish its output and exit.
+const closeTimeout = time.Second
 
 type sshRemote struct {
 	endpoint *transport.Endpoint
@@ -44,7 +44,7 @@ func (r sshRemote) connect(ctx context.Context, service string) (session, error)
 		config.User = cmp.Or(r.endpoint.User, config.User)
 		return runOverSSH(ctx, net.JoinHostPort(host, strconv.Itoa(cmp.Or(r.endpoint.Port, 22))), &config, command)
 	}
-	login, err := usersLogin(r.endpoint.User, host, r.endpoint.Port)
+	login, err := loadSSHLogin(r.endpoint.User, host, r.endpoint.Port)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,8 @@ func runOverSSH(ctx context.Context, address string, config *ssh.ClientConfig, c
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	defer func() {
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			_ = conn.Close()
 		}
 	}()
@@ -72,20 +73,20 @@ func runOverSSH(ctx context.Context, address string, config *ssh.ClientConfig, c
 	if err != nil {
 		return nil, interrupted(err)
 	}
-	var said remarks
-	program.Stderr = &said
+	var messages serverMessages
+	program.Stderr = &messages
 	in, inErr := program.StdinPipe()
 	out, outErr := program.StdoutPipe()
 	if err := errors.Join(inErr, outErr, program.Start(command)); err != nil {
 		return nil, interrupted(err)
 	}
 	return newStream(ctx, out, in, func() string {
-		timer := time.AfterFunc(farewell, func() { _ = client.Close() })
+		timer := time.AfterFunc(closeTimeout, func() { _ = client.Close() })
 		defer timer.Stop()
 		_ = program.Close()
 		_ = program.Wait()
 		_ = client.Close()
-		return said.String()
+		return messages.String()
 	}), nil
 }
 
@@ -110,23 +111,23 @@ func (r sshRemote) runProgram(ctx context.Context, host, command string) (sessio
 	if r.endpoint.User != "" {
 		host = r.endpoint.User + "@" + host
 	}
-	// ssh puts these two into the shell commands of its configuration.
+	// ssh puts the user and the host into the shell commands of its configuration.
 	if strings.ContainsAny(host, "'`\"$\\;&<>|(){} ") {
 		return nil, errors.New("the user or host has characters that ssh does not allow; correct the URL")
 	}
 	program := exec.CommandContext(ctx, r.config.SSHCommand[0], append(args, host, command)...)
-	var said remarks
-	program.Stderr, program.WaitDelay = &said, farewell
+	var messages serverMessages
+	program.Stderr, program.WaitDelay = &messages, closeTimeout
 	in, inErr := program.StdinPipe()
 	out, outErr := program.StdoutPipe()
 	if err := errors.Join(inErr, outErr, program.Start()); err != nil {
 		return nil, unreachable(err, "check the SSH command")
 	}
 	return newStream(ctx, out, in, func() string {
-		timer := time.AfterFunc(farewell, func() { _ = program.Process.Kill() })
+		timer := time.AfterFunc(closeTimeout, func() { _ = program.Process.Kill() })
 		defer timer.Stop()
 		_ = in.Close()
 		_ = program.Wait()
-		return said.String()
+		return messages.String()
 	}), nil
 }

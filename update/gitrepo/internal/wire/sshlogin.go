@@ -32,21 +32,22 @@ func (l *login) close() {
 	}
 }
 
-// usersLogin reads the agent, the keys, known_hosts and the plainest settings of ~/.ssh/config.
-func usersLogin(name, host string, port int) (*login, error) {
+// loadSSHLogin reads the agent, the keys, known_hosts and the plainest settings of ~/.ssh/config.
+func loadSSHLogin(name, host string, port int) (*login, error) {
 	settings := readHostSettings(host)
 	hostName := strings.ReplaceAll(cmp.Or(settings.first("HostName"), host), "%h", host)
 	l := &login{address: net.JoinHostPort(hostName, cmp.Or(settings.first("Port"), "22"))}
 	if port != 0 {
 		l.address = net.JoinHostPort(hostName, strconv.Itoa(port))
 	}
-	if l.config.User = cmp.Or(name, settings.first("User")); l.config.User == "" {
+	l.config.User = cmp.Or(name, settings.first("User"))
+	if l.config.User == "" {
 		if current, err := user.Current(); err == nil {
 			l.config.User = current.Username
 		}
 	}
 
-	hostFiles := settings.files(strings.Fields(cmp.Or(settings.first("UserKnownHostsFile"), "~/.ssh/known_hosts /etc/ssh/ssh_known_hosts")))
+	hostFiles := settings.existingFiles(strings.Fields(cmp.Or(settings.first("UserKnownHostsFile"), "~/.ssh/known_hosts /etc/ssh/ssh_known_hosts")))
 	hosts, err := knownhosts.NewDB(hostFiles...)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w; correct that file", regraft.ErrUnauthorized, err)
@@ -55,19 +56,19 @@ func usersLogin(name, host string, port int) (*login, error) {
 
 	// A server allows few tries, so keys that are named for this host go first.
 	named := settings.all("IdentityFile")
-	keys := readKeys(settings.files(named))
+	keys := readKeys(settings.existingFiles(named))
 	if agent, conn, err := sshagent.New(); err == nil {
 		held, _ := agent.Signers()
 		l.agent, keys = conn, append(keys, held...)
 	}
 	if len(named) == 0 {
-		keys = append(keys, readKeys(settings.files([]string{"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"}))...)
+		keys = append(keys, readKeys(settings.existingFiles([]string{"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"}))...)
 	}
 	l.config.Auth = []ssh.AuthMethod{ssh.PublicKeys(keys...)}
 	return l, nil
 }
 
-// readKeys passes over a key that has a passphrase, which the agent may hold.
+// readKeys skips a key that has a passphrase, which the agent may hold.
 func readKeys(files []string) (keys []ssh.Signer) {
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
@@ -100,8 +101,8 @@ func (s hostSettings) all(key string) (values []string) {
 
 func (s hostSettings) first(key string) string { return cmp.Or(s.all(key)...) }
 
-// files returns those of the paths that exist.
-func (s hostSettings) files(paths []string) []string {
+// existingFiles returns the paths that exist, with "~/" expanded.
+func (s hostSettings) existingFiles(paths []string) []string {
 	paths = slices.Clone(paths)
 	for i, path := range paths {
 		paths[i] = strings.Trim(path, `"`)

@@ -19,47 +19,47 @@ import (
 // stream is a session with a program at the other end of a connection.
 type stream struct {
 	io.Reader
-	in    io.Writer
-	asked bool
-	// hangUp ends the connection, and returns what the program wrote to its standard error.
-	hangUp func() string
+	in          io.Writer
+	requestSent bool
+	// disconnect ends the connection, and returns what the program wrote to its standard error.
+	disconnect func() string
 }
 
-// newStream also hangs up when ctx ends, which is what stops a read.
-func newStream(ctx context.Context, out io.Reader, in io.Writer, hangUp func() string) *stream {
-	once := sync.OnceValue(hangUp)
+// newStream also disconnects when ctx ends, since nothing else stops a blocked read.
+func newStream(ctx context.Context, out io.Reader, in io.Writer, disconnect func() string) *stream {
+	once := sync.OnceValue(disconnect)
 	stop := context.AfterFunc(ctx, func() { once() })
-	return &stream{Reader: out, in: in, hangUp: func() string {
+	return &stream{Reader: out, in: in, disconnect: func() string {
 		stop()
 		return once()
 	}}
 }
 
 func (s *stream) request(_ context.Context, body []byte) (io.Reader, error) {
-	s.asked = true
+	s.requestSent = true
 	// The server may answer before it has read everything. If writing fails, so does reading.
 	go func() { _, _ = s.in.Write(body) }()
 	return s, nil
 }
 
 func (s *stream) Close() error {
-	if !s.asked {
+	if !s.requestSent {
 		_ = pktline.NewEncoder(s.in).Flush()
 	}
-	s.hangUp()
+	s.disconnect()
 	return nil
 }
 
-func (s *stream) explain(err error) error {
-	switch said := s.hangUp(); {
-	case said == "":
+func (s *stream) explainError(err error) error {
+	switch messages := s.disconnect(); {
+	case messages == "":
 		return err
-	case s.asked:
-		return fmt.Errorf("%w: %s", err, said)
-	case strings.Contains(strings.ToLower(said), "denied") || strings.Contains(said, "Host key verification failed"):
-		return fmt.Errorf("%w: %q; check that your SSH key may use this repository, and that the host is known", regraft.ErrUnauthorized, said)
+	case s.requestSent:
+		return fmt.Errorf("%w: %s", err, messages)
+	case strings.Contains(strings.ToLower(messages), "denied") || strings.Contains(messages, "Host key verification failed"):
+		return fmt.Errorf("%w: %q; check that your SSH key may use this repository, and that the host is known", regraft.ErrUnauthorized, messages)
 	default:
-		return fmt.Errorf("%w: %q; check the URL, and that you have access", regraft.ErrUnreachable, said)
+		return fmt.Errorf("%w: %q; check the URL, and that you have access", regraft.ErrUnreachable, messages)
 	}
 }
 
