@@ -2,10 +2,10 @@ package merge
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -30,9 +30,9 @@ type note struct {
 
 func (m *merger) mergeDocument(t track) *document {
 	base, upstream, local := t.base, t.upstream, t.local
-	d := &document{merger: m, track: t, path: cmp.Or(local, upstream, base).path}
-	v := nodes{base.value(), upstream.value(), local.value()}
-	if base != nil && local != nil && local.marks.HasAnnotation() && local.value().Get("metadata", "annotations") == nil {
+	d := &document{merger: m, track: t, path: cmp.Or(local, upstream, base).Path}
+	v := nodes{base.Value(), upstream.Value(), local.Value()}
+	if base != nil && local != nil && local.Marks.HasAnnotation() && local.Value().Get("metadata", "annotations") == nil {
 		v.base, v.upstream = withoutEmptyAnnotations(v.base), withoutEmptyAnnotations(v.upstream)
 	}
 	switch {
@@ -41,13 +41,13 @@ func (m *merger) mergeDocument(t track) *document {
 	case upstream == nil && local == nil, v.base.Equal(v.upstream):
 	case base == nil && m.isNameTaken(upstream):
 		if d.conflict(nil, regraft.Exclusive, v) == regraft.Upstream {
-			d.merged = upstream.bare
+			d.merged = upstream.Bare
 		}
 	case v.base.Equal(v.local):
 		d.changed(nil, v)
 		d.take(upstream)
-		if local != nil && len(local.bare.AddedComments(base.bare)) > 0 {
-			m.report.warn("%s: upstream deleted %s, and the local comments in it went with it", local.path, cmp.Or(local.name.String(), "a document"))
+		if local != nil && len(local.Bare.AddedComments(base.Bare)) > 0 {
+			m.report.warn("%s: upstream deleted %s, and the local comments in it went with it", local.Path, cmp.Or(local.Name.String(), "a document"))
 		}
 	case d.conflict(nil, conflictKind(v), v) == regraft.Local:
 		d.take(local)
@@ -66,13 +66,13 @@ func withoutEmptyAnnotations(root *yamldoc.Node) *yamldoc.Node {
 }
 
 // isNameTaken reports whether local has renamed another resource to the name of one that arrives.
-func (m *merger) isNameTaken(arriving *resource) bool {
-	if !arriving.isNamed() || arriving.isOverlaid() {
+func (m *merger) isNameTaken(arriving *model.Resource) bool {
+	if !arriving.IsNamed() || arriving.IsOverlaid() {
 		return false
 	}
-	for _, holder := range m.local.holders(arriving.own) {
-		if holder.own == arriving.own && holder.id != arriving.id && holder.id != holder.own &&
-			m.local.packageOf(holder.path) == m.upstream.packageOf(arriving.path) && !m.hadName(holder) {
+	for _, holder := range m.local.Find(arriving.OwnID) {
+		if holder.OwnID == arriving.OwnID && holder.UpstreamID != arriving.UpstreamID && holder.UpstreamID != holder.OwnID &&
+			m.local.PackageDir(holder.Path) == m.upstream.PackageDir(arriving.Path) && !m.hadName(holder) {
 			return true
 		}
 	}
@@ -80,18 +80,18 @@ func (m *merger) isNameTaken(arriving *resource) bool {
 }
 
 // hadName reports whether a local resource has its name from base.
-func (m *merger) hadName(local *resource) bool {
-	for _, old := range m.base.holders(local.id) {
-		if old.own == local.own {
+func (m *merger) hadName(local *model.Resource) bool {
+	for _, old := range m.base.Find(local.UpstreamID) {
+		if old.OwnID == local.OwnID {
 			return true
 		}
 	}
 	return false
 }
 
-func (d *document) take(r *resource) {
+func (d *document) take(r *model.Resource) {
 	if r != nil {
-		d.merged = r.bare
+		d.merged = r.Bare
 	}
 }
 
@@ -99,65 +99,25 @@ func (d *document) mergeBoth(v nodes) {
 	base, upstream, local := d.track.base, d.track.upstream, d.track.local
 	var baseDoc *yamldoc.Doc
 	if base != nil {
-		baseDoc = base.bare
-		if local.path == base.path && upstream.path != base.path {
-			d.path = upstream.path
-			from, to := regraft.Value{Text: base.path, Present: true}, regraft.Value{Text: upstream.path, Present: true}
+		baseDoc = base.Bare
+		if local.Path == base.Path && upstream.Path != base.Path {
+			d.path = upstream.Path
+			from, to := regraft.Value{Text: base.Path, Present: true}, regraft.Value{Text: upstream.Path, Present: true}
 			d.note(d.report.change(regraft.Change{Kind: regraft.Moved, Location: d.locate(nil), Base: from, Upstream: to, Local: from}), nil, 0)
 		}
 	}
 	root := d.value(nil, v, false).RefreshAliases(cmp.Or(v.base, v.local))
-	d.merged = local.bare.WithRoot(root).MergeComments(baseDoc, upstream.bare)
-}
-
-// isUpstreams reports whether local has no say in the document, so that it may become upstream's bytes.
-func (d *document) isUpstreams() bool {
-	t := d.track
-	return t.upstream != nil && (t.local == nil || t.base.readsLike(t.local))
-}
-
-// result returns the document to write. In a file that local never touched it is upstream's own.
-func (d *document) result(inUpstreamsFile bool) *yamldoc.Doc {
-	base, upstream, local := d.track.base, d.track.upstream, d.track.local
-	switch {
-	case local == nil && (d.options.withoutMarks || upstream.doc.IsJSON()):
-		return upstream.doc
-	case local == nil:
-		return upstream.doc.WithRoot(krm.AddMarks(upstream.doc.Root))
-	case upstream == nil:
-		return local.doc
-	case inUpstreamsFile:
-		return d.withBookkeeping(upstream.bare)
-	case d.isUpstreams() && !base.readsLike(upstream) && upstream.doc.IndentsLike(local.doc):
-		return d.withBookkeeping(upstream.bare).InPlaceOf(local.doc).MergePreamble(base.doc, upstream.doc)
-	}
-	return d.withBookkeeping(d.merged)
-}
-
-// withBookkeeping puts local's marks and Kptfile state on a merged document.
-func (d *document) withBookkeeping(bare *yamldoc.Doc) *yamldoc.Doc {
-	upstream, local := d.track.upstream, d.track.local
-	marks, isKptfile := local.marks, d.isKptfile()
-	renamed := local.isNamed() && upstream.isNamed() && local.id != upstream.id
-	switch {
-	case bare == upstream.bare && !isKptfile && (marks.IsZero() || marks.Covered(upstream.marks)):
-		return upstream.doc
-	case bare == local.bare && (marks.IsZero() || !renamed):
-		return local.doc
-	case renamed:
-		marks = marks.Naming(upstream.id)
-	}
-	return bare.WithRoot(marks.Restore(local.state.restore(bare.Root)))
+	d.merged = local.Bare.WithRoot(root).MergeComments(baseDoc, upstream.Bare)
 }
 
 func (d *document) isKptfile() bool { return krm.IsKptfile(d.path) }
 
 func (d *document) locate(p *place) regraft.Location {
 	t := d.track
-	location := regraft.Location{File: d.path, Resource: cmp.Or(t.local, t.upstream, t.base).name}
+	location := regraft.Location{File: d.path, Resource: cmp.Or(t.local, t.upstream, t.base).Name}
 	location.Path, _ = p.paths()
 	if t.local != nil {
-		location.Line = t.local.doc.Line(p.inLocal())
+		location.Line = t.local.Doc.Line(p.inLocal())
 	}
 	return location
 }
@@ -182,16 +142,11 @@ func (d *document) placeNotes(printed *yamldoc.Doc) {
 }
 
 func (d *document) describe(p *place, v nodes) sides[regraft.Value] {
-	secret := p.isSecret() || holdsSecret(v.base) || holdsSecret(v.upstream) || holdsSecret(v.local)
-	describe := func(n *yamldoc.Node) regraft.Value {
-		if n == nil {
-			return regraft.Value{}
-		}
-		return regraft.Value{Text: n.String(), Present: true, Secret: secret}
-	}
-	values := sides[regraft.Value]{base: describe(v.base), upstream: describe(v.upstream)}
-	if values.local = values.base; !v.base.SameSource(v.local) {
-		values.local = describe(v.local)
+	isSecret := p.holdsSecret(v)
+	values := sides[regraft.Value]{base: model.Describe(v.base, isSecret), upstream: model.Describe(v.upstream, isSecret)}
+	values.local = values.base
+	if !v.base.SameSource(v.local) {
+		values.local = model.Describe(v.local, isSecret)
 	}
 	return values
 }
@@ -211,16 +166,6 @@ func (d *document) conflict(p *place, kind regraft.ConflictKind, v nodes) regraf
 }
 
 func (d *document) subject(p *place) string {
-	r := cmp.Or(d.track.upstream, d.track.base)
 	_, field := p.paths()
-	file := r.path
-	switch {
-	case !r.isNamed() && r.index > 0:
-		file = fmt.Sprintf("%s#%d", r.path, r.index)
-	case r.isNamed() && r.hasNamesake():
-		file = r.path + "#" + r.own.String()
-	case r.isNamed():
-		file = ""
-	}
-	return krm.Subject(file, r.id, field)
+	return cmp.Or(d.track.upstream, d.track.base).Subject(field)
 }

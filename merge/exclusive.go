@@ -98,7 +98,7 @@ func (d *document) decideGroups(p *place, v nodes) map[string]regraft.Side {
 			return
 		}
 		field := g.fields[max(0, slices.IndexFunc(g.fields, func(field string) bool { return v.upstream.Entry(field) != nil }))]
-		side := d.conflict(&place{parent: p, key: field, holder: v, local: v.local.Entry(field)}, kind, part)
+		side := d.conflict(p.field(field, v, v.local.Entry(field)), kind, part)
 		if decided == nil {
 			decided = map[string]regraft.Side{}
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 )
 
 // Result is a merged package, and the report of the merge.
@@ -32,7 +33,7 @@ func Packages(base, upstream, local *regraft.Package, opts ...Option) (*Result, 
 // Prepared is the change from one version of a package to another, parsed and compared once.
 // It is safe for concurrent use.
 type Prepared struct {
-	base, upstream *side
+	base, upstream *model.Package
 	// changed holds the paths at which the two differ, in order.
 	changed   []string
 	isChanged map[string]bool
@@ -46,8 +47,8 @@ func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{base: newSide(base), isChanged: map[string]bool{}, options: options}
-	p.upstream = newSide(upstream, p.base)
+	p := &Prepared{base: model.Read(base), isChanged: map[string]bool{}, options: options}
+	p.upstream = model.Read(upstream, p.base)
 	for _, pair := range [][2]*regraft.Package{{base, upstream}, {upstream, base}} {
 		for path, file := range pair[0].All() {
 			if other, ok := pair[1].File(path); (!ok || other != file) && !p.isChanged[path] {

@@ -9,13 +9,14 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/parallel"
 )
 
 // merger applies a prepared change to one package.
 type merger struct {
 	*Prepared
-	local   *side
+	local   *model.Package
 	options options
 	report  report
 
@@ -24,11 +25,11 @@ type merger struct {
 }
 
 func (p *Prepared) newMerger(local *regraft.Package, options options) *merger {
-	return &merger{Prepared: p, local: newSide(local, p.base, p.upstream), options: options, put: map[string]regraft.File{}}
+	return &merger{Prepared: p, local: model.Read(local, p.base, p.upstream), options: options, put: map[string]regraft.File{}}
 }
 
-func (m *merger) filesAt(path string) sides[*file] {
-	return sides[*file]{m.base.file(path), m.upstream.file(path), m.local.file(path)}
+func (m *merger) filesAt(path string) sides[*model.File] {
+	return sides[*model.File]{m.base.File(path), m.upstream.File(path), m.local.File(path)}
 }
 
 func (m *merger) run() (*regraft.Package, error) {
@@ -45,11 +46,11 @@ func (m *merger) run() (*regraft.Package, error) {
 	}
 	tracks := make([]track, 0, len(m.tracks()))
 	for _, t := range m.tracks() {
-		from, to := t.base != nil && isPlain[t.base.path], t.upstream != nil && isPlain[t.upstream.path]
+		from, to := t.base != nil && isPlain[t.base.Path], t.upstream != nil && isPlain[t.upstream.Path]
 		switch {
 		case !from && !to:
 			tracks = append(tracks, t)
-		case t.base != nil && t.upstream != nil && t.base.path != t.upstream.path:
+		case t.base != nil && t.upstream != nil && t.base.Path != t.upstream.Path:
 			faults = append(faults, m.cannotMove(t))
 		}
 	}
@@ -65,22 +66,22 @@ func (m *merger) run() (*regraft.Package, error) {
 		return nil, m.report.err
 	}
 	if len(m.put)+len(m.remove) == 0 {
-		return m.local.pkg, nil
+		return m.local.Content, nil
 	}
-	return m.local.pkg.Edit(m.put, m.remove...)
+	return m.local.Content.Edit(m.put, m.remove...)
 }
 
-func mergesByStructure(f sides[*file]) bool {
-	return f.base.isStructured() && f.upstream.isStructured() && f.local.isStructured() &&
-		len(f.base.documents())+len(f.upstream.documents()) > 0
+func mergesByStructure(f sides[*model.File]) bool {
+	return f.base.IsStructured() && f.upstream.IsStructured() && f.local.IsStructured() &&
+		len(f.base.Documents())+len(f.upstream.Documents()) > 0
 }
 
-func checkTwins(f sides[*file]) error {
+func checkTwins(f sides[*model.File]) error {
 	err := refuseTwins(f.base, f.local, "remove or rename one")
 	if err == nil {
 		err = refuseTwins(f.base, f.upstream, "this is upstream's new version of the file, so choose another version")
 	}
-	if err == nil || f.local == nil || f.upstream == nil || f.base.readsLike(f.local) || f.upstream.readsLike(f.local) {
+	if err == nil || f.local == nil || f.upstream == nil || f.base.SameText(f.local) || f.upstream.SameText(f.local) {
 		return nil
 	}
 	return err
@@ -88,19 +89,19 @@ func checkTwins(f sides[*file]) error {
 
 // cannotMove explains that upstream moved a resource out of, or into, a local file that cannot be read.
 func (m *merger) cannotMove(t track) error {
-	for _, path := range []string{t.base.path, t.upstream.path} {
-		if local := m.local.file(path); local != nil && local.fault != nil {
-			return local.fault
+	for _, path := range []string{t.base.Path, t.upstream.Path} {
+		if local := m.local.File(path); local != nil && local.Fault != nil {
+			return local.Fault
 		}
 	}
 	m.report.warn("%s: upstream moved %s here from %s, which was not followed since a local file is sealed, a symlink or not YAML; move it by hand",
-		t.upstream.path, t.upstream.name, t.base.path)
+		t.upstream.Path, t.upstream.Name, t.base.Path)
 	return nil
 }
 
 // write makes a file, or nil for none, the result at a path.
 func (m *merger) write(path string, result *regraft.File) {
-	switch local, exists := m.local.pkg.File(path); {
+	switch local, exists := m.local.Content.File(path); {
 	case result == nil && exists:
 		m.remove = append(m.remove, path)
 	case result != nil && (!exists || local != *result):
@@ -109,7 +110,7 @@ func (m *merger) write(path string, result *regraft.File) {
 }
 
 // mergeModes merges the executable bit. A file that base lacks counts as a regular one there.
-func mergeModes(f sides[*file]) regraft.Mode {
+func mergeModes(f sides[*model.File]) regraft.Mode {
 	base := regraft.Regular
 	if f.base != nil {
 		base = f.base.Mode
@@ -124,7 +125,7 @@ func mergeModes(f sides[*file]) regraft.Mode {
 func (m *merger) settleCollisions() {
 	var arriving []string
 	for filePath := range m.put {
-		if _, exists := m.local.pkg.File(filePath); !exists {
+		if _, exists := m.local.Content.File(filePath); !exists {
 			arriving = append(arriving, filePath)
 		}
 	}
@@ -132,7 +133,7 @@ func (m *merger) settleCollisions() {
 		return
 	}
 	staying, below := map[string]bool{}, map[string][]string{}
-	for filePath := range m.local.pkg.All() {
+	for filePath := range m.local.Content.All() {
 		staying[filePath] = true
 	}
 	for _, filePath := range m.remove {
@@ -160,8 +161,8 @@ func (m *merger) settleCollisions() {
 }
 
 func (m *merger) settleCollision(filePath string, obstacles []string) {
-	upstream := m.upstream.file(filePath)
-	if slices.ContainsFunc(m.tracks(), func(t track) bool { return t.base != nil && t.upstream != nil && t.upstream.path == filePath }) {
+	upstream := m.upstream.File(filePath)
+	if slices.ContainsFunc(m.tracks(), func(t track) bool { return t.base != nil && t.upstream != nil && t.upstream.Path == filePath }) {
 		return // dropping it would drop what moved there, so the package's own check refuses the merge
 	}
 	values := sides[regraft.Value]{
@@ -169,7 +170,7 @@ func (m *merger) settleCollision(filePath string, obstacles []string) {
 		local:    regraft.Value{Text: fmt.Sprintf("(%s is in the way)", slices.Min(obstacles)), Present: true},
 	}
 	subject := krm.Subject(filePath, regraft.ResourceID{}, "")
-	if m.decide(regraft.Location{File: filePath}, subject, regraft.Exclusive, values, upstream.cause()).Kept == regraft.Upstream {
+	if m.decide(regraft.Location{File: filePath}, subject, regraft.Exclusive, values, conflictIDInput(upstream)).Kept == regraft.Upstream {
 		m.remove = append(m.remove, obstacles...)
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 )
 
 // Option changes how a merge works.
@@ -15,7 +16,7 @@ type Option func(*options)
 type options struct {
 	policy       Policy
 	decisions    map[string]regraft.Side
-	crds         *side
+	crds         *model.Package
 	withoutMarks bool
 }
 
@@ -24,8 +25,8 @@ func (o options) with(opts []Option) (options, error) {
 		opt(&o)
 	}
 	for _, id := range slices.Sorted(maps.Keys(o.decisions)) {
-		if side := o.decisions[id]; side != regraft.Local && side != regraft.Upstream {
-			return o, fmt.Errorf("the decision for %s is %q; choose %q or %q", id, side, regraft.Local, regraft.Upstream)
+		if err := model.CheckSide(id, o.decisions[id]); err != nil {
+			return o, err
 		}
 	}
 	return o, nil
@@ -45,7 +46,7 @@ func WithDecisions(decisions map[string]regraft.Side) Option {
 
 // WithCRDs gives the list keys of custom resources whose definitions are not in the package.
 func WithCRDs(crds *regraft.Package) Option {
-	definitions := newSide(crds)
+	definitions := model.Read(crds)
 	return func(o *options) { o.crds = definitions }
 }
 

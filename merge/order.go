@@ -1,16 +1,10 @@
 package merge
 
-import (
-	"slices"
-
-	"github.com/regraft/regraft/internal/yamldoc"
-)
+import "slices"
 
 // slot is one key, item or document, by its position on each side. A side that lacks it has -1.
 type slot struct {
 	base, upstream, local int
-	// whole says that a side replaced the item, so that it must not be merged field by field.
-	whole bool
 	// stays says that it is unclear which item local's was, so that upstream's order must not move it.
 	stays bool
 	// ref is the caller's own.
@@ -104,34 +98,6 @@ func weave(spine, other []slot, position func(slot) int, goesFirst func(slot) bo
 		woven = append(woven, s)
 	}
 	return append(append(woven, waiting...), last...)
-}
-
-// keyIndex finds the keys of a mapping, through a map only if they are many.
-type keyIndex struct {
-	entries   []*yamldoc.Entry
-	positions map[string]int
-}
-
-func newKeyIndex(entries []*yamldoc.Entry) keyIndex {
-	const few = 16
-	index := keyIndex{entries: entries}
-	if len(entries) > few {
-		index.positions = make(map[string]int, len(entries))
-		for i, entry := range entries {
-			index.positions[entry.Key] = i
-		}
-	}
-	return index
-}
-
-func (k keyIndex) of(key string) int {
-	if k.positions == nil {
-		return slices.IndexFunc(k.entries, func(e *yamldoc.Entry) bool { return e.Key == key })
-	}
-	if i, ok := k.positions[key]; ok {
-		return i
-	}
-	return -1
 }
 
 func at[T any](items []*T, i int) *T {

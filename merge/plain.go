@@ -9,6 +9,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/textfile"
 )
@@ -20,8 +21,8 @@ type text struct {
 	isText bool
 }
 
-func (f *file) text() text {
-	if f == nil || f.Mode == regraft.Symlink || f.sealed {
+func textOf(f *model.File) text {
+	if f == nil || f.Mode == regraft.Symlink || f.Sealed {
 		return text{}
 	}
 	lines, form, isText := textfile.Decode(f.Content)
@@ -34,14 +35,14 @@ func (f *file) text() text {
 // sealedText finds the signature that sops puts in a dotenv or INI file.
 var sealedText = regexp.MustCompile(`mac *= *ENC\[`)
 
-// sameAs reports whether two files say the same, however they were saved.
-func (f *file) sameAs(other *file) bool {
+// sameContent reports whether two files say the same, however they were saved.
+func sameContent(f, other *model.File) bool {
 	switch {
 	case f == nil || other == nil:
 		return f == other
 	case (f.Mode == regraft.Symlink) != (other.Mode == regraft.Symlink):
 		return false
-	case f.Content == other.Content || f.readsLike(other):
+	case f.Content == other.Content || f.SameText(other):
 		return true
 	case f.Mode == regraft.Symlink:
 		return false
@@ -52,17 +53,17 @@ func (f *file) sameAs(other *file) bool {
 }
 
 // mergePlainFile merges a file by line, or as one value.
-func (m *merger) mergePlainFile(path string, f sides[*file]) error {
+func (m *merger) mergePlainFile(path string, f sides[*model.File]) error {
 	if f.upstream == nil || f.local == nil {
 		m.mergeWholeFile(path, f)
 		return nil
 	}
-	untouched := f.base.sameAs(f.local)
-	needsMerging := !untouched && !f.base.sameAs(f.upstream) && !f.upstream.sameAs(f.local)
+	untouched := sameContent(f.base, f.local)
+	needsMerging := !untouched && !sameContent(f.base, f.upstream) && !sameContent(f.upstream, f.local)
 	if err := brokenSide(f); err != nil && needsMerging {
 		return err
 	}
-	base, upstream, local := f.base.text(), f.upstream.text(), f.local.text()
+	base, upstream, local := textOf(f.base), textOf(f.upstream), textOf(f.local)
 	if !upstream.isText || !local.isText || f.base != nil && !base.isText {
 		m.mergeWholeFile(path, f)
 		return nil
@@ -87,7 +88,7 @@ func (m *merger) mergePlainFile(path string, f sides[*file]) error {
 }
 
 // writeMerged writes content with the merged mode.
-func (m *merger) writeMerged(path, content string, f sides[*file]) {
+func (m *merger) writeMerged(path, content string, f sides[*model.File]) {
 	mode := mergeModes(f)
 	if f.local != nil && mode != f.local.Mode {
 		names := map[regraft.Mode]string{regraft.Regular: "(not executable)", regraft.Executable: "(executable)"}
@@ -98,26 +99,26 @@ func (m *merger) writeMerged(path, content string, f sides[*file]) {
 }
 
 // brokenSide returns the fault of a file that was YAML and is no longer.
-func brokenSide(f sides[*file]) error {
-	for _, side := range []*file{f.local, f.upstream} {
-		if errors.Is(side.fault, regraft.ErrTooLarge) {
-			return side.fault
+func brokenSide(f sides[*model.File]) error {
+	for _, side := range []*model.File{f.local, f.upstream} {
+		if errors.Is(side.Fault, regraft.ErrTooLarge) {
+			return side.Fault
 		}
 	}
 	switch {
-	case len(f.base.documents()) == 0:
+	case len(f.base.Documents()) == 0:
 		return nil
-	case f.local.fault != nil:
-		return f.local.fault
-	case f.upstream.fault != nil:
-		return fmt.Errorf("upstream's new version has a broken file, so choose another version or have it mended: %w", f.upstream.fault)
+	case f.local.Fault != nil:
+		return f.local.Fault
+	case f.upstream.Fault != nil:
+		return fmt.Errorf("upstream's new version has a broken file, so choose another version or have it mended: %w", f.upstream.Fault)
 	}
 	return nil
 }
 
-func (m *merger) mergeWholeFile(path string, f sides[*file]) {
+func (m *merger) mergeWholeFile(path string, f sides[*model.File]) {
 	bothThere := f.upstream != nil && f.local != nil && (f.upstream.Mode == regraft.Symlink) == (f.local.Mode == regraft.Symlink)
-	same := func(a, b *file) bool { return a.sameAs(b) && (a == nil || bothThere || a.Mode == b.Mode) }
+	same := func(a, b *model.File) bool { return sameContent(a, b) && (a == nil || bothThere || a.Mode == b.Mode) }
 	location := regraft.Location{File: path}
 	values := func() sides[regraft.Value] {
 		return sides[regraft.Value]{describeFile(f.base), describeFile(f.upstream), describeFile(f.local)}
@@ -132,7 +133,7 @@ func (m *merger) mergeWholeFile(path string, f sides[*file]) {
 		kept = f.local
 	default:
 		kind := kindOfConflict(f.upstream != nil, f.local != nil)
-		if m.decide(location, krm.Subject(path, regraft.ResourceID{}, ""), kind, values(), f.upstream.cause()).Kept == regraft.Local {
+		if m.decide(location, krm.Subject(path, regraft.ResourceID{}, ""), kind, values(), conflictIDInput(f.upstream)).Kept == regraft.Local {
 			kept = f.local
 		}
 	}
@@ -146,20 +147,20 @@ func (m *merger) mergeWholeFile(path string, f sides[*file]) {
 	}
 }
 
-// cause stands for a whole file in a conflict's id, however it was saved.
-func (f *file) cause() string {
-	if text := f.text(); f == nil || text.isText {
+// conflictIDInput stands for a whole file in a conflict's id, however it was saved.
+func conflictIDInput(f *model.File) string {
+	if text := textOf(f); f == nil || text.isText {
 		return text.lines
 	}
 	return f.Content
 }
 
-func describeFile(f *file) regraft.Value {
+func describeFile(f *model.File) regraft.Value {
 	if f == nil {
 		return regraft.Value{}
 	}
 	value := regraft.Value{Present: true}
-	switch text := f.text(); {
+	switch text := textOf(f); {
 	case f.Mode == regraft.Symlink:
 		value.Text = "(symlink to " + f.Content + ")"
 	case text.isText:
@@ -171,6 +172,6 @@ func describeFile(f *file) regraft.Value {
 }
 
 // mentionsSecret reports whether a file that cannot be parsed seems to hold a Secret.
-func mentionsSecret(f sides[*file]) bool {
-	return redact.MentionsSecret(f.base.text().lines) || redact.MentionsSecret(f.upstream.text().lines) || redact.MentionsSecret(f.local.text().lines)
+func mentionsSecret(f sides[*model.File]) bool {
+	return redact.MentionsSecret(textOf(f.base).lines) || redact.MentionsSecret(textOf(f.upstream).lines) || redact.MentionsSecret(textOf(f.local).lines)
 }

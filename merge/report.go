@@ -8,6 +8,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 )
 
 // report collects what a merge has to say.
@@ -64,32 +65,19 @@ func newHunkChange(location regraft.Location, h hunk) regraft.Change {
 
 // decide reports a conflict, with the side that a decision, the policy or the default keeps.
 func (m *merger) decide(location regraft.Location, subject string, kind regraft.ConflictKind, v sides[regraft.Value], cause string) *regraft.Conflict {
-	conflict := &regraft.Conflict{
+	policy := m.options.policy
+	if m.report.err != nil {
+		policy = nil
+	}
+	conflict, err := model.Decide(regraft.Conflict{
 		ID: krm.ConflictID(subject, kind, cause), Subject: subject, Kind: kind, Location: location,
-		Base: v.base, Upstream: v.upstream, Local: v.local, Kept: regraft.Local,
-	}
-	m.report.conflicts = append(m.report.conflicts, conflict)
-	side := cmp.Or(m.options.decisions[conflict.ID], m.options.decisions[subject])
-	if side == "" && m.options.policy != nil && m.report.err == nil {
-		side = m.ask(*conflict)
-	}
-	if side != "" {
-		conflict.Kept, conflict.Settled = side, true
-	}
-	return conflict
-}
-
-func (m *merger) ask(conflict regraft.Conflict) regraft.Side {
-	side, err := m.options.policy(conflict)
-	switch _, isRefusal := errors.AsType[*ConflictError](err); {
-	case isRefusal:
+		Base: v.base, Upstream: v.upstream, Local: v.local,
+	}, policy, m.options.decisions)
+	if _, isRefusal := errors.AsType[*ConflictError](err); isRefusal {
 		m.report.refused = true // the merge goes on, to find the other conflicts
-	case err != nil:
-		m.report.err = fmt.Errorf("%s: %w", conflict.Location, err)
-	case side != "" && side != regraft.Local && side != regraft.Upstream:
-		m.report.err = fmt.Errorf("%s: the policy chose %q; it must choose %q or %q", conflict.Location, side, regraft.Local, regraft.Upstream)
-	default:
-		return side
+	} else if err != nil {
+		m.report.err = fmt.Errorf("%s: %w", location, err)
 	}
-	return ""
+	m.report.conflicts = append(m.report.conflicts, &conflict)
+	return &conflict
 }

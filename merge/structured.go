@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -11,7 +12,7 @@ import (
 
 // mergeStructuredFiles merges each resource, and then puts together every file that one came from or goes to.
 func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
-	byPath, claimed := map[string][]*document{}, map[*resource]bool{}
+	byPath, claimed := map[string][]*document{}, map[*model.Resource]bool{}
 	for _, path := range changed {
 		byPath[path] = nil
 	}
@@ -19,8 +20,8 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 		d := m.mergeDocument(t)
 		if t.local != nil {
 			claimed[t.local] = true
-			if _, isListed := byPath[t.local.path]; !isListed {
-				byPath[t.local.path] = nil
+			if _, isListed := byPath[t.local.Path]; !isListed {
+				byPath[t.local.Path] = nil
 			}
 		}
 		if d.merged == nil {
@@ -32,9 +33,9 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 	var assemblies []*assembly
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
 		documents := byPath[path]
-		for _, r := range m.local.file(path).documents() {
+		for _, r := range m.local.File(path).Documents() {
 			if !claimed[r] {
-				documents = append(documents, &document{merger: m, track: track{local: r}, path: path, merged: r.bare})
+				documents = append(documents, &document{merger: m, track: track{local: r}, path: path, merged: r.Bare})
 			}
 		}
 		if a := m.assemble(path, inFileOrder(path, documents)); a != nil {
@@ -57,11 +58,11 @@ func inFileOrder(path string, documents []*document) []*document {
 	if len(documents) < 2 {
 		return documents
 	}
-	position := func(r *resource) int {
-		if r == nil || r.path != path {
+	position := func(r *model.Resource) int {
+		if r == nil || r.Path != path {
 			return -1
 		}
-		return r.index
+		return r.Index
 	}
 	slots := make([]slot, len(documents))
 	for i, d := range documents {
@@ -77,7 +78,7 @@ func inFileOrder(path string, documents []*document) []*document {
 
 // assembly is a merged file on its way to being printed.
 type assembly struct {
-	files     sides[*file]
+	files     sides[*model.File]
 	documents []*document
 	result    *yamldoc.File
 	err       error
@@ -86,8 +87,8 @@ type assembly struct {
 // assemble returns nil if there is no file to print.
 func (m *merger) assemble(path string, documents []*document) *assembly {
 	f := m.filesAt(path)
-	if len(documents) == 0 && (f.upstream == nil || len(f.upstream.resources) > 0 || f.local == nil) {
-		if len(f.local.documents()) > 0 {
+	if len(documents) == 0 && (f.upstream == nil || len(f.upstream.Documents()) > 0 || f.local == nil) {
+		if len(f.local.Documents()) > 0 {
 			m.write(path, nil)
 		}
 		return nil
@@ -121,22 +122,22 @@ func (m *merger) writeAssembly(a *assembly) error {
 }
 
 // isUntouched reports whether a file comes out as exactly upstream's, because local has no say in it.
-func isUntouched(f sides[*file], documents []*document) bool {
-	if f.upstream == nil || f.local != nil && !f.base.readsLike(f.local) {
+func isUntouched(f sides[*model.File], documents []*document) bool {
+	if f.upstream == nil || f.local != nil && !f.base.SameText(f.local) {
 		return false
 	}
-	return slices.EqualFunc(documents, f.upstream.resources, func(d *document, r *resource) bool {
+	return slices.EqualFunc(documents, f.upstream.Documents(), func(d *document, r *model.Resource) bool {
 		t := d.track
-		return t.upstream == r && d.isUpstreams() && (t.local == nil || t.local.doc.Preamble() == t.base.doc.Preamble())
+		return t.upstream == r && d.isUpstreams() && (t.local == nil || t.local.Doc.Preamble() == t.base.Doc.Preamble())
 	})
 }
 
 // filesBeforeMove gives a file that upstream renamed its old self for a base and a local, so that it
 // stays as it was saved.
-func (m *merger) filesBeforeMove(f sides[*file], documents []*document) sides[*file] {
+func (m *merger) filesBeforeMove(f sides[*model.File], documents []*document) sides[*model.File] {
 	for _, d := range documents {
-		if local := d.track.local; local != nil && local.doc.IsJSON() == f.upstream.parsed.IsJSON() {
-			f.base, f.local = m.base.file(local.path), m.local.file(local.path)
+		if local := d.track.local; local != nil && local.Doc.IsJSON() == f.upstream.YAML().IsJSON() {
+			f.base, f.local = m.base.File(local.Path), m.local.File(local.Path)
 			break
 		}
 	}
@@ -144,8 +145,8 @@ func (m *merger) filesBeforeMove(f sides[*file], documents []*document) sides[*f
 }
 
 // shellOf returns the file whose indentation, encoding and closing comments the result has.
-func shellOf(f sides[*file], untouched bool) *yamldoc.File {
-	base, upstream, local := f.base.yaml(), f.upstream.yaml(), f.local.yaml()
+func shellOf(f sides[*model.File], untouched bool) *yamldoc.File {
+	base, upstream, local := f.base.YAML(), f.upstream.YAML(), f.local.YAML()
 	switch {
 	case local == nil:
 		return upstream

@@ -69,7 +69,7 @@ func (d *document) multiline(p *place, v nodes) *yamldoc.Node {
 	upstream, upstreamFolds := v.upstream.FoldedLines()
 	local, localFolds := v.local.FoldedLines()
 	if baseFolds && upstreamFolds && localFolds {
-		return v.local.WithFoldedLines(mergeLines(sides[string]{base, upstream, local}, p.isSecret(), take), v.base, v.upstream)
+		return v.local.WithFoldedLines(mergeLines(sides[string]{base, upstream, local}, p.holdsSecret(v), take), v.base, v.upstream)
 	}
 	base, baseEnds := strings.CutSuffix(v.base.Value, "\n")
 	upstream, upstreamEnds := strings.CutSuffix(v.upstream.Value, "\n")
@@ -77,7 +77,7 @@ func (d *document) multiline(p *place, v nodes) *yamldoc.Node {
 	if ends == baseEnds {
 		ends = upstreamEnds
 	}
-	merged := mergeLines(sides[string]{base + "\n", upstream + "\n", local + "\n"}, p.isSecret(), take)
+	merged := mergeLines(sides[string]{base + "\n", upstream + "\n", local + "\n"}, p.holdsSecret(v), take)
 	if !ends {
 		merged = strings.TrimSuffix(merged, "\n")
 	}

@@ -5,101 +5,100 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 )
 
 // track is one resource on each of the three sides.
-type track struct{ base, upstream, local *resource }
+type track struct{ base, upstream, local *model.Resource }
 
 // isStill reports whether upstream did nothing to the resource.
 func (t track) isStill() bool {
-	return t.base.readsLike(t.upstream) && t.base.path == t.upstream.path && t.base.id == t.upstream.id
+	return t.base.SameText(t.upstream) && t.base.Path == t.upstream.Path && t.base.UpstreamID == t.upstream.UpstreamID
 }
 
 // traceUpstream follows the resources of the changed files from base to upstream.
 func (p *Prepared) traceUpstream() []track {
-	var olds, news []*resource
+	var olds, news []*model.Resource
 	for _, path := range p.changed {
-		if base, upstream := p.base.file(path), p.upstream.file(path); base.isStructured() && upstream.isStructured() {
-			olds, news = append(olds, base.documents()...), append(news, upstream.documents()...)
+		if base, upstream := p.base.File(path), p.upstream.File(path); base.IsStructured() && upstream.IsStructured() {
+			olds, news = append(olds, base.Documents()...), append(news, upstream.Documents()...)
 		}
 	}
-	pairs := newPairing(len(olds))
-	pairs.inPlace(olds, news)
-	pairs.byIdentity(olds, news)
-	pairs.byPosition(olds, news)
-	pairs.bySimilarity(olds, news)
+	partners := model.MatchResources(olds, news)
 	tracks := make([]track, 0, len(olds))
 	for _, old := range olds {
-		tracks = append(tracks, track{base: old, upstream: pairs.partner[old]})
+		tracks = append(tracks, track{base: old, upstream: partners[old]})
 	}
-	for _, added := range pairs.unpaired(news) {
-		tracks = append(tracks, track{upstream: added})
+	for _, added := range news {
+		if partners[added] == nil {
+			tracks = append(tracks, track{upstream: added})
+		}
 	}
 	return tracks
 }
 
 // traceLocal finds local's copy of each resource. It looks beyond the changed files only for what is missing there.
 func (m *merger) traceLocal(tracks []track, paths []string) {
-	var olds, locals []*resource
+	var olds, locals []*model.Resource
 	for _, t := range tracks {
 		if t.base != nil {
 			olds = append(olds, t.base)
 		}
 	}
 	for _, path := range paths {
-		locals = append(locals, m.local.file(path).documents()...)
+		locals = append(locals, m.local.File(path).Documents()...)
 	}
-	pairs := newPairing(len(tracks))
-	pairs.inPlace(olds, locals)
+	pairs := model.NewMatcher(len(tracks))
+	pairs.InPlace(olds, locals)
 
 	for _, path := range m.pathsToSearch(tracks, pairs) {
-		olds, locals = append(olds, m.base.file(path).documents()...), append(locals, m.local.file(path).documents()...)
+		olds, locals = append(olds, m.base.File(path).Documents()...), append(locals, m.local.File(path).Documents()...)
 	}
-	pairs.inPlace(olds, locals)
-	pairs.byIdentity(olds, locals)
-	pairs.byPosition(olds, locals)
+	pairs.InPlace(olds, locals)
+	pairs.ByIdentity(olds, locals)
+	pairs.ByPosition(olds, locals)
 
 	// Local may have made upstream's addition or rename too.
-	var news []*resource
+	var news []*model.Resource
 	for _, t := range tracks {
-		if t.upstream != nil && pairs.partner[t.base] == nil {
+		if t.upstream != nil && pairs.Partner[t.base] == nil {
 			news = append(news, t.upstream)
 		}
 	}
-	pairs.samePackage = true
-	pairs.inPlace(news, locals)
-	pairs.byIdentity(news, locals)
-	pairs.byPosition(news, locals)
+	pairs.SamePackage = true
+	pairs.InPlace(news, locals)
+	pairs.ByIdentity(news, locals)
+	pairs.ByPosition(news, locals)
 	for _, t := range tracks {
-		if local := pairs.partner[t.upstream]; local != nil && t.base != nil {
-			pairs.partner[t.base] = local
+		if local := pairs.Partner[t.upstream]; local != nil && t.base != nil {
+			pairs.Partner[t.base] = local
 		}
 	}
 
-	pairs.trustMarks = true
-	pairs.bySimilarity(olds, locals)
+	pairs.TrustMarks = true
+	pairs.BySimilarity(olds, locals)
 	for i, t := range tracks {
-		if tracks[i].local = pairs.partner[t.base]; t.base == nil {
-			tracks[i].local = pairs.partner[t.upstream]
+		if tracks[i].local = pairs.Partner[t.base]; t.base == nil {
+			tracks[i].local = pairs.Partner[t.upstream]
 		}
 	}
 }
 
 // pathsToSearch returns the files that upstream did not change, but in which local may keep a resource that it did.
-func (m *merger) pathsToSearch(tracks []track, pairs *pairing) []string {
+func (m *merger) pathsToSearch(tracks []track, pairs *model.Matcher) []string {
 	var paths []string
 	searched := map[string]bool{}
 	for _, t := range tracks {
-		var candidates []*resource
+		var candidates []*model.Resource
 		switch {
-		case t.base == nil && t.upstream.isNamed():
-			candidates = slices.Concat(m.local.holders(t.upstream.id), m.local.holders(t.upstream.own))
-		case t.base != nil && t.base.isNamed() && pairs.partner[t.base] == nil && !searched[t.base.own.Kind] && !t.isStill():
-			candidates, searched[t.base.own.Kind] = m.local.ofKind(t.base.own.Kind), true
+		case t.base == nil && t.upstream.IsNamed():
+			candidates = slices.Concat(m.local.Find(t.upstream.UpstreamID), m.local.Find(t.upstream.OwnID))
+		case t.base != nil && t.base.IsNamed() && pairs.Partner[t.base] == nil && !searched[t.base.OwnID.Kind] && !t.isStill():
+			candidates, searched[t.base.OwnID.Kind] = m.local.OfKind(t.base.OwnID.Kind), true
 		}
 		for _, candidate := range candidates {
-			if !m.isChanged[candidate.path] && m.base.file(candidate.path).isStructured() {
-				paths = append(paths, candidate.path)
+			if !m.isChanged[candidate.Path] && m.base.File(candidate.Path).IsStructured() {
+				paths = append(paths, candidate.Path)
 			}
 		}
 	}
@@ -108,23 +107,23 @@ func (m *merger) pathsToSearch(tracks []track, pairs *pairing) []string {
 }
 
 // refuseTwins fails if a file holds one resource twice, unless base's does too, so that their order tells them apart.
-func refuseTwins(base, f *file, advice string) error {
-	if len(f.documents()) < 2 {
+func refuseTwins(base, f *model.File, advice string) error {
+	if len(f.Documents()) < 2 {
 		return nil
 	}
-	surplus := map[pairKey]int{}
-	for _, r := range base.documents() {
-		surplus[pairKey{id: r.id}]--
+	surplus := map[regraft.ResourceID]int{}
+	for _, r := range base.Documents() {
+		surplus[r.UpstreamID]--
 	}
-	first := map[pairKey]*resource{}
-	for _, r := range f.resources {
-		key := pairKey{id: r.id, own: r.own}
-		surplus[pairKey{id: r.id}]++
+	first := map[[2]regraft.ResourceID]*model.Resource{}
+	for _, r := range f.Documents() {
+		key := [2]regraft.ResourceID{r.UpstreamID, r.OwnID}
+		surplus[r.UpstreamID]++
 		if first[key] == nil {
 			first[key] = r
-		} else if r.isNamed() && surplus[pairKey{id: r.id}] > 0 {
-			return &regraft.FileError{Path: r.path, Line: r.doc.Line(nil), Err: fmt.Errorf(
-				"%s is also on line %d, so there is no telling which of the two a change belongs to; %s", r.name, first[key].doc.Line(nil), advice)}
+		} else if r.IsNamed() && surplus[r.UpstreamID] > 0 {
+			return &regraft.FileError{Path: r.Path, Line: r.Doc.Line(nil), Err: fmt.Errorf(
+				"%s is also on line %d, so there is no telling which of the two a change belongs to; %s", r.Name, first[key].Doc.Line(nil), advice)}
 		}
 	}
 	return nil

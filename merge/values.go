@@ -2,11 +2,10 @@ package merge
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/listkeys"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -24,12 +23,7 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 	v := valuesOf(e)
 	switch {
 	case e.upstream != nil && e.local != nil:
-		if d.holderOf(p).HeadEndsWith(e.upstream) && p.holder.local.Entries[0] == e.local {
-			// The comments above a first entry are read as those of what holds it.
-			e.upstream = e.upstream.WithHeadOf(e.base)
-		}
-		merged := e.local.WithValue(d.value(p, v, whole)).MergeComments(e.base, e.upstream)
-		return merged.WithCommentsAbove(displacedComments(e, merged))
+		return d.entryWithComments(p, e, d.value(p, v, whole))
 	case v.base.Equal(v.upstream):
 		return following(e.local)
 	case v.base.Equal(v.local):
@@ -38,24 +32,6 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 		return following(e.local)
 	}
 	return following(e.upstream)
-}
-
-// holderOf returns local's entry whose value has the place in it.
-func (d *document) holderOf(p *place) *yamldoc.Entry {
-	if p.parent == nil {
-		return d.track.local.bare.RootEntry()
-	}
-	return p.parent.local
-}
-
-// displacedComments returns those that local wrote inside a value which upstream has replaced as a whole.
-func displacedComments(e sides[*yamldoc.Entry], merged *yamldoc.Entry) []string {
-	v := valuesOf(e)
-	if len(v.local.Entries) == 0 || !v.base.Equal(v.local) || v.base.SameSource(v.local) || merged.Value.Equal(v.local) {
-		return nil
-	}
-	missing := e.local.AddedComments(merged)
-	return slices.DeleteFunc(e.local.AddedComments(e.base), func(comment string) bool { return !slices.Contains(missing, comment) })
 }
 
 // following lets the aliases of what one side alone has follow their anchors, as their author meant.
@@ -129,37 +105,13 @@ func (d *document) collection(p *place, v nodes) *yamldoc.Node {
 	if !v.base.Is(v.local.Kind) {
 		v.base = nil
 	}
-	shell := v.local
-	if v.local.IsEmpty() && !v.upstream.IsEmpty() ||
-		v.base.IsBlock() == v.local.IsBlock() && v.upstream.IsBlock() != v.local.IsBlock() && v.base.Equal(v.local) && !v.base.Equal(v.upstream) {
-		shell = v.upstream // its change comes in its own brackets, or lack of them
-	}
 	var result collected
 	if v.local.Kind == yamldoc.Mapping {
 		d.mapping(p, v, &result)
 	} else {
 		d.sequence(p, v, &result)
 	}
-	merged := shell.WithEntries(result.entries)
-	if shell == v.local {
-		merged = merged.MergeFoot(v.base, v.upstream)
-	}
-	return merged.WithCommentsAfter(result.orphans)
-}
-
-// collected is the entries of a merged collection.
-type collected struct {
-	entries []*yamldoc.Entry
-	// orphans are comments that local wrote on an entry that is gone. They pass to the next.
-	orphans []string
-}
-
-func (c *collected) add(merged *yamldoc.Entry, from sides[*yamldoc.Entry]) {
-	if merged != nil {
-		c.entries, c.orphans = append(c.entries, merged.WithCommentsAbove(c.orphans)), nil
-	} else if from.local != nil && from.base != nil {
-		c.orphans = append(c.orphans, from.local.AddedComments(from.base)...)
-	}
+	return result.build(v)
 }
 
 func entriesAt(s slot, base, upstream, local []*yamldoc.Entry) sides[*yamldoc.Entry] {
@@ -168,14 +120,14 @@ func entriesAt(s slot, base, upstream, local []*yamldoc.Entry) sides[*yamldoc.En
 
 func (d *document) mapping(p *place, v nodes, result *collected) {
 	base, upstream, local := v.base.Fields(), v.upstream.Entries, v.local.Entries
-	inBase, inUpstream, inLocal := newKeyIndex(base), newKeyIndex(upstream), newKeyIndex(local)
+	inBase, inUpstream, inLocal := model.IndexFields(base), model.IndexFields(upstream), model.IndexFields(local)
 	slots := make([]slot, 0, len(local)+1)
 	for i, entry := range local {
-		slots = append(slots, slot{base: inBase.of(entry.Key), upstream: inUpstream.of(entry.Key), local: i})
+		slots = append(slots, slot{base: inBase.Of(entry.Key), upstream: inUpstream.Of(entry.Key), local: i})
 	}
 	for i, entry := range upstream {
-		if inLocal.of(entry.Key) < 0 {
-			slots = append(slots, slot{base: inBase.of(entry.Key), upstream: i, local: -1})
+		if inLocal.Of(entry.Key) < 0 {
+			slots = append(slots, slot{base: inBase.Of(entry.Key), upstream: i, local: -1})
 		}
 	}
 	if len(slots) > len(local) {
@@ -192,7 +144,7 @@ func (d *document) mapping(p *place, v nodes, result *collected) {
 		case regraft.Upstream:
 			result.add(following(e.upstream), e)
 		default:
-			result.add(d.entry(&place{parent: p, key: key, holder: v, local: e.local}, e, false), e)
+			result.add(d.entry(p.field(key, v, e.local), e, false), e)
 		}
 	}
 }
@@ -205,78 +157,24 @@ func orderingFor(v nodes, usual ordering) ordering {
 }
 
 func (d *document) sequence(p *place, v nodes, result *collected) {
-	keys := d.keysAt(p, v)
-	base, upstream, local := newList(v.base.Items(), keys), newList(v.upstream.Entries, keys), newList(v.local.Entries, keys)
-	toUpstream, toLocal := align(base, upstream), align(base, local)
-	toLocal.dropGuessesAgainst(toUpstream)
-	toUpstream.dropGuessesAgainst(toLocal)
-	added := alignAdded(toUpstream, toLocal)
-	var slots []slot
-	for i := range base.items {
-		slots = append(slots, slot{
-			base: i, upstream: toUpstream.partner[i], local: toLocal.partner[i],
-			whole: toUpstream.guesses[i].replaced || toLocal.guesses[i].replaced, stays: toLocal.guesses[i].tied,
-		})
+	var keys []listkeys.Key
+	if model.HasMappings(v.upstream, v.local) {
+		keys = d.track.upstream.ListKeys(p.inModel(), d.merger.local, d.options.crds)
 	}
-	for i, source := range toUpstream.source {
-		if source < 0 {
-			slots = append(slots, slot{base: -1, upstream: i, local: added.partner[i]})
-		}
-	}
-	for i, source := range added.source {
-		if source == -1 {
-			slots = append(slots, slot{base: -1, upstream: -1, local: i})
-		}
+	items := model.MatchItems(keys, v.base.Items(), v.upstream.Entries, v.local.Entries)
+	slots := make([]slot, len(items))
+	for i, item := range items {
+		slots[i] = slot{base: item.Base, upstream: item.Upstream, local: item.Local, stays: item.Ambiguous, ref: i}
 	}
 	slots, reordered := arrange(slots, orderingFor(v, itemOrder))
 	if reordered {
 		d.changed(p, v)
 	}
 	for _, s := range slots {
-		e := entriesAt(s, base.items, upstream.items, local.items)
-		item := &place{parent: p, holder: v, local: e.local, isItem: true, index: len(result.entries)}
-		if s.upstream >= 0 {
-			item.id, item.upstreamIndex = upstream.ids[s.upstream], s.upstream
-		} else if s.base >= 0 {
-			item.id, item.upstreamIndex = base.ids[s.base], s.base
-		}
-		merged := d.entry(item, e, s.whole)
+		e := entriesAt(s, v.base.Items(), v.upstream.Entries, v.local.Entries)
+		item := p.item(items[s.ref], len(result.entries), v, e.local)
+		merged := d.entry(item, e, items[s.ref].Replaced)
 		item.isGone = merged == nil
 		result.add(merged, e)
 	}
-}
-
-// keysAt returns the keys of the list at p, if its kind's schema has any.
-func (d *document) keysAt(p *place, v nodes) []listkeys.Key {
-	isMapping := func(item *yamldoc.Entry) bool { return item.Value.Kind == yamldoc.Mapping }
-	if !slices.ContainsFunc(v.upstream.Entries, isMapping) && !slices.ContainsFunc(v.local.Entries, isMapping) {
-		return nil
-	}
-	root, steps := p.withinResource()
-	if d.isKptfile() && listkeys.IsPipeline(steps) {
-		return listkeys.FunctionKeys
-	}
-	kind := versionedKind{Kind: listkeys.Kind{Name: root.Text("kind")}}
-	group, version, hasGroup := strings.Cut(root.Text("apiVersion"), "/")
-	if hasGroup {
-		kind.Group, kind.version = group, version
-	}
-	if d.isKptfile() {
-		return kptfileKeys[strings.Join(steps, ".")]
-	}
-	// A custom resource's group has a dot.
-	if schema := listkeys.Builtin(kind.Kind); schema != nil || !strings.Contains(kind.Group, ".") {
-		return schema.At(steps)
-	}
-	for _, s := range []*side{d.merger.upstream, d.merger.local, d.options.crds} {
-		if schema := s.schema(kind); schema != nil {
-			return schema.At(steps)
-		}
-	}
-	return nil
-}
-
-var kptfileKeys = map[string][]listkeys.Key{
-	"info.readinessGates": {{Field: "conditionType"}},
-	"status.conditions":   {{Field: "type"}},
 }

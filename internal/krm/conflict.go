@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"github.com/regraft/regraft"
 )
@@ -15,6 +16,15 @@ import (
 func Subject(file string, resource regraft.ResourceID, field regraft.FieldPath) string {
 	resource = Normalize(resource)
 	return shortHash(file, resource.Group, resource.Kind, resource.Namespace, resource.Name, string(field))
+}
+
+// StoredName returns a resource's name as it goes into a subject. Unlike [regraft.ResourceID.String],
+// it escapes nothing.
+func StoredName(id regraft.ResourceID) string {
+	if id.Namespace == "" {
+		return strings.TrimSpace(id.Kind + " " + id.Name)
+	}
+	return id.Kind + " " + id.Namespace + "/" + id.Name
 }
 
 // ConflictID returns the [regraft.Conflict.ID], given upstream's new value in a spelling that

@@ -76,7 +76,7 @@ func nameOf(item *yamldoc.Node) string {
 	}
 	// The items of a List are whole resources.
 	if id, isResource := krm.Identity(item); isResource {
-		return id.String()
+		return krm.StoredName(id)
 	}
 	return ""
 }

@@ -26,7 +26,9 @@ func URL(text string) string {
 	})
 }
 
-var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b|secretGenerator`)
+var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret(List)?\b|secretGenerator`)
 
 // MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret.
-func MentionsSecret(text string) bool { return secretKind.MatchString(text) }
+func MentionsSecret(text string) bool {
+	return strings.Contains(text, "ecret") && secretKind.MatchString(text)
+}

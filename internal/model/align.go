@@ -1,4 +1,4 @@
-package merge
+package model
 
 import (
 	"hash/maphash"
@@ -37,11 +37,11 @@ func (l *list) token(i int) uint64 {
 	return maphash.Comparable(leafSeed, token)
 }
 
-// alignment says which item of one list is which of another.
-type alignment struct {
+// Alignment says which item of one list is which of another.
+type Alignment struct {
 	old, next *list
-	// partner leads from old to next, and source back. Each is -1 for an item that has none.
-	partner, source []int
+	// Partner leads from a position in the old list to one in the new list, and Source back. Each is -1 for an item that has none.
+	Partner, Source []int
 	guesses         []guess
 }
 
@@ -52,21 +52,21 @@ type guess struct {
 	replaced, tied bool
 }
 
-func newAlignment(old, next *list) *alignment {
-	return &alignment{
+func newAlignment(old, next *list) *Alignment {
+	return &Alignment{
 		old: old, next: next, guesses: make([]guess, len(old.items)),
-		partner: slices.Repeat([]int{-1}, len(old.items)), source: slices.Repeat([]int{-1}, len(next.items)),
+		Partner: slices.Repeat([]int{-1}, len(old.items)), Source: slices.Repeat([]int{-1}, len(next.items)),
 	}
 }
 
-func (a *alignment) join(i, j int) { a.partner[i], a.source[j] = j, i }
+func (a *Alignment) join(i, j int) { a.Partner[i], a.Source[j] = j, i }
 
 // align matches items by what identifies them, and the rest as a sequence.
-func align(old, next *list) *alignment {
+func align(old, next *list) *Alignment {
 	a := newAlignment(old, next)
 	a.byText(uniqueName)
 	a.byText(uniqueKey)
-	if slices.Contains(a.partner, -1) && slices.Contains(a.source, -1) {
+	if slices.Contains(a.Partner, -1) && slices.Contains(a.Source, -1) {
 		a.asSequence()
 	}
 	if old.functions {
@@ -90,22 +90,22 @@ func uniqueKey(id listkeys.Identity) string {
 	return id.Key
 }
 
-func (a *alignment) byText(text func(listkeys.Identity) string) {
+func (a *Alignment) byText(text func(listkeys.Identity) string) {
 	joinEqual(a, func(l *list, i int) string { return text(l.ids[i]) })
 }
 
 // joinEqual matches, in order, the free items whose keys are equal and not zero.
-func joinEqual[K comparable](a *alignment, key func(*list, int) K) {
+func joinEqual[K comparable](a *Alignment, key func(*list, int) K) {
 	var none K
 	free := map[K][]int{}
-	for j, source := range a.source {
+	for j, source := range a.Source {
 		if source == -1 {
 			if k := key(a.next, j); k != none {
 				free[k] = append(free[k], j)
 			}
 		}
 	}
-	for i, partner := range a.partner {
+	for i, partner := range a.Partner {
 		if partner == -1 && len(free) > 0 {
 			if k := key(a.old, i); len(free[k]) > 0 {
 				a.join(i, free[k][0])
@@ -115,15 +115,15 @@ func joinEqual[K comparable](a *alignment, key func(*list, int) K) {
 	}
 }
 
-func (a *alignment) asSequence() {
+func (a *Alignment) asSequence() {
 	// Items that are matched already serve as landmarks.
-	oldTokens, newTokens := make([]uint64, len(a.partner)), make([]uint64, len(a.source))
-	for i, j := range a.partner {
+	oldTokens, newTokens := make([]uint64, len(a.Partner)), make([]uint64, len(a.Source))
+	for i, j := range a.Partner {
 		if oldTokens[i] = uint64(i); j < 0 {
 			oldTokens[i] = a.old.token(i)
 		}
 	}
-	for j, i := range a.source {
+	for j, i := range a.Source {
 		if newTokens[j] = uint64(i); i < 0 {
 			newTokens[j] = a.next.token(j)
 		}
@@ -139,14 +139,14 @@ func (a *alignment) asSequence() {
 		a.joinAlike(hunk, editedLikeness)
 	}
 	const movedLikeness = 0.7
-	a.joinAlike(textmerge.Hunk{Old: textmerge.Span{End: len(a.partner)}, New: textmerge.Span{End: len(a.source)}}, movedLikeness)
+	a.joinAlike(textmerge.Hunk{Old: textmerge.Span{End: len(a.Partner)}, New: textmerge.Span{End: len(a.Source)}}, movedLikeness)
 	for _, hunk := range hunks {
 		a.joinAlike(hunk, 0)
 	}
 }
 
 // joinAlike matches the free items of a hunk that are at least so alike.
-func (a *alignment) joinAlike(hunk textmerge.Hunk, least float64) {
+func (a *Alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 	free := func(span textmerge.Span, partners []int) (indexes []int) {
 		for i := span.Start; i < span.End; i++ {
 			if partners[i] < 0 {
@@ -155,7 +155,7 @@ func (a *alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 		}
 		return indexes
 	}
-	olds, news := free(hunk.Old, a.partner), free(hunk.New, a.source)
+	olds, news := free(hunk.Old, a.Partner), free(hunk.New, a.Source)
 	closestFirst(len(olds), len(news), func(i, j int) float64 {
 		old, found := a.old.items[olds[i]].Value, a.next.items[news[j]].Value
 		if !a.mayBeSame(olds[i], news[j]) || old.Kind == yamldoc.Scalar && least > 0 {
@@ -178,7 +178,7 @@ func (a *alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 }
 
 // mayBeSame reports false for items that say that they are different ones.
-func (a *alignment) mayBeSame(i, j int) bool {
+func (a *Alignment) mayBeSame(i, j int) bool {
 	old, found := a.old.ids[i], a.next.ids[j]
 	switch kind := a.old.items[i].Value.Kind; {
 	case kind != a.next.items[j].Value.Kind:
@@ -191,13 +191,13 @@ func (a *alignment) mayBeSame(i, j int) bool {
 
 // dropGuessesAgainst takes back each guess that an item is an edited old one, if the other side added the very
 // same item at that place. Both added it then, and it must not arrive twice.
-func (a *alignment) dropGuessesAgainst(other *alignment) {
+func (a *Alignment) dropGuessesAgainst(other *Alignment) {
 	if !slices.ContainsFunc(a.guesses, func(g guess) bool { return g.made }) {
 		return
 	}
 	// A place is the stretch between two old items that are surely there still.
-	places, place := make([]int, len(a.partner)), 0
-	for i, j := range a.partner {
+	places, place := make([]int, len(a.Partner)), 0
+	for i, j := range a.Partner {
 		if j >= 0 && !a.guesses[i].made {
 			place++
 		}
@@ -208,35 +208,35 @@ func (a *alignment) dropGuessesAgainst(other *alignment) {
 		token uint64
 	}
 	added, place := map[addition]bool{}, 0
-	for j, i := range other.source {
+	for j, i := range other.Source {
 		if i >= 0 {
 			place = places[i]
 		} else {
 			added[addition{place, other.next.token(j)}] = true
 		}
 	}
-	for i, j := range a.partner {
+	for i, j := range a.Partner {
 		if a.guesses[i].made && added[addition{places[i], a.next.token(j)}] {
-			a.partner[i], a.source[j], a.guesses[i] = -1, -1, guess{}
+			a.Partner[i], a.Source[j], a.guesses[i] = -1, -1, guess{}
 		}
 	}
 }
 
 // alignAdded matches the items that both sides added.
-func alignAdded(upstream, local *alignment) *alignment {
+func alignAdded(upstream, local *Alignment) *Alignment {
 	a := newAlignment(upstream.next, local.next)
 	const fromBase = -2
-	for i, source := range upstream.source {
+	for i, source := range upstream.Source {
 		if source >= 0 {
-			a.partner[i] = fromBase
+			a.Partner[i] = fromBase
 		}
 	}
-	for j, source := range local.source {
+	for j, source := range local.Source {
 		if source >= 0 {
-			a.source[j] = fromBase
+			a.Source[j] = fromBase
 		}
 	}
-	if !slices.Contains(a.partner, -1) || !slices.Contains(a.source, -1) {
+	if !slices.Contains(a.Partner, -1) || !slices.Contains(a.Source, -1) {
 		return a
 	}
 	a.byText(func(id listkeys.Identity) string {

@@ -1,4 +1,4 @@
-package merge
+package model
 
 import (
 	"cmp"
@@ -21,18 +21,20 @@ const (
 	commonAbove = 32
 )
 
-// bySimilarity matches a resource that vanished with a very similar one of its kind that appeared.
-func (p *pairing) bySimilarity(olds, news []*resource) {
-	sameName := named(func(r *resource) pairKey { return pairKey{id: regraft.ResourceID{Kind: r.own.Kind, Name: r.own.Name}} })
-	p.groups(olds, news, sameName, sameName, p.joinRenamed)
-	if p.trustMarks {
-		news = slices.DeleteFunc(p.unpaired(news), func(r *resource) bool { return !r.marks.IsZero() })
+// BySimilarity matches a resource that vanished with a very similar one of its kind that appeared.
+func (m *Matcher) BySimilarity(olds, news []*Resource) {
+	sameName := named(func(r *Resource) matchKey {
+		return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind, Name: r.OwnID.Name}}
+	})
+	m.forEachGroup(olds, news, sameName, sameName, m.joinRenamed)
+	if m.TrustMarks {
+		news = slices.DeleteFunc(m.Unmatched(news), func(r *Resource) bool { return !r.Marks.IsZero() })
 	}
-	sameKind := named(func(r *resource) pairKey { return pairKey{id: regraft.ResourceID{Kind: r.own.Kind}} })
-	p.groups(olds, news, sameKind, sameKind, p.joinRenamed)
+	sameKind := named(func(r *Resource) matchKey { return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind}} })
+	m.forEachGroup(olds, news, sameKind, sameKind, m.joinRenamed)
 }
 
-func (p *pairing) joinRenamed(olds, news []*resource) {
+func (m *Matcher) joinRenamed(olds, news []*Resource) {
 	contents := make([]content, len(news))
 	holders := map[uint64][]int{}
 	for j, r := range news {
@@ -45,7 +47,7 @@ func (p *pairing) joinRenamed(olds, news []*resource) {
 	for i, old := range olds {
 		own := contentOf(old)
 		for _, j := range own.candidates(holders, len(news)) {
-			if score, ok := p.renameScore(old, news[j], own.share(contents[j])); ok {
+			if score, ok := m.renameScore(old, news[j], own.share(contents[j])); ok {
 				bestNew[i].offer(j, score)
 				bestOld[j].offer(i, score)
 			}
@@ -53,26 +55,26 @@ func (p *pairing) joinRenamed(olds, news []*resource) {
 	}
 	for i, choice := range bestNew {
 		if back := bestOld[choice.index]; choice.isClear() && back.isClear() && back.index == i {
-			p.join(olds[i], news[choice.index])
+			m.join(olds[i], news[choice.index])
 		}
 	}
 }
 
-func (p *pairing) renameScore(old, found *resource, share float64) (float64, bool) {
+func (m *Matcher) renameScore(old, found *Resource, share float64) (float64, bool) {
 	needed := renameShare
 	switch {
-	case old.isOverlaid():
+	case old.IsOverlaid():
 		// Overlays resemble each other, so only upstream's plain move of one is followed.
-		if old.path != found.path {
-			return 1, !p.trustMarks && old.value().Equal(found.value())
+		if old.Path != found.Path {
+			return 1, !m.TrustMarks && old.Value().Equal(found.Value())
 		}
-	case old.own.Name == found.own.Name && !found.isOverlaid():
+	case old.OwnID.Name == found.OwnID.Name && !found.IsOverlaid():
 		needed = keptNameShare
 		if share < 0 {
 			share = 1
 		}
 	}
-	if old.path == found.path {
+	if old.Path == found.Path {
 		return share + renameLead, share >= needed
 	}
 	return share, share >= needed
@@ -110,7 +112,7 @@ type leaf struct {
 	text string
 }
 
-func contentOf(r *resource) content {
+func contentOf(r *Resource) content {
 	c := content{map[uint64]bool{}, map[uint64]bool{}}
 	var walk func(n *yamldoc.Node, path uint64)
 	walk = func(n *yamldoc.Node, path uint64) {
@@ -120,16 +122,16 @@ func contentOf(r *resource) content {
 		if len(n.Entries) == 0 {
 			for line := range strings.SplitSeq(strings.TrimSuffix(n.Value, "\n"), "\n") {
 				c.leaves[maphash.Comparable(leafSeed, leaf{path, line})] = true
-				c.anonymous[maphash.Comparable(leafSeed, leaf{path, strings.ReplaceAll(line, r.own.Name, "\x00")})] = true
+				c.anonymous[maphash.Comparable(leafSeed, leaf{path, strings.ReplaceAll(line, r.OwnID.Name, "\x00")})] = true
 			}
 		}
 	}
-	for _, entry := range r.value().Entries {
+	for _, entry := range r.Value().Entries {
 		if entry.Key != "apiVersion" && entry.Key != "kind" && entry.Key != "metadata" {
 			walk(entry.Value, maphash.String(leafSeed, entry.Key))
 		}
 	}
-	for _, entry := range r.value().Get("metadata").Fields() {
+	for _, entry := range r.Value().Get("metadata").Fields() {
 		if entry.Key != "name" && entry.Key != "namespace" && !entry.Value.IsEmpty() {
 			walk(entry.Value, maphash.String(leafSeed, entry.Key))
 		}

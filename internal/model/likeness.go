@@ -1,4 +1,4 @@
-package merge
+package model
 
 import (
 	"cmp"
@@ -57,9 +57,9 @@ func likeness(a, b *yamldoc.Node) float64 {
 	}
 	shared := 0.0
 	if a.Kind == yamldoc.Mapping {
-		positions := newKeyIndex(b.Entries)
+		positions := IndexFields(b.Entries)
 		for _, entry := range a.Entries {
-			if j := positions.of(entry.Key); j >= 0 {
+			if j := positions.Of(entry.Key); j >= 0 {
 				shared += likeness(entry.Value, b.Entries[j].Value)
 			}
 		}

@@ -1,0 +1,104 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// secrecy says how a value relates to the values of a Secret.
+type secrecy uint8
+
+const (
+	public secrecy = iota
+	secretListItems
+	secretListItem // a Secret that need not state its kind
+	secretMetadata
+	secretAnnotations // kubectl copies the whole Secret into an annotation
+	secret
+)
+
+// below returns the secrecy of a key or an item, given the secrecy and the versions of its holder.
+func (s secrecy) below(key string, holders ...*yamldoc.Node) secrecy {
+	hasKind := func(kind string) bool {
+		return slices.ContainsFunc(holders, func(holder *yamldoc.Node) bool { return holder.Text("kind") == kind })
+	}
+	switch {
+	case s == secret, s == secretAnnotations && key != krm.MarkAnnotation, key == "secretGenerator":
+		return secret
+	case s == secretListItems:
+		return secretListItem
+	case s == secretMetadata && key == "annotations":
+		return secretAnnotations
+	case key == "items" && hasKind("SecretList"):
+		return secretListItems
+	case key != "data" && key != "stringData" && key != "metadata", s != secretListItem && !hasKind("Secret"):
+		return public
+	case key == "metadata":
+		return secretMetadata
+	}
+	return secret
+}
+
+// holdsSecret reports whether a value of this secrecy has a secret scalar in it. With anchorsLeak,
+// whatever is anchored or aliased counts as secret.
+func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
+	if value == nil || value.IsEmpty() {
+		return false
+	}
+	if anchorsLeak && isShared(value) {
+		s = secret
+	}
+	if value.Kind == yamldoc.Scalar {
+		// A string may hold a manifest, as a patch or a chart's values do.
+		return s == secret || redact.MentionsSecret(value.Value)
+	}
+	return slices.ContainsFunc(value.Entries, func(entry *yamldoc.Entry) bool {
+		return s.below(entry.Key, value).holdsSecret(entry.Value, anchorsLeak)
+	})
+}
+
+func isShared(value *yamldoc.Node) bool { return value.Anchor() != "" || value.Alias() != "" }
+
+// aliasesSecret reports whether a document has both aliases and secrets. The text of an alias stands
+// at its anchor, where nothing else says that the text is secret.
+func aliasesSecret(root *yamldoc.Node) bool {
+	return root.HasAliases() && public.holdsSecret(root, false)
+}
+
+func (p *Place) secrecy(anchorsLeak bool) secrecy {
+	switch {
+	case p == nil:
+		return public
+	case anchorsLeak && slices.ContainsFunc(p.Holders[:], isShared):
+		return secret
+	}
+	return p.Parent.secrecy(anchorsLeak).below(p.Key, p.Holders[:]...)
+}
+
+// HoldsSecret reports whether any of the values, which stand at the place, is or holds a secret:
+//
+//   - the data and the annotations of a Secret, also in a SecretList
+//   - a kustomization's secretGenerator
+//   - a string with the manifest of a Secret in it
+//   - an anchored or aliased value, in a document that holds any of these
+func (p *Place) HoldsSecret(values ...*yamldoc.Node) bool {
+	roots := values
+	for top := p; top != nil; top = top.Parent {
+		roots = top.Holders[:]
+	}
+	anchorsLeak := slices.ContainsFunc(roots, aliasesSecret)
+	own := p.secrecy(anchorsLeak)
+	return slices.ContainsFunc(values, func(value *yamldoc.Node) bool { return own.holdsSecret(value, anchorsLeak) })
+}
+
+// Describe returns a value for a report. Pass [Place.HoldsSecret] of all values that are shown together.
+func Describe(value *yamldoc.Node, isSecret bool) regraft.Value {
+	if value == nil {
+		return regraft.Value{}
+	}
+	return regraft.Value{Text: value.String(), Present: true, Secret: isSecret}
+}
