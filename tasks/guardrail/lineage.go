@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,40 +33,74 @@ type blueprintLink struct {
 	hasGuardrails bool
 }
 
-// lineage follows a link up to the first blueprint. Every package of a batch with that link shares the result.
+// partialLineage carries a lineage with an unreadable blueprint past the cache, which keeps no errors.
+type partialLineage struct{ lineage }
+
+func (partialLineage) Error() string { return "a blueprint could not be read" }
+
+// lineage follows a link up to the first blueprint. The packages of a batch share a complete result.
 func (g *Guardrails) lineage(ctx context.Context, source regraft.Source, start blueprintLink, needsApproval bool) (lineage, error) {
+	if !reflect.ValueOf(source).Comparable() {
+		return g.readLineage(ctx, source, start, needsApproval)
+	}
 	type key struct {
+		source        regraft.Source
 		settings      *Settings
 		start         blueprintLink
 		needsApproval bool
 	}
-	return batch.Once(ctx, key{g.settings, start, needsApproval}, func() (lineage, error) {
-		found := lineage{approved: !needsApproval}
-		var ancestors []blueprint
-		for next := start; next.lock.Commit != ""; {
-			if len(ancestors) == maxGenerations {
-				return found, fmt.Errorf("%w: %s descends from more than %d blueprints; check their upstreamLock for a circle", regraft.ErrTooLarge, start.lock, maxGenerations)
-			}
-			b, parent, err := readBlueprint(ctx, source, next)
-			if err != nil {
-				err = fmt.Errorf("cannot read the guardrails of the blueprint %s: %w", next.lock, err)
-				if next.hasGuardrails || !found.approved || ctx.Err() != nil {
-					return found, err
-				}
-				found.warnings = append(found.warnings, regraft.Finding{Severity: regraft.SeverityWarning, Message: err.Error(), Location: wholePackage})
-				break
-			}
-			ancestors = append(ancestors, b)
-			found.approved = found.approved || slices.ContainsFunc(g.settings.descendsFrom, b.lock.SamePackage)
-			if found.approved && !parent.shouldFetch(b.lock) {
-				break
-			}
-			next = parent
+	found, err := batch.OnceSized(ctx, key{source, g.settings, start, needsApproval}, lineage.size, func() (lineage, error) {
+		found, err := g.readLineage(ctx, source, start, needsApproval)
+		if err == nil && len(found.warnings) > 0 {
+			err = partialLineage{found}
 		}
-		var err error
-		found.mandates, err = mandates(ancestors)
 		return found, err
 	})
+	if partial, ok := errors.AsType[partialLineage](err); ok {
+		return partial.lineage, nil
+	}
+	return found, err
+}
+
+// size estimates the bytes that a cached lineage keeps.
+func (l lineage) size() (bytes int) {
+	for _, m := range l.mandates {
+		for _, file := range m.files {
+			bytes += len(file.Content)
+		}
+		for _, step := range slices.Concat(m.Mutators, m.Validators) {
+			bytes += len(step.Config)
+		}
+	}
+	return bytes
+}
+
+func (g *Guardrails) readLineage(ctx context.Context, source regraft.Source, start blueprintLink, needsApproval bool) (lineage, error) {
+	found := lineage{approved: !needsApproval}
+	var ancestors []blueprint
+	for next := start; next.lock.Commit != ""; {
+		if len(ancestors) == maxGenerations {
+			return found, fmt.Errorf("%w: %s descends from more than %d blueprints; check their upstreamLock for a circle", regraft.ErrTooLarge, start.lock, maxGenerations)
+		}
+		b, parent, err := readBlueprint(ctx, source, next)
+		if err != nil {
+			err = fmt.Errorf("cannot read the guardrails of the blueprint %s: %w", next.lock, err)
+			if next.hasGuardrails || !found.approved || ctx.Err() != nil {
+				return found, err
+			}
+			found.warnings = append(found.warnings, regraft.Finding{Severity: regraft.SeverityWarning, Message: err.Error(), Location: wholePackage})
+			break
+		}
+		ancestors = append(ancestors, b)
+		found.approved = found.approved || slices.ContainsFunc(g.settings.descendsFrom, b.lock.SamePackage)
+		if found.approved && !parent.shouldFetch(b.lock) {
+			break
+		}
+		next = parent
+	}
+	var err error
+	found.mandates, err = mandates(ancestors)
+	return found, err
 }
 
 // shouldFetch is false for another server's blueprint if the package shows no sign of guardrails.
@@ -108,11 +143,10 @@ func readBlueprint(ctx context.Context, source regraft.Source, l blueprintLink) 
 }
 
 func fetch(ctx context.Context, source regraft.Source, lock regraft.Lock) (*regraft.Package, error) {
-	type key struct{ lock regraft.Lock }
 	if source == nil {
 		return nil, errors.New("there is no source to read it from")
 	}
-	return batch.Once(ctx, key{lock}, func() (*regraft.Package, error) { return source.Fetch(ctx, lock) })
+	return source.Fetch(ctx, lock)
 }
 
 // kptfileOf takes a missing or outdated Kptfile for one that mandates nothing.
