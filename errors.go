@@ -3,6 +3,8 @@ package regraft
 import (
 	"errors"
 	"fmt"
+
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // Errors to branch on with [errors.Is].
@@ -33,9 +35,9 @@ type FileError struct {
 
 func (e *FileError) Error() string {
 	if e.Line == 0 {
-		return fmt.Sprintf("%s: %v", e.Path, e.Err)
+		return fmt.Sprintf("%s: %v", prose.OneLine(e.Path), e.Err)
 	}
-	return fmt.Sprintf("%s:%d: %v", e.Path, e.Line, e.Err)
+	return fmt.Sprintf("%s:%d: %v", prose.OneLine(e.Path), e.Line, e.Err)
 }
 
 func (e *FileError) Unwrap() error { return e.Err }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // Guardrails are functions and rules that a package cannot remove, because they are read from its
@@ -41,7 +43,7 @@ type Violation struct {
 
 // String returns a form such as "app.yaml:1: Pod web: must not be privileged (rule no-root, mandated by ...)".
 func (v Violation) String() string {
-	return fmt.Sprintf("%s: %s (rule %s, mandated by %s)", v.Location, v.Message, v.Rule, v.MandatedBy)
+	return prose.OneLine(fmt.Sprintf("%s: %s (rule %s, mandated by %s)", v.Location, v.Message, v.Rule, v.MandatedBy))
 }
 
 // ViolationError says that guardrails refuse a package.

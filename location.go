@@ -3,6 +3,9 @@ package regraft
 import (
 	"strconv"
 	"strings"
+
+	"github.com/regraft/regraft/internal/prose"
+	"github.com/regraft/regraft/internal/redact"
 )
 
 // ResourceID names a Kubernetes resource. The API version is no part of it.
@@ -16,9 +19,9 @@ type ResourceID struct {
 // String returns the kind and name, such as "Deployment shop/web".
 func (id ResourceID) String() string {
 	if id.Namespace == "" {
-		return strings.TrimSpace(id.Kind + " " + id.Name)
+		return prose.OneLine(strings.TrimSpace(id.Kind + " " + id.Name))
 	}
-	return id.Kind + " " + id.Namespace + "/" + id.Name
+	return prose.OneLine(id.Kind + " " + id.Namespace + "/" + id.Name)
 }
 
 // FieldPath names a field of a document, such as
@@ -49,6 +52,9 @@ func (p FieldPath) Item(name string) FieldPath {
 	return p + "[" + FieldPath(name) + "]"
 }
 
+// MarshalText leaves out the credentials of URLs, which a key or the name of an item may hold.
+func (p FieldPath) MarshalText() ([]byte, error) { return []byte(redact.URL(string(p))), nil }
+
 // Contains reports whether other is p or lies inside it.
 func (p FieldPath) Contains(other FieldPath) bool {
 	rest, ok := strings.CutPrefix(string(other), string(p))
@@ -66,7 +72,8 @@ type Location struct {
 	Path     FieldPath  `json:"path,omitempty"`
 }
 
-// String returns a form such as "app.yaml:12: Deployment web: spec.replicas".
+// String returns a form such as "app.yaml:12: Deployment web: spec.replicas". It is one line,
+// and leaves out the credentials of URLs.
 func (l Location) String() string {
 	text := l.File
 	if l.Line > 0 {
@@ -77,5 +84,5 @@ func (l Location) String() string {
 			text += ": " + part
 		}
 	}
-	return text
+	return redact.URL(prose.OneLine(text))
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 )
 
@@ -83,7 +84,7 @@ func (r Ref) String() string {
 	if r.Version != "" {
 		text += "@" + r.Version
 	}
-	return text
+	return prose.OneLine(text)
 }
 
 // SamePackage reports whether both name one package, at whatever version. It ignores

@@ -47,8 +47,8 @@ func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{base: model.Read(base), isChanged: map[string]bool{}, options: options}
-	p.upstream = model.Read(upstream, p.base)
+	p := &Prepared{base: options.Cache.Read(base), isChanged: map[string]bool{}, options: options}
+	p.upstream = options.Cache.Read(upstream, p.base)
 	for _, pair := range [][2]*regraft.Package{{base, upstream}, {upstream, base}} {
 		for path, file := range pair[0].All() {
 			if other, ok := pair[1].File(path); (!ok || other != file) && !p.isChanged[path] {

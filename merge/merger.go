@@ -25,7 +25,7 @@ type merger struct {
 }
 
 func (p *Prepared) newMerger(local *regraft.Package, options options) *merger {
-	return &merger{Prepared: p, local: model.Read(local, p.base, p.upstream), options: options, put: map[string]regraft.File{}}
+	return &merger{Prepared: p, local: options.Cache.Read(local, p.base, p.upstream), options: options, put: map[string]regraft.File{}}
 }
 
 func (m *merger) filesAt(path string) sides[*model.File] {

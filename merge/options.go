@@ -1,19 +1,19 @@
 package merge
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // Option changes how a merge works.
 type Option func(*options)
 
 type options struct {
+	model.MergeSettings
 	policy       Policy
 	decisions    map[string]regraft.Side
 	crds         *model.Package
@@ -86,8 +86,5 @@ func (e *ConflictError) Error() string {
 			places = append(places, conflict.Location.String())
 		}
 	}
-	if more := len(places) - shown; more > 0 {
-		places = append(places[:shown], fmt.Sprintf("%d more", more))
-	}
-	return "upstream changes conflict with local ones (" + strings.Join(places, "; ") + "); decide them, or choose a policy that keeps one side"
+	return "upstream changes conflict with local ones (" + prose.Abridge(places, shown, "; ") + "); decide them, or choose a policy that keeps one side"
 }

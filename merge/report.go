@@ -9,6 +9,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // report collects what a merge has to say.
@@ -27,7 +28,7 @@ func (r *report) change(change regraft.Change) *regraft.Location {
 }
 
 func (r *report) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+	r.warnings = append(r.warnings, prose.OneLine(fmt.Sprintf(format, args...)))
 }
 
 func (r *report) sorted() (changes []regraft.Change, conflicts []regraft.Conflict) {

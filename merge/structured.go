@@ -116,6 +116,7 @@ func (m *merger) writeAssembly(a *assembly) error {
 	}
 	content, err := a.result.Print()
 	if err == nil {
+		m.options.Cache.Add(a.result, content)
 		m.writeMerged(a.result.Path, content, a.files)
 	}
 	return err

@@ -1,13 +1,12 @@
 package porchclient
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -89,8 +88,5 @@ func (v values) placesWhere(matches func(valueKey) bool) string {
 		}
 	}
 	slices.Sort(places)
-	if places = slices.Compact(places); len(places) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(places[:most], ", "), len(places)-most)
-	}
-	return strings.Join(places, ", ")
+	return prose.Abridge(slices.Compact(places), most, ", ")
 }

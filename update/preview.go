@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/textmerge"
@@ -112,7 +113,7 @@ func (r *Result) Summary() string {
 	for _, e := range entries {
 		fmt.Fprintf(&summary, "%-9s %s", cmp.Or(e.kind, regraft.Modified), e.at)
 		if len(e.fields) > 0 {
-			fmt.Fprintf(&summary, " (%s)", someOf(slices.Compact(e.fields), ", "))
+			fmt.Fprintf(&summary, " (%s)", prose.OneLine(prose.Abridge(slices.Compact(e.fields), 5, ", ")))
 		}
 		summary.WriteByte('\n')
 	}

@@ -2,6 +2,7 @@ package update
 
 import (
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -44,48 +45,30 @@ func maskFile(name, content string, mask masker) (string, bool) {
 	}
 	docs := make([]*yamldoc.Doc, len(file.Docs))
 	for i, doc := range file.Docs {
-		// The text of an alias stands at its anchor, where nothing says that it is secret.
-		if doc.Root.IsString() || doc.Root.HasAliases() && redact.MentionsSecret(doc.Text()) {
+		// A document that is one string is a template, and masking an anchor would break its aliases.
+		if doc.Root.IsString() || model.AliasesSecret(doc.Root) {
 			return "", false
 		}
-		docs[i] = doc.WithRoot(mask.within(doc.Root, "", false))
+		docs[i] = doc.WithRoot(mask.maskValue(nil, doc.Root.Text("metadata", "name"), doc.Root))
 	}
 	masked, err := file.WithDocs(docs).Print()
 	return masked, err == nil
 }
 
-func (mask masker) within(node *yamldoc.Node, place string, isSecret bool) *yamldoc.Node {
-	if node.Is(yamldoc.Scalar) {
-		// A string may hold a manifest, as a patch or a chart's values do.
-		if isSecret && !node.IsEmpty() || redact.MentionsSecret(node.Value) {
-			return yamldoc.String(mask(place, node.Value))
-		}
-		return node
+func (mask masker) maskValue(at *model.Place, resource string, value *yamldoc.Node) *yamldoc.Node {
+	if !at.HoldsSecret(value) {
+		return value
 	}
-	if node == nil {
-		return nil
+	if value.Is(yamldoc.Scalar) {
+		return yamldoc.String(mask(resource+"/"+string(at.Path()), value.Value))
 	}
-	inSecret := node.Text("kind") == "Secret"
-	place += node.Text("metadata", "name") + node.Text("name")
-	for i, entry := range node.Entries {
-		holdsValues := entry.Key == "secretGenerator" || inSecret && (entry.Key == "data" || entry.Key == "stringData")
-		value := mask.within(entry.Value, place+"/"+entry.Key, isSecret || holdsValues)
-		if annotations := value.Get("annotations"); inSecret && entry.Key == "metadata" && annotations != nil {
-			value = value.Set(mask.annotations(annotations, place), "annotations")
+	entries, labels := make([]*yamldoc.Entry, len(value.Entries)), model.ItemLabels(value)
+	for i, entry := range value.Entries {
+		inner := at.Field(entry.Key, value)
+		if value.Is(yamldoc.Sequence) {
+			inner = at.Item(labels[i], value)
 		}
-		if value != entry.Value {
-			node = node.Replace(i, entry.WithValue(value))
-		}
+		entries[i] = entry.WithValue(mask.maskValue(inner, resource, entry.Value))
 	}
-	return node
-}
-
-// annotations masks those of a Secret, since tools copy its values there.
-func (mask masker) annotations(node *yamldoc.Node, place string) *yamldoc.Node {
-	for i, entry := range node.Fields() {
-		if text := entry.Value.Text(); entry.Key != krm.MarkAnnotation && text != redact.Mask && text != changedSecret {
-			node = node.Replace(i, entry.WithValue(mask.within(entry.Value, place+"#"+entry.Key, true)))
-		}
-	}
-	return node
+	return value.WithEntries(entries)
 }

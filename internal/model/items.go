@@ -74,3 +74,12 @@ func MatchItems(keys []listkeys.Key, baseItems, upstreamItems, localItems []*yam
 	}
 	return items
 }
+
+// ItemLabels returns how a field path names each item of a list whose keys are not known.
+func ItemLabels(list *yamldoc.Node) []string {
+	labels := make([]string, len(list.Items()))
+	for i, id := range listkeys.Identify(list.Items(), nil) {
+		labels[i] = id.Label(i)
+	}
+	return labels
+}

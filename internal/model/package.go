@@ -16,6 +16,7 @@ import (
 type Package struct {
 	Content *regraft.Package
 	similar []*Package
+	cache   *Cache
 
 	files    memo[string, *File]
 	kinds    memo[string, []*Resource]
@@ -61,7 +62,7 @@ func (p *Package) parseFile(filePath string, content regraft.File) *File {
 	for _, other := range p.similar {
 		known = append(known, other.File(filePath).YAML())
 	}
-	parsed, err := yamldoc.Parse(filePath, content.Content, known...)
+	parsed, err := p.cache.parse(filePath, content.Content, known)
 	switch {
 	case err != nil:
 		f.Fault = err

@@ -63,9 +63,9 @@ func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
 
 func isShared(value *yamldoc.Node) bool { return value.Anchor() != "" || value.Alias() != "" }
 
-// aliasesSecret reports whether a document has both aliases and secrets. The text of an alias stands
+// AliasesSecret reports whether a document has both aliases and secrets. The text of an alias stands
 // at its anchor, where nothing else says that the text is secret.
-func aliasesSecret(root *yamldoc.Node) bool {
+func AliasesSecret(root *yamldoc.Node) bool {
 	return root.HasAliases() && public.holdsSecret(root, false)
 }
 
@@ -90,9 +90,13 @@ func (p *Place) HoldsSecret(values ...*yamldoc.Node) bool {
 	for top := p; top != nil; top = top.Parent {
 		roots = top.Holders[:]
 	}
-	anchorsLeak := slices.ContainsFunc(roots, aliasesSecret)
-	own := p.secrecy(anchorsLeak)
-	return slices.ContainsFunc(values, func(value *yamldoc.Node) bool { return own.holdsSecret(value, anchorsLeak) })
+	holdsSecret := func(anchorsLeak bool) bool {
+		own := p.secrecy(anchorsLeak)
+		return slices.ContainsFunc(values, func(value *yamldoc.Node) bool { return own.holdsSecret(value, anchorsLeak) })
+	}
+	// AliasesSecret walks the whole document, so it comes last.
+	return holdsSecret(false) ||
+		slices.ContainsFunc(roots, (*yamldoc.Node).HasAliases) && holdsSecret(true) && slices.ContainsFunc(roots, AliasesSecret)
 }
 
 // Describe returns a value for a report. Pass [Place.HoldsSecret] of all values that are shown together.

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // Reason is the kind of a [Violation] or a [Warning]. Its text is stable, and may be stored.
@@ -83,11 +84,8 @@ func (f faults) violation(reason Reason) *Violation {
 	}
 	ids := slices.Sorted(maps.Keys(f))
 	var sentences []string
-	for _, id := range ids[:min(len(ids), shown)] {
+	for _, id := range ids {
 		sentences = append(sentences, f[id])
 	}
-	if len(ids) > shown {
-		sentences = append(sentences, fmt.Sprintf("and %d more", len(ids)-shown))
-	}
-	return &Violation{Reason: reason, Providers: ids, Detail: strings.Join(sentences, "; ")}
+	return &Violation{Reason: reason, Providers: ids, Detail: prose.Abridge(sentences, shown, "; ")}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/selector/skew"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
@@ -232,7 +233,7 @@ func (r *run) updatedAction(conflicts []regraft.Conflict) plannedAction {
 		}
 	}
 	if len(open) > 0 {
-		action.outcome, action.reason = Conflicted, awaitsDecision+abridge(open, 3)
+		action.outcome, action.reason = Conflicted, awaitsDecision+prose.Abridge(open, 3, ", ")
 	}
 	return action
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // How much a printed report shows. Its JSON has everything.
@@ -38,11 +39,11 @@ type section struct {
 // WriteTable prints the report for a terminal. It abridges long lists.
 func (r *Report) WriteTable(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintln(&out, printable(r.headline()))
+	fmt.Fprintln(&out, prose.OneLine(r.headline()))
 	for _, s := range r.sections() {
-		fmt.Fprintf(&out, "\n%s\n", printable(s.title))
+		fmt.Fprintf(&out, "\n%s\n", prose.OneLine(s.title))
 		if len(s.names) > 0 {
-			fmt.Fprintf(&out, "  %s\n", oneLine(abridge(s.names, maxNames)))
+			fmt.Fprintf(&out, "  %s\n", oneLine(prose.Abridge(s.names, maxNames, ", ")))
 		}
 		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 		for i, row := range s.rows {
@@ -68,7 +69,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	for _, s := range r.sections() {
 		fmt.Fprintf(&out, "\n### %s\n", markdownText(s.title))
 		if len(s.names) > 0 {
-			fmt.Fprintf(&out, "\n%s\n", abridge(mapped(s.names, markdownCode), maxNames))
+			fmt.Fprintf(&out, "\n%s\n", prose.Abridge(mapped(s.names, markdownCode), maxNames, ", "))
 		}
 		for i, row := range s.rows {
 			if i == 0 {
@@ -107,7 +108,7 @@ func (r *Report) sections() []section {
 		return section{title: fmt.Sprintf("%s: %s", group.Status, packages(len(group.Packages))), names: group.Packages, text: group.Reason}
 	})...)
 	if warnings := r.allWarnings(); len(warnings) > 0 {
-		sections = append(sections, section{title: "Warnings", text: strings.Join(warnings, "\n")})
+		sections = append(sections, section{title: "Warnings", text: strings.Join(mapped(warnings, prose.OneLine), "\n")})
 	}
 	if len(r.Packages) > 0 && len(r.Packages) <= maxPackages {
 		sections = append(sections, r.packageSection())
@@ -189,7 +190,7 @@ func (r *Report) allWarnings() []string {
 		}
 	}
 	for _, text := range texts[:min(len(texts), maxRows)] {
-		warnings = append(warnings, abridge(names[text], 3)+": "+text)
+		warnings = append(warnings, prose.Abridge(names[text], 3, ", ")+": "+text)
 	}
 	if len(texts) > maxRows {
 		warnings = append(warnings, fmt.Sprintf("and %d more, which the JSON report lists", len(texts)-maxRows))

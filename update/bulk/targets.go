@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
 )
@@ -212,13 +213,5 @@ func (r *run) noMatchHint(infos []regraft.RevisionInfo) string {
 	case len(found) == 0:
 		return "; the packages here have no " + kind
 	}
-	return fmt.Sprintf("; the %s here are %s", kind, abridge(slices.Sorted(maps.Keys(found)), 10))
-}
-
-// abridge lists the first names, and counts the rest.
-func abridge(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+	return fmt.Sprintf("; the %s here are %s", kind, prose.Abridge(slices.Sorted(maps.Keys(found)), 10, ", "))
 }

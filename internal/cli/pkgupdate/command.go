@@ -55,7 +55,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	var status exitStatus
 	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
-		printf(stderr, "error: %s\n", redact.URL(err.Error()))
+		printLines(stderr, "error: "+redact.URL(err.Error())+"\n")
 		return int(failed)
 	}
 	return int(status)

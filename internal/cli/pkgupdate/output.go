@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 )
 
 func writeJSON(w io.Writer, value any) error {
@@ -52,7 +53,7 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 	}
 	conflict.File = filepath.Join(dir, conflict.File)
 	fmt.Fprintf(w, "  conflict %s (%s, kept %s): %s\n    %s\n",
-		conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind], printable(conflict.Location.String()))
+		conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind], conflict.Location)
 	if !conflict.Base.Present && !conflict.Upstream.Present && !conflict.Local.Present {
 		fmt.Fprintln(w, "    its values can no longer be found; check the file, and settle it for local")
 		return
@@ -62,9 +63,9 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 	printValue(w, "local", conflict.Local)
 	switch {
 	case conflict.Input != "":
-		fmt.Fprintf(w, "    to have %s yield the local value, set %s\n", printable(conflict.Step), printable(conflict.Input))
+		fmt.Fprintf(w, "    to have %s yield the local value, set %s\n", prose.OneLine(conflict.Step), prose.OneLine(conflict.Input))
 	case conflict.Step != "":
-		fmt.Fprintf(w, "    the function is %s\n", printable(conflict.Step))
+		fmt.Fprintf(w, "    the function is %s\n", prose.OneLine(conflict.Step))
 	}
 }
 
@@ -78,14 +79,23 @@ func printValue(w io.Writer, side string, value regraft.Value) {
 	fmt.Fprintf(w, "    %-9s %s\n", side+":", strings.Join(lines, "\n              "))
 }
 
-// printf is fmt.Fprintf for output that holds text from a package, which may have control characters.
+// printf is fmt.Fprintf for output that holds names from a package. Only the format can start a new line.
 func printf(w io.Writer, format string, args ...any) {
+	for i, arg := range args {
+		switch arg.(type) {
+		case string, error, fmt.Stringer:
+			args[i] = prose.OneLine(fmt.Sprint(arg))
+		}
+	}
 	fmt.Fprint(w, printable(fmt.Sprintf(format, args...)))
 }
 
+// printLines prints a text that has several lines by design, such as a diff or an error with its hint.
+func printLines(w io.Writer, text string) { fmt.Fprint(w, printable(text)) }
+
 func printIndented(w io.Writer, text string) {
 	for line := range strings.Lines(text) {
-		printf(w, "  %s", line)
+		printLines(w, "  "+line)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
@@ -103,7 +104,7 @@ func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, prin
 	err = errors.Join(err, out.Flush())
 	for _, report := range reports {
 		if report.Error != "" {
-			printf(cmd.ErrOrStderr(), "error: %s: %s\n", report.Dir, strings.TrimPrefix(report.Error, report.Dir+": "))
+			printLines(cmd.ErrOrStderr(), "error: "+prose.OneLine(report.Dir)+": "+strings.TrimPrefix(report.Error, report.Dir+": ")+"\n")
 			err = cmp.Or[error](err, failed)
 		}
 	}
@@ -132,7 +133,7 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 		}
 	}
 	printNotes(w, report.Dir, report.Warnings, report.Findings)
-	printf(w, "%s", report.Diff)
+	printLines(w, report.Diff)
 }
 
 // shortVersion returns the shortest name that distinguishes lock from other.
