@@ -15,24 +15,8 @@ import (
 // writeDiff uses git's header. Porch writes bare names, but git apply takes those only at the top
 // of a tree, whereas both read this form.
 func writeDiff(path, before, after string) string {
-	oldName, newName := quoteForGit("a/"+path), quoteForGit("b/"+path)
-	return "diff --git " + oldName + " " + newName + "\n" + textmerge.Unified(oldName, newName, before, after)
-}
-
-func quoteForGit(name string) string {
-	special := func(r rune) bool { return r <= ' ' || r == '"' || r == 0x7f }
-	if !strings.ContainsFunc(name, special) {
-		return name
-	}
-	var quoted strings.Builder
-	for _, r := range name {
-		if r != ' ' && special(r) {
-			fmt.Fprintf(&quoted, `\%03o`, r)
-		} else {
-			quoted.WriteRune(r)
-		}
-	}
-	return `"` + quoted.String() + `"`
+	header, oldName, newName := textmerge.GitHeader(path)
+	return header + textmerge.Unified(oldName, newName, before, after)
 }
 
 // hunk replaces the lines before, which begin at index start, with the lines after.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -31,8 +30,8 @@ func (r *Result) Diff() string {
 		if before == after && existed == exists {
 			continue
 		}
-		oldName, newName := diffName("a/"+name), diffName("b/"+name)
-		fmt.Fprintf(&diff, "diff --git %s %s\n", oldName, newName)
+		header, oldName, newName := textmerge.GitHeader(name)
+		diff.WriteString(header)
 		switch {
 		case !existed:
 			oldName = "/dev/null"
@@ -49,13 +48,6 @@ func (r *Result) Diff() string {
 }
 
 var gitModes = map[regraft.Mode]string{regraft.Regular: "100644", regraft.Executable: "100755", regraft.Symlink: "120000"}
-
-func diffName(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' }) {
-		return strconv.Quote(name)
-	}
-	return name
-}
 
 func diffContents(name, oldName, newName, before, after string) string {
 	if before == after {
