@@ -66,7 +66,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 		return nil, fmt.Errorf("%s is %w: no published revision in namespace %s has commit %s; register its repository with Porch",
 			lock.Ref, regraft.ErrNotFound, s.client.namespace, lock.Commit)
 	}
-	return batch.Once(ctx, filesKey{s.client, rev.Name, rev.Token}, func() (*regraft.Package, error) {
+	return batch.OnceSized(ctx, filesKey{s.client, rev.Name, rev.Token}, batch.PackageSize, func() (*regraft.Package, error) {
 		res, err := s.client.ReadResources(ctx, rev.Name)
 		if err != nil {
 			return nil, err

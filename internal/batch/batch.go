@@ -9,6 +9,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/lru"
 )
 
@@ -79,6 +80,14 @@ func OnceSized[K comparable, V any](ctx context.Context, key K, size func(V) int
 		}
 		return value, own.err
 	}
+}
+
+// PackageSize is the size function of [OnceSized] for a package.
+func PackageSize(pkg *regraft.Package) (bytes int) {
+	for path, file := range pkg.All() {
+		bytes += len(path) + len(file.Content)
+	}
+	return bytes
 }
 
 // wait returns the call's error, but not its cancellation: one caller giving up must not fail the others.

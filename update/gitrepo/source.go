@@ -67,11 +67,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	if err != nil {
 		return nil, inRepository(lock.Repo, err)
 	}
-	size := 0
-	for path, file := range pkg.All() {
-		size += len(path) + len(file.Content)
-	}
-	s.packages.Add(lock, pkg, size)
+	s.packages.Add(lock, pkg, batch.PackageSize(pkg))
 	return pkg, nil
 }
 

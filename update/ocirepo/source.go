@@ -75,8 +75,12 @@ type requestKey[T any] struct {
 	repo, subject string
 }
 
-func requestOnce[T any](ctx context.Context, s *Source, ref regraft.Ref, subject string, request func(*remote.Puller, name.Repository) (T, error)) (T, error) {
-	answer, err := batch.Once(ctx, requestKey[T]{s, ref.Repo, subject}, func() (none T, _ error) {
+// requestOnce takes size as [batch.OnceSized] does: nil for a small answer.
+func requestOnce[T any](
+	ctx context.Context, s *Source, ref regraft.Ref, subject string, size func(T) int,
+	request func(*remote.Puller, name.Repository) (T, error),
+) (T, error) {
+	answer, err := batch.OnceSized(ctx, requestKey[T]{s, ref.Repo, subject}, size, func() (none T, _ error) {
 		repository, err := parseRepository(ref.Repo)
 		if err != nil {
 			return none, err
@@ -112,7 +116,7 @@ func (s *Source) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, er
 	if ref.Version == "" {
 		ref.Version = name.DefaultTag
 	}
-	digest, err := requestOnce(ctx, s, ref, ref.Version, func(puller *remote.Puller, repository name.Repository) (string, error) {
+	digest, err := requestOnce(ctx, s, ref, ref.Version, nil, func(puller *remote.Puller, repository name.Repository) (string, error) {
 		reference, err := parseReference(repository, ref.Version)
 		if err != nil {
 			return "", err
@@ -143,13 +147,14 @@ func parseReference(repository name.Repository, version string) (name.Reference,
 // Fetch returns the files at the lock's digest, whatever has become of its tag. Content past the
 // limits of a [regraft.Package], or with a path that leads out of it, is refused.
 func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
-	all, err := requestOnce(ctx, s, lock.Ref, lock.Commit, func(puller *remote.Puller, repository name.Repository) (*regraft.Package, error) {
+	load := func(puller *remote.Puller, repository name.Repository) (*regraft.Package, error) {
 		digest, err := name.NewDigest(repository.Name() + "@" + lock.Commit)
 		if err != nil {
 			return nil, fmt.Errorf("%w: the lock holds %q where a digest belongs", regraft.ErrNotFound, lock.Commit)
 		}
 		return s.loadOrPull(digest, func() (*regraft.Package, error) { return pull(ctx, puller, digest) })
-	})
+	}
+	all, err := requestOnce(ctx, s, lock.Ref, lock.Commit, batch.PackageSize, load)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +168,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 // Versions lists the tags that are versions. A tag cannot hold "+", so, as in Helm, "_" stands for it.
 func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error) {
 	ref.Version = ""
-	tags, err := requestOnce(ctx, s, ref, "", func(puller *remote.Puller, repository name.Repository) ([]string, error) {
+	tags, err := requestOnce(ctx, s, ref, "", nil, func(puller *remote.Puller, repository name.Repository) ([]string, error) {
 		return puller.List(ctx, repository)
 	})
 	var versions []string
