@@ -41,7 +41,7 @@ Without it, a package moves to what the ref in its Kptfile stands for now.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&u.strategyName, "strategy", "", "merge, replay, fast-forward, force-delete-replace or copy-merge (default: the Kptfile's, or merge)")
-	flags.StringVar(&u.onConflict, "on-conflict", "", "settle every conflict: local, upstream or fail (default: keep local, and leave it open)")
+	flags.StringVar(&u.onConflict, "on-conflict", "", "settle the conflicts that this update raises: local, upstream or fail (default: keep local, and leave them open)")
 	flags.StringVar(&u.to, "to", "", "follow `REPO.git/DIR@REF` from now on")
 	flags.StringVar(&u.base, "base", "", "take `REF` for what the package came from, if its locked commit is gone")
 	flags.BoolVar(&u.dryRun, "dry-run", false, "show the diff, and write nothing")
@@ -140,6 +140,11 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, versi
 		return err
 	}
 	report.setResult(res)
+	if u.onConflict != "" && len(res.Earlier) > 0 {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"--on-conflict applies only to new conflicts, and leaves %s open; settle each with: pkgupdate resolve %s ID local|upstream",
+			plural(len(res.Earlier), "earlier conflict"), shellWord(report.Dir)))
+	}
 	return nil
 }
 
