@@ -2,6 +2,7 @@ package regraft_test
 
 import (
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,22 @@ func TestEmbeddingCostsLittle(t *testing.T) {
 		for _, dep := range packages[path] {
 			if slices.ContainsFunc(forbidden, func(prefix string) bool { return strings.HasPrefix(dep, prefix) }) {
 				t.Errorf("%s must not link %s", path, dep)
+			}
+		}
+	}
+}
+
+func TestNoProductCodeLinksTestFixtures(t *testing.T) {
+	isFixture := func(path string) bool { return strings.HasPrefix(path, "internal/testing/") }
+	for path, deps := range linked(t) {
+		if i := slices.IndexFunc(deps, isFixture); i >= 0 && !isFixture(path) {
+			t.Errorf("%s must not link %s", path, deps[i])
+		}
+	}
+	for name, page := range filesWhere(t, `\.md$`) {
+		for _, snippet := range snippets(page, "go") {
+			if fixture := regexp.MustCompile(`\b(gittest|porchtest|testenv)\.`).FindString(snippet); fixture != "" {
+				t.Errorf("%s has a snippet that uses %s, which a reader cannot import", name, fixture)
 			}
 		}
 	}

@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
@@ -25,15 +23,20 @@ var sites = []team{
 
 // fleet rolls v5 out to the packages of a git repository in Porch's layout.
 func (t tour) fleet(ctx context.Context) error {
-	repo := gittest.Init(filepath.Join(t.dir, "deployments.git"), func(err error) { log.Panic(err) })
+	store, err := newRepository(filepath.Join(t.dir, "deployments.git"))
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	for _, site := range sites {
 		pkg, err := t.customised(ctx, site)
 		if err != nil {
 			return err
 		}
-		repo.Release(site.name, "v1", pkg.Map())
+		if err := publish(ctx, store, site.name, "first", pkg); err != nil {
+			return err
+		}
 	}
-	store := gitrepo.NewStore(repo.Dir)
 	fmt.Println("\n== A fleet of five: what is available, and who is affected")
 	if err := t.showBehind(ctx, store); err != nil {
 		return err
@@ -73,7 +76,7 @@ func (t tour) showBehind(ctx context.Context, store update.Store) error {
 	for _, entry := range entries {
 		revisions = append(revisions, entry.RevisionInfo)
 	}
-	blueprint := regraft.Ref{Repo: t.blueprints.Dir, Directory: "basens"}
+	blueprint := regraft.Ref{Repo: t.blueprints, Directory: "basens"}
 	tags, err := gitrepo.NewSource().Versions(ctx, blueprint)
 	if err != nil {
 		return err

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
@@ -38,7 +37,7 @@ var teams = []team{
 // tour holds what the steps share.
 type tour struct {
 	dir        string
-	blueprints *gittest.Repo
+	blueprints string // the path of their git repository
 	engine     *update.Engine
 }
 
@@ -50,13 +49,19 @@ func run(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	t := tour{
 		dir:        dir,
-		blueprints: gittest.Init(filepath.Join(dir, "blueprints.git"), func(err error) { log.Panic(err) }),
+		blueprints: filepath.Join(dir, "blueprints.git"),
 		engine:     update.New(gitrepo.NewSource(), update.WithRenderer(render.New())),
 	}
+	blueprints, err := newRepository(t.blueprints)
+	if err != nil {
+		return err
+	}
+	defer blueprints.Close()
 
 	fmt.Println("== Two teams copy the blueprint basens, and customise it")
-	t.blueprints.Release("basens", "v3", basens(3))
-	t.blueprints.Release("basens", "v4", basens(4))
+	if err := publishBlueprint(ctx, blueprints, 1, 4); err != nil {
+		return err
+	}
 	for _, team := range teams {
 		pkg, err := t.customised(ctx, team)
 		if err == nil {
@@ -69,7 +74,9 @@ func run(ctx context.Context) error {
 	}
 
 	fmt.Println("\n== basens v5 adds a NetworkPolicy, and raises the quota of CPU and memory")
-	t.blueprints.Release("basens", "v5", basens(5))
+	if err := publishBlueprint(ctx, blueprints, 5, 5); err != nil {
+		return err
+	}
 
 	fmt.Println("\n== The preview for shop")
 	preview, err := t.compute(ctx, teams[0])
@@ -88,7 +95,7 @@ func run(ctx context.Context) error {
 }
 
 func (t tour) customised(ctx context.Context, team team) (*regraft.Package, error) {
-	ref := regraft.Ref{Repo: t.blueprints.Dir, Directory: "/basens", Version: team.release}
+	ref := regraft.Ref{Repo: t.blueprints, Directory: "/basens", Version: team.release}
 	clone, err := t.engine.Clone(ctx, ref, team.name)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,8 @@ package storetest_test
 import (
 	"testing"
 
-	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/go-git/go-git/v5"
+
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/storetest"
 )
@@ -12,7 +13,11 @@ import (
 func ExampleRun() {
 	_ = func(t *testing.T) {
 		storetest.Run(t, func(t *testing.T) storetest.Subject {
-			return storetest.Subject{Store: gitrepo.NewStore(gittest.New(t).Dir)}
+			dir := t.TempDir()
+			if _, err := git.PlainInit(dir, true); err != nil {
+				t.Fatal(err)
+			}
+			return storetest.Subject{Store: gitrepo.NewStore(dir)}
 		})
 	}
 }

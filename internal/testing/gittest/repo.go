@@ -1,4 +1,4 @@
-// Package gittest builds real git repositories for tests and examples, and serves them on loopback.
+// Package gittest builds real git repositories for tests, and serves them on loopback.
 // Building needs no git program; serving does.
 package gittest
 

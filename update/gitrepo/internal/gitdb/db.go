@@ -36,7 +36,7 @@ var (
 	ErrSHA256 = fmt.Errorf("%w: it names objects by SHA-256; use a repository that uses SHA-1", errors.ErrUnsupported)
 )
 
-// DB is one repository. The files that it holds open are closed when it is collected.
+// DB is one repository.
 type DB struct {
 	dir         string // what all work trees share
 	headDir     string // where HEAD is, which differs in a linked work tree

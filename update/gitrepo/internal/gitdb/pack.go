@@ -74,6 +74,17 @@ func (db *DB) Rescan() error {
 	return nil
 }
 
+// Close closes the packs. The next read opens them again.
+func (db *DB) Close() error {
+	db.scanning.Lock()
+	defer db.scanning.Unlock()
+	var errs []error
+	for _, p := range *db.packs.Swap(new([]*pack)) {
+		errs = append(errs, p.file.Close())
+	}
+	return errors.Join(errs...)
+}
+
 func openPack(stem string) (*pack, error) {
 	data, err := os.ReadFile(stem + ".idx")
 	if err != nil {
