@@ -1,7 +1,9 @@
-// Package gitconfig turns the user's git set-up into a [gitrepo.Access], for commands.
+// Package gitconfig turns the user's git set-up into a [gitrepo.Access]: credential helpers, ~/.netrc,
+// certificates, proxies, URL rewrites and the SSH command. It is for programs that act for the user who
+// runs them. A service should supply its own Access.
 //
-// It has the git program read the configuration, so that includes and scopes count as they do for
-// git. Without that program, only the environment and ~/.netrc count.
+// The git program reads the configuration, so that includes and scopes count as they do for git.
+// Without that program, only the environment and ~/.netrc count.
 package gitconfig
 
 import (
@@ -19,7 +21,9 @@ import (
 	"github.com/regraft/regraft/update/gitrepo"
 )
 
-// Setup reads the set-up once, when it is first needed. The zero Setup never prompts.
+// Setup is the user's git set-up. It reads the configuration once, when first needed, and asks for each URL's
+// credentials once; make a new Setup to see later changes. The zero Setup works, and never prompts.
+// A Setup is safe for concurrent use, and must not be copied.
 type Setup struct {
 	// Interactive lets git and ssh ask for passwords.
 	Interactive bool
@@ -73,7 +77,8 @@ func (es entries) get(section, name string) (value string) {
 	return value
 }
 
-// Access is for [gitrepo.WithAccess]. It starts no process for a path that exists.
+// Access says how git would reach repo. Pass the method to [gitrepo.WithAccess].
+// It starts no process for a path that exists.
 func (s *Setup) Access(_ context.Context, repo string) (access gitrepo.Access, err error) {
 	if _, missing := os.Stat(strings.TrimPrefix(repo, "file://")); missing == nil {
 		return access, nil

@@ -17,11 +17,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/gitconfig"
 	"github.com/regraft/regraft/internal/testing/gittest"
 	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
+	"github.com/regraft/regraft/update/gitrepo/gitconfig"
 )
 
 // user has an empty home directory and no settings in the environment.
