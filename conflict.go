@@ -115,13 +115,37 @@ const (
 	Moved ChangeKind = "moved"
 )
 
-// Change is an upstream change that reached the result. Comments and layout are not listed.
+// Cause says why a value changed.
+type Cause string
+
+// The causes of a change. Later releases may add more.
+const (
+	// CauseUpstream means that the value came from the new version of the upstream.
+	CauseUpstream Cause = "upstream"
+	// CauseFunction means that a function of the package set the value, or no longer sets it.
+	CauseFunction Cause = "function"
+	// CauseMandated means that a mutator which the [Guardrails] require set the value.
+	CauseMandated Cause = "mandated"
+	// CauseEdit means that the caller supplied the value.
+	CauseEdit Cause = "edit"
+)
+
+// Change is a value that an operation changed. Comments and layout are not listed.
 type Change struct {
 	Kind ChangeKind `json:"kind"`
 	Location
 
+	// Base and Upstream are what the old and the new upstream have there, before any function runs.
+	// Outside an update they are the old and the new value.
 	Base     Value `json:"base"`
 	Upstream Value `json:"upstream"`
-	// Local is what the package held before.
-	Local Value `json:"local"`
+	// Local is what the package held before, and Result what it holds now.
+	Local  Value `json:"local"`
+	Result Value `json:"result"`
+
+	// Cause is empty in a plain comparison of two packages.
+	Cause Cause `json:"cause,omitempty"`
+	// Step names the function that caused the change, and Input its setting, where those are known.
+	Step  string `json:"step,omitempty"`
+	Input string `json:"input,omitempty"`
 }

@@ -103,7 +103,7 @@ func (d *document) mergeBoth(v nodes) {
 		if local.Path == base.Path && upstream.Path != base.Path {
 			d.path = upstream.Path
 			from, to := regraft.Value{Text: base.Path, Present: true}, regraft.Value{Text: upstream.Path, Present: true}
-			d.note(d.report.change(regraft.Change{Kind: regraft.Moved, Location: d.locate(nil), Base: from, Upstream: to, Local: from}), nil, 0)
+			d.note(d.report.change(regraft.Change{Kind: regraft.Moved, Location: d.locate(nil), Base: from, Upstream: to, Local: from, Result: to, Cause: regraft.CauseUpstream}), nil, 0)
 		}
 	}
 	root := d.value(nil, v, false).RefreshAliases(cmp.Or(v.base, v.local))

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/model"
 )
 
@@ -80,13 +81,8 @@ func (p *Prepared) Apply(local *regraft.Package, opts ...Option) (*Result, error
 }
 
 // Diff lists what differs between two packages, by resource and field. In each change Base and
-// Local are the old value, and Upstream the new one. It overlooks what a merge does: layout,
+// Local are the old value, and Upstream and Result the new one. It overlooks what a merge does: layout,
 // comments, tracking marks and the fields of a Kptfile that stay local's.
 func Diff(before, after *regraft.Package) []regraft.Change {
-	prepared, _ := Prepare(before, after) // only an option can be wrong
-	m := prepared.newMerger(before, options{withoutMarks: true})
-	// With no local edit nothing needs merging, and only the report is wanted.
-	_, _ = m.run()
-	changes, _ := m.report.sorted()
-	return changes
+	return diff.Changes(before, after, diff.Values())
 }

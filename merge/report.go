@@ -54,7 +54,10 @@ func newChange(location regraft.Location, v sides[regraft.Value]) regraft.Change
 	case !v.upstream.Present:
 		kind = regraft.Removed
 	}
-	return regraft.Change{Kind: kind, Location: location, Base: v.base, Upstream: v.upstream, Local: v.local}
+	return regraft.Change{
+		Kind: kind, Location: location, Base: v.base, Upstream: v.upstream, Local: v.local,
+		Result: v.upstream, Cause: regraft.CauseUpstream,
+	}
 }
 
 // newHunkChange is always a modification, since the file or string is there before and after.
