@@ -3,7 +3,6 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -267,15 +266,6 @@ func (r *run) checkGuardrails(ctx context.Context, content *regraft.Package) err
 	return err
 }
 
-// guardrailHold returns why guardrails keep content from being published, if they do.
-func (r *run) guardrailHold(ctx context.Context, content *regraft.Package) (string, error) {
-	err := r.checkGuardrails(ctx, content)
-	if violation, ok := errors.AsType[*regraft.ViolationError](err); ok {
-		return violation.Error(), nil
-	}
-	return "", err
-}
-
 func overtakenHold(m *member) string {
 	return fmt.Sprintf("its draft is no longer based on the latest revision, v%d; "+
 		"apply makes it anew, but if it holds someone's edits, save those and delete it first", m.publishedNumber())
@@ -291,7 +281,7 @@ func contractOf(content *regraft.Package) string {
 
 func contractHold(record *update.UpgradeRecord, content *regraft.Package) string {
 	if contract := contractOf(content); contract != record.From.Contract {
-		return fmt.Sprintf("its contract would change from %s to %s, which its whole group has to do together; use pkgupdate providers apply",
+		return fmt.Sprintf("its contract would change from %s to %s, which its whole group has to do together; upgrade the group as providers",
 			cmp.Or(record.From.Contract, "none"), cmp.Or(contract, "none"))
 	}
 	return ""

@@ -39,6 +39,9 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 	if hold, err := r.publishHold(ctx, m, rev); hold != "" || err != nil {
 		return noWrite(Held, "%s", hold), err
 	}
+	if err := r.checkGuardrails(ctx, rev.Content); err != nil {
+		return holdIfViolation(err, "")
+	}
 	return publishAction(m, Published), nil
 }
 
@@ -99,5 +102,5 @@ func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision)
 			return hold, nil
 		}
 	}
-	return r.guardrailHold(ctx, draft.Content)
+	return "", nil
 }

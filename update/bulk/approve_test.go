@@ -116,5 +116,5 @@ func TestApproveHoldsAChangeOfContract(t *testing.T) {
 	w.blueprints.Release("app", "v2", withContract("v1beta1"))
 	w.add("a")
 	w.run(apply, nil)
-	w.runIdle(approve, outcomes{"a": "Held: from v1alpha3 to v1beta1, which its whole group has to do together; use pkgupdate providers apply"})
+	w.runIdle(approve, outcomes{"a": "Held: from v1alpha3 to v1beta1, which its whole group has to do together; upgrade the group as providers"})
 }

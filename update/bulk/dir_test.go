@@ -61,5 +61,5 @@ func TestDirectoryHoldsAChangeOfContract(t *testing.T) {
 	w.blueprints.Release("app", "v1", withContract("v1alpha3"))
 	w.blueprints.Release("app", "v2", withContract("v1beta1"))
 	w.inDirectory(map[string]edit{"a": moreReplicas})
-	w.runIdle(apply, outcomes{"a": "Held: providers apply"})
+	w.runIdle(apply, outcomes{"a": "Held: as providers"})
 }

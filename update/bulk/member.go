@@ -30,7 +30,8 @@ type member struct {
 	// The result of the run. The outcome is empty until a step has recorded one.
 	outcome   Outcome
 	reason    string
-	cause     string // the reason, without what is particular to this package
+	err       error  // the error behind the reason, if there is one
+	workspace string // of the last operation that was tried
 	written   *update.Entry
 	changes   changeKey
 	conflicts []regraft.Conflict

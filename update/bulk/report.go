@@ -3,10 +3,8 @@ package bulk
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -71,7 +69,10 @@ type ConflictGroup struct {
 type ReasonGroup struct {
 	Status Outcome `json:"status"`
 	// Reason is worded as for the first package.
-	Reason   string   `json:"reason"`
+	Reason string `json:"reason"`
+	// Err is the first package's error, for [errors.Is] and [errors.As]. It is nil if no error is
+	// behind the reason. Unlike Reason, its text may hold credentials.
+	Err      error    `json:"-"`
 	Packages []string `json:"packages"`
 }
 
@@ -92,19 +93,12 @@ func changeKeyOf(changes []regraft.Change) changeKey {
 // recordOutcome keeps what the report needs of an action, but not the content, so that memory stays flat.
 func (r *run) recordOutcome(m *member, action plannedAction) {
 	if action.err != nil {
-		action = plannedAction{outcome: Failed, reason: action.err.Error(), err: action.err}
+		action = plannedAction{outcome: Failed, reason: action.err.Error(), cause: action.err}
 		m.changes, m.conflicts = changeKey{}, nil
 	}
 	r.counts.add(m.outcome, -1)
 	r.counts.add(action.outcome, 1)
-	m.outcome, m.reason = action.outcome, redact.URL(action.reason)
-	m.cause = strings.ReplaceAll(m.reason, path.Base(m.Package), "")
-	if violation, ok := errors.AsType[*regraft.ViolationError](action.err); ok {
-		m.cause = ""
-		for _, broken := range violation.Violations {
-			m.cause += broken.Rule + "\n"
-		}
-	}
+	m.outcome, m.reason, m.err = action.outcome, redact.URL(action.reason), action.cause
 	if len(action.conflicts) > 0 {
 		m.conflicts = action.conflicts
 	}
@@ -186,7 +180,7 @@ func (r *run) report() *Report {
 			}
 		}
 		if m.reason != "" && !strings.HasPrefix(m.reason, awaitsDecision) {
-			group := groupAt(reasons, [2]string{string(m.outcome), m.cause}, ReasonGroup{Status: m.outcome, Reason: m.reason})
+			group := groupAt(reasons, [2]string{string(m.outcome), causeKey(m)}, ReasonGroup{Status: m.outcome, Reason: m.reason, Err: m.err})
 			group.Packages = append(group.Packages, m.name)
 		}
 	}

@@ -1,13 +1,17 @@
 package bulk_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
 )
 
@@ -106,4 +110,32 @@ func TestStatusOfALargeFleet(t *testing.T) {
 			t.Errorf("at most %d: got %s with %+v, want %s", maxListed, got, status.Counts, want)
 		}
 	}
+}
+
+func TestAGroupOfFailuresCarriesItsCause(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"a", "eu/b", "site-7"} {
+		w.add(name)
+	}
+	w.upgrade.Spec.TargetVersion = "v9"
+	if groups := w.run(plan, nil).Reasons; len(groups) != 1 || !errors.Is(groups[0].Err, regraft.ErrNotFound) {
+		t.Errorf("a missing version gave %+v", groups)
+	}
+
+	w.upgrade.Spec.TargetVersion = "v2"
+	w.store = refusingStore{w.store}
+	if groups := w.run(apply, nil).Reasons; len(groups) != 1 || !errors.Is(groups[0].Err, regraft.ErrUnauthorized) {
+		t.Errorf("a store that refuses each package by name gave %+v", groups)
+	}
+}
+
+type refusingStore struct{ update.Store }
+
+func (refusingStore) Write(_ context.Context, ops []update.Operation) ([]update.WriteResult, error) {
+	results := make([]update.WriteResult, len(ops))
+	for i, op := range ops {
+		results[i].Err = fmt.Errorf("package %q: drafts/%[1]s/%s is %w; ask a maintainer",
+			op.Revision.Package, op.Revision.Workspace, regraft.ErrUnauthorized)
+	}
+	return results, nil
 }

@@ -50,11 +50,20 @@ type plannedAction struct {
 	result *update.Result
 	// conflicts are those that the package has or would have, open or settled.
 	conflicts []regraft.Conflict
-	err       error
+	// err fails the package. cause is the error behind another outcome, such as a hold.
+	err, cause error
 }
 
 func noWrite(outcome Outcome, format string, args ...any) plannedAction {
 	return plannedAction{outcome: outcome, reason: fmt.Sprintf(format, args...)}
+}
+
+// holdIfViolation turns an error of guardrails into a hold, and passes any other error on.
+func holdIfViolation(err error, prefix string) (plannedAction, error) {
+	if violation, ok := errors.AsType[*regraft.ViolationError](err); ok {
+		return plannedAction{outcome: Held, reason: prefix + violation.Error(), cause: err}, nil
+	}
+	return plannedAction{}, err
 }
 
 // stepFunc plans one package's action. Calls run concurrently, and write nothing.
@@ -170,7 +179,8 @@ func (r *run) writeBatch(ctx context.Context, members []*member, actions []plann
 	}
 	for at, i := range writers {
 		m, action, written := members[i], actions[i], results[at]
-		if action.err = written.Err; action.err == nil {
+		action.err, m.workspace = written.Err, action.op.Revision.Workspace
+		if action.err == nil {
 			m.written, m.warnings = &written.Entry, append(m.warnings, written.Warnings...)
 			r.written++
 		}

@@ -83,6 +83,8 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 		target := verdict.Target
 		if m.draft != nil {
 			target, m.targetErr = resolve(cmp.Or(m.draft.Lock, m.publishedInfo().Lock))
+		} else if verdict.Reason == selector.TargetMissing || verdict.Reason == selector.TargetUnknown {
+			_, m.targetErr = resolve(verdict.Latest.Lock) // the verdict has only the error's text
 		}
 		if m.target = target.Commit; r.Spec.TargetFunction != nil {
 			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
@@ -131,7 +133,7 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 	case reason == selector.DeletionProposed || reason == selector.NotLatest:
 		return noWrite(Skipped, "%s", detail), true
 	case reason == selector.Missing:
-		return plannedAction{err: errors.New(detail)}, true
+		return plannedAction{err: fmt.Errorf("%w: %s", regraft.ErrNotFound, detail)}, true
 	case r.step == Undo:
 		return plannedAction{}, false
 	case m.draft != nil:
@@ -146,7 +148,7 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 	case reason == selector.NoUpstream:
 		return noWrite(Skipped, "%s", detail), true
 	case reason == selector.TargetMissing || reason == selector.TargetUnknown:
-		return plannedAction{err: errors.New(detail)}, true
+		return plannedAction{err: m.targetErr}, true
 	}
 	return noWrite(Held, "%s", detail), !m.verdict.Eligible()
 }

@@ -69,8 +69,8 @@ func (r *run) undoPublished(ctx context.Context, m *member) (plannedAction, erro
 	if skip != "" || err != nil {
 		return noWrite(Skipped, "%s", skip), err
 	}
-	if hold, err := r.guardrailHold(ctx, origin.Content); hold != "" || err != nil {
-		return noWrite(Held, "its earlier content cannot be published: %s", hold), err
+	if err := r.checkGuardrails(ctx, origin.Content); err != nil {
+		return holdIfViolation(err, "its earlier content cannot be published: ")
 	}
 	record := &update.UpgradeRecord{
 		Version: update.UpgradeRecordVersion, Name: r.Name, Target: m.published.Upgrade.Target, Undone: true,

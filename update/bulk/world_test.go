@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"strings"
 	"testing"
 
@@ -115,7 +116,7 @@ func (w *world) edited(pkg *regraft.Package, edits ...edit) *regraft.Package {
 
 func (w *world) clone(name, version string, edits ...edit) update.Revision {
 	w.Helper()
-	res, err := w.engine.Clone(w.Context(), regraft.Ref{Repo: w.blueprints.Dir, Directory: "app", Version: version}, name)
+	res, err := w.engine.Clone(w.Context(), regraft.Ref{Repo: w.blueprints.Dir, Directory: "app", Version: version}, path.Base(name))
 	w.check(err)
 	return update.Revision{RevisionInfo: regraft.RevisionInfo{Package: name}, Content: w.edited(res.Package, edits...), Tasks: res.Tasks}
 }

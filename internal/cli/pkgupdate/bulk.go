@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
@@ -186,7 +185,7 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 	case err != nil:
 		return err
 	case report.Counts.Failed > 0:
-		return fmt.Errorf("%s failed%s", plural(int(report.Counts.Failed), "package"), wayOnForFleet(report))
+		return fmt.Errorf("%s failed%s", plural(int(report.Counts.Failed), "package"), hintForReport(report))
 	case report.Incomplete != "":
 		return errors.New("some packages could not be listed")
 	case report.Counts.Total == 0 && f.git != "":
@@ -197,13 +196,12 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 	return nil
 }
 
-func wayOnForFleet(report *bulk.Report) string {
-	if slices.ContainsFunc(report.Reasons, func(group bulk.ReasonGroup) bool {
-		return strings.Contains(group.Reason, regraft.ErrFunctionUnavailable.Error())
-	}) {
-		return hintFor(regraft.ErrFunctionUnavailable)
+func hintForReport(report *bulk.Report) string {
+	var causes []error
+	for _, group := range report.Reasons {
+		causes = append(causes, group.Err)
 	}
-	return ""
+	return hintFor(errors.Join(causes...))
 }
 
 // progressBar draws on one line of a terminal, and only when that would look different.
