@@ -21,6 +21,28 @@ func (a *Alignment) OldLabel(i int) string { return a.old.ids[i].Label(i) }
 // NewLabel returns how a field path names an item of the new list.
 func (a *Alignment) NewLabel(j int) string { return a.next.ids[j].Label(j) }
 
+// JoinLeftovers also matches, in order, the unmatched items that stand at the same place. That suits
+// a list that a function has rewritten, since a function may change what identifies an item.
+func (a *Alignment) JoinLeftovers() *Alignment {
+	next := 0
+	for i, j := range a.Partner {
+		if j < 0 && next < len(a.Source) && a.Source[next] < 0 {
+			a.join(i, next)
+		}
+		if a.Partner[i] >= 0 {
+			next = a.Partner[i] + 1
+		}
+	}
+	return a
+}
+
+// UpdateTo returns want's value in as much of old's spelling, comments included, as can stay.
+func UpdateTo(old, want *yamldoc.Node) *yamldoc.Node {
+	return old.UpdateMatched(want, func(old, want *yamldoc.Node) []int {
+		return AlignItems(nil, nil, old, want).JoinLeftovers().Source
+	})
+}
+
 // HasMappings reports whether any item of the lists is a mapping. Only such lists can have keys.
 func HasMappings(lists ...*yamldoc.Node) bool {
 	for _, list := range lists {

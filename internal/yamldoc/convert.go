@@ -3,12 +3,12 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/textmerge"
 )
 
 var yamlStyles = [...]yaml.Style{
@@ -169,7 +169,14 @@ func asComment(text string) string {
 
 // UpdateTo returns want's value, keeping as much of this node's spelling as possible. Comments stay
 // too, except for line comments that want sets.
-func (n *Node) UpdateTo(want *Node) *Node {
+// The items of lists are paired by position.
+func (n *Node) UpdateTo(want *Node) *Node { return n.UpdateMatched(want, nil) }
+
+// ItemMatcher returns, for each item of the list want, the position of the same item in old, or -1.
+type ItemMatcher func(old, want *Node) []int
+
+// UpdateMatched is like [Node.UpdateTo], but asks match which item is which.
+func (n *Node) UpdateMatched(want *Node, match ItemMatcher) *Node {
 	switch {
 	case n == nil || want == nil:
 		return want
@@ -180,20 +187,20 @@ func (n *Node) UpdateTo(want *Node) *Node {
 	case n.Kind == Scalar || n.Kind != want.Kind || n.IsEmpty() && !want.IsEmpty():
 		return want.WithAnchor(n.Anchor())
 	case n.Kind == Mapping:
-		return n.WithEntries(updateFields(n, want))
+		return n.WithEntries(updateFields(n, want, match))
 	}
-	return n.WithEntries(updateItems(n.Entries, want.Entries))
+	return n.WithEntries(updateItems(n, want, match))
 }
 
-func (e *Entry) updateTo(want *Entry) *Entry {
+func (e *Entry) updateTo(want *Entry, match ItemMatcher) *Entry {
 	if comment := want.lineComment(); comment != "" && comment != e.lineComment() && (!e.flow || e.place.ownLine) {
 		e = e.WithTail(" " + comment)
 	}
-	return e.WithValue(e.Value.UpdateTo(want.Value))
+	return e.WithValue(e.Value.UpdateMatched(want.Value, match))
 }
 
 // updateFields keeps the order of the keys that stay, and puts a new one after its predecessor.
-func updateFields(n, want *Node) []*Entry {
+func updateFields(n, want *Node, match ItemMatcher) []*Entry {
 	positions := make(map[string]int, len(n.Entries))
 	for i, entry := range n.Entries {
 		positions[entry.Key] = i
@@ -202,7 +209,7 @@ func updateFields(n, want *Node) []*Entry {
 	previous := -1
 	for _, entry := range want.Entries {
 		if i, ok := positions[entry.Key]; ok {
-			kept[i], previous = n.Entries[i].updateTo(entry), i
+			kept[i], previous = n.Entries[i].updateTo(entry, match), i
 		} else {
 			added[previous] = append(added[previous], entry)
 		}
@@ -216,32 +223,20 @@ func updateFields(n, want *Node) []*Entry {
 	return entries
 }
 
-func updateItems(items, wanted []*Entry) []*Entry {
-	entries := make([]*Entry, len(wanted))
-	next, nextWanted := 0, 0
-	pair := func(count int) {
-		for range count {
-			entries[nextWanted] = items[next].updateTo(wanted[nextWanted])
-			next, nextWanted = next+1, nextWanted+1
+func updateItems(n, want *Node, match ItemMatcher) []*Entry {
+	var sources []int
+	if match != nil && !n.Equal(want) {
+		sources = match(n, want)
+	}
+	entries := slices.Clone(want.Entries)
+	for j, wanted := range want.Entries {
+		i := j
+		if sources != nil {
+			i = sources[j]
+		}
+		if i >= 0 && i < len(n.Entries) {
+			entries[j] = n.Entries[i].updateTo(wanted, match)
 		}
 	}
-	for _, hunk := range textmerge.Diff(itemTokens(items), itemTokens(wanted)) {
-		pair(hunk.Old.Start - next + min(hunk.Old.Len(), hunk.New.Len()))
-		copy(entries[nextWanted:], wanted[nextWanted:hunk.New.End])
-		next, nextWanted = hunk.Old.End, hunk.New.End
-	}
-	pair(len(items) - next)
 	return entries
-}
-
-// itemTokens stands for each item by its name if it has one, so that an edited item is still found.
-func itemTokens(items []*Entry) []uint64 {
-	tokens := make([]uint64, len(items))
-	for i, item := range items {
-		tokens[i] = item.Value.hash
-		if name := item.Value.Get("name"); name != nil {
-			tokens[i] = name.hash
-		}
-	}
-	return tokens
 }

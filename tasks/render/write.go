@@ -12,6 +12,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -148,5 +149,5 @@ func (r *resource) splicedValue() (*yamldoc.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.location().Resource, err)
 	}
-	return r.stored.UpdateTo(want), nil
+	return model.UpdateTo(r.stored, want), nil
 }
