@@ -4,10 +4,10 @@ import "strings"
 
 // Anchor returns the node's anchor name, or "".
 func (n *Node) Anchor() string {
-	if n == nil || n.alias != "" {
+	if n == nil || n.alias.name != "" {
 		return ""
 	}
-	return n.anchor
+	return n.props.anchor
 }
 
 // Alias returns the name of the anchor that the node was written as, or "".
@@ -15,7 +15,7 @@ func (n *Node) Alias() string {
 	if n == nil {
 		return ""
 	}
-	return n.alias
+	return n.alias.name
 }
 
 // HasAliases reports whether the node is an alias or holds one.
@@ -23,13 +23,13 @@ func (n *Node) HasAliases() bool { return n != nil && n.hasAliases }
 
 // WithAnchor returns the node under the given anchor. An alias can have none, and stays as it is.
 func (n *Node) WithAnchor(name string) *Node {
-	if name == n.anchor || n.alias != "" {
+	if name == n.props.anchor || n.alias.name != "" {
 		return n
 	}
 	edited := *n
-	edited.anchor, edited.properties = name, n.writtenTag
+	edited.props.anchor, edited.props.text = name, n.props.tag
 	if name != "" {
-		edited.properties = strings.TrimSpace("&" + name + " " + n.writtenTag)
+		edited.props.text = strings.TrimSpace("&" + name + " " + n.props.tag)
 	}
 	return &edited
 }
@@ -40,9 +40,9 @@ func (n *Node) TrackAnchors() *Node {
 	if n == nil || !n.hasAliases {
 		return n
 	}
-	if n.alias != "" {
+	if n.alias.name != "" {
 		tracking := *n
-		tracking.tracksAnchor = true
+		tracking.alias.tracksAnchor = true
 		return &tracking
 	}
 	return n.mapValues((*Node).TrackAnchors)
@@ -58,15 +58,15 @@ func (n *Node) RefreshAliases(known *Node) *Node {
 	known.collectAnchors(anchors)
 	var refresh func(*Node) *Node
 	refresh = func(n *Node) *Node {
-		if n.alias != "" {
-			if target := anchors[n.alias]; n.tracksAnchor && target != nil && !target.Equal(n) {
-				return target.asAlias(n.alias)
+		if n.alias.name != "" {
+			if target := anchors[n.alias.name]; n.alias.tracksAnchor && target != nil && !target.Equal(n) {
+				return target.asAlias(n.alias.name)
 			}
 			return n
 		}
 		n = n.mapValues(refresh)
-		if _, isKnown := anchors[n.anchor]; isKnown {
-			anchors[n.anchor] = n
+		if _, isKnown := anchors[n.props.anchor]; isKnown {
+			anchors[n.props.anchor] = n
 		}
 		return n
 	}
@@ -75,11 +75,11 @@ func (n *Node) RefreshAliases(known *Node) *Node {
 
 // collectAnchors adds the name of every anchor in the tree, with no value.
 func (n *Node) collectAnchors(anchors map[string]*Node) {
-	if n.alias != "" {
+	if n.alias.name != "" {
 		return
 	}
-	if n.anchor != "" {
-		anchors[n.anchor] = nil
+	if n.props.anchor != "" {
+		anchors[n.props.anchor] = nil
 	}
 	for _, entry := range n.Entries {
 		entry.Value.collectAnchors(anchors)
@@ -88,7 +88,7 @@ func (n *Node) collectAnchors(anchors map[string]*Node) {
 
 func (n *Node) asAlias(name string) *Node {
 	alias := *n
-	alias.alias, alias.tracksAnchor, alias.hasAliases, alias.source = name, false, true, ""
+	alias.alias.name, alias.alias.tracksAnchor, alias.hasAliases, alias.source.text = name, false, true, ""
 	return &alias
 }
 

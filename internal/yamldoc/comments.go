@@ -40,12 +40,12 @@ func (e *Entry) headBlock() commentBlock {
 
 func (n *Node) footBlock() commentBlock {
 	switch {
-	case n == nil || n.alias != "":
+	case n == nil || n.alias.name != "":
 		return commentBlock{}
-	case n.flow:
-		return commentBlock{n.foot, n.closing.space}
+	case n.flow != nil:
+		return commentBlock{n.foot, n.flow.closing.space}
 	}
-	return commentBlock{n.foot, spaces(len(n.indent) + n.step)}
+	return commentBlock{n.foot, spaces(len(n.source.indent) + n.block.step)}
 }
 
 // cutBlankLines separates the blank lines at the start, which are layout, from the rest.
@@ -101,7 +101,7 @@ func (e *Entry) MergeComments(base, upstream *Entry) *Entry {
 			tail = " " + tail
 		}
 	}
-	if head == e.head && tail == e.tail || e.flow && !e.place.ownLine {
+	if head == e.head && tail == e.tail || e.inFlow && !e.place.ownLine {
 		return e
 	}
 	merged := *e
@@ -131,18 +131,18 @@ func (d *Doc) RootEntry() *Entry { return d.root }
 
 // MergeFoot returns the collection with the changes that upstream made to the comments that close it.
 func (n *Node) MergeFoot(base, upstream *Node) *Node {
-	if n.alias != "" || upstream.alias != "" {
+	if n.alias.name != "" || upstream.alias.name != "" {
 		return n
 	}
 	return n.withFoot(mergeBlocks(base.footBlock(), upstream.footBlock(), n.footBlock()))
 }
 
 func (n *Node) withFoot(foot string) *Node {
-	if foot == n.foot || n.flow && !n.closing.ownLine {
+	if foot == n.foot || n.flow != nil && !n.flow.closing.ownLine {
 		return n
 	}
 	edited := *n
-	edited.foot, edited.source = foot, ""
+	edited.foot, edited.source.text = foot, ""
 	return &edited
 }
 
@@ -238,7 +238,7 @@ func (e *Entry) eachComment(visit func(string)) {
 	each(e.head)
 	each(e.gap)
 	each(e.tail)
-	if e.Value.alias == "" {
+	if e.Value.alias.name == "" {
 		for _, entry := range e.Value.Entries {
 			entry.eachComment(visit)
 		}

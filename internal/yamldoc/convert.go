@@ -32,8 +32,8 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 	out := next()
 	switch n.Kind {
 	case Scalar:
-		out.Kind, out.Tag, out.Value, out.Style = yaml.ScalarNode, n.tag, n.Value, yamlStyles[n.quoting]
-		if n.writtenTag != "" {
+		out.Kind, out.Tag, out.Value, out.Style = yaml.ScalarNode, n.tag, n.Value, yamlStyles[n.scalar.quoting]
+		if n.props.tag != "" {
 			out.Style |= yaml.TaggedStyle
 		}
 		return out
@@ -42,7 +42,7 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 	case Sequence:
 		out.Kind, out.Tag, out.Content = yaml.SequenceNode, "!!seq", make([]*yaml.Node, 0, len(n.Entries))
 	}
-	if n.flow {
+	if n.flow != nil {
 		out.Style = yaml.FlowStyle
 	}
 	for _, entry := range n.Entries {
@@ -111,7 +111,7 @@ func (im *importer) node(tree *yaml.Node, depth int) (*Node, error) {
 		n.Entries = append(n.Entries, entry)
 	}
 	if tree.Style&yaml.FlowStyle != 0 {
-		return (&Node{Kind: n.Kind, flow: true}).computeHash().WithEntries(n.Entries), nil
+		return (&Node{Kind: n.Kind, flow: &flowLayout{}}).computeHash().WithEntries(n.Entries), nil
 	}
 	return n.computeHash(), nil
 }
@@ -127,7 +127,7 @@ func importScalar(tree *yaml.Node) *Node {
 	case tag == tagString:
 		return newString(tree.Value, quoting)
 	case tag == tagNull && resolved != tagNull:
-		return (&Node{Kind: Scalar, tag: tagNull, Value: "null", text: "null"}).computeHash()
+		return newPlain(tagNull, "null")
 	case tag != resolved && tree.Style&yaml.TaggedStyle == 0 && strings.HasPrefix(tag, "!!") && tag != "!!binary":
 		// A function changed the text and left the tag of the old one.
 		if resolved == tagString {
@@ -136,10 +136,10 @@ func importScalar(tree *yaml.Node) *Node {
 		tag = resolved
 	case tag != resolved:
 		tagged := newString(tree.Value, quoting)
-		tagged.tag, tagged.writtenTag, tagged.properties = tag, tag, tag
+		tagged.tag, tagged.props.tag, tagged.props.text = tag, tag, tag
 		return tagged.computeHash()
 	}
-	return (&Node{Kind: Scalar, tag: tag, Value: tree.Value, text: tree.Value}).computeHash()
+	return newPlain(tag, tree.Value)
 }
 
 func (e *Entry) importComments(first, value *yaml.Node) {
@@ -180,9 +180,9 @@ func (n *Node) UpdateMatched(want *Node, match ItemMatcher) *Node {
 	switch {
 	case n == nil || want == nil:
 		return want
-	case n.Kind == Scalar && n.Equal(want), n.alias != "" && n.Equal(want):
+	case n.Kind == Scalar && n.Equal(want), n.alias.name != "" && n.Equal(want):
 		return n
-	case n.IsString() && want.IsString() && want.quoting == plain && n.quoting != plain && !n.quoting.isBlock():
+	case n.IsString() && want.IsString() && want.scalar.quoting == plain && n.scalar.quoting != plain && !n.scalar.quoting.isBlock():
 		return n.WithString(want.Value)
 	case n.Kind == Scalar || n.Kind != want.Kind || n.IsEmpty() && !want.IsEmpty():
 		return want.WithAnchor(n.Anchor())
@@ -193,7 +193,7 @@ func (n *Node) UpdateMatched(want *Node, match ItemMatcher) *Node {
 }
 
 func (e *Entry) updateTo(want *Entry, match ItemMatcher) *Entry {
-	if comment := want.lineComment(); comment != "" && comment != e.lineComment() && (!e.flow || e.place.ownLine) {
+	if comment := want.lineComment(); comment != "" && comment != e.lineComment() && (!e.inFlow || e.place.ownLine) {
 		e = e.WithTail(" " + comment)
 	}
 	return e.WithValue(e.Value.UpdateMatched(want.Value, match))

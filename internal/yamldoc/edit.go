@@ -12,7 +12,7 @@ func NewMapping(entries ...*Entry) *Node {
 
 // NewSequence returns a block sequence of the given values.
 func NewSequence(items ...*Node) *Node {
-	sequence := &Node{Kind: Sequence, compact: true}
+	sequence := &Node{Kind: Sequence, block: blockLayout{compact: true}}
 	for _, item := range items {
 		sequence.Entries = append(sequence.Entries, NewEntry("", item))
 	}
@@ -30,7 +30,7 @@ func (e *Entry) WithValue(value *Node) *Entry {
 	edited := *e
 	edited.Value = value
 	// The old value stood on a line below its key. If the new value cannot, the gap's comments move above the key.
-	if strings.Contains(e.gap, "\n") && (value.IsBlock() != e.Value.IsBlock() || value.IsEmpty() || value.quoting.isBlock()) {
+	if strings.Contains(e.gap, "\n") && (value.IsBlock() != e.Value.IsBlock() || value.IsEmpty() || value.scalar.quoting.isBlock()) {
 		for line := range strings.Lines(e.gap) {
 			if comment := strings.TrimSpace(line); comment != "" {
 				edited.head += e.indent + comment + "\n"
@@ -47,8 +47,8 @@ func (n *Node) WithEntries(entries []*Entry) *Node {
 		return n
 	}
 	edited := *n
-	edited.Entries, edited.source = entries, ""
-	if n.flow {
+	edited.Entries, edited.source.text = entries, ""
+	if n.flow != nil {
 		edited.Entries = n.placeInFlow(entries)
 	}
 	return edited.computeHash()
@@ -71,7 +71,7 @@ func (n *Node) placeInFlow(entries []*Entry) []*Entry {
 		if i == 0 {
 			place = first
 		}
-		own := entry.flow && entry.origin == n.origin && len(n.Entries) > 0
+		own := entry.inFlow && entry.style == n.source.style && len(n.Entries) > 0
 		if own && (entry.place == place || i > 0 && entry.place != first || entry.head != "") {
 			continue
 		}

@@ -42,34 +42,17 @@ type Node struct {
 	// Entries are the keys of a mapping or the items of a sequence.
 	Entries []*Entry
 
-	tag  string
-	hash uint64
-	size int // nodes at and below this one, with aliases expanded
+	tag string // a scalar's type, whether or not a tag is written
+	summary
 
-	origin *style // the style of the source document; nil for a node made by code
-	indent string // the indentation of the node's entry in the source document
-	source string // a collection's text in the source document; "" after an edit
-
-	anchor     string
-	writtenTag string
-	properties string // the anchor and tag as written
-	spacing    string // between the properties and the value
-
-	// alias names an anchor. The node is written as an alias while that anchor has the node's value.
-	alias        string
-	tracksAnchor bool // see TrackAnchors
-	hasAliases   bool
-
-	quoting quoting
-	text    string // a scalar as written, or the header of a block scalar
-	body    string // the lines of a block scalar
-	step    int    // how far a block collection or a body is indented below its entry
-
-	flow    bool
-	compact bool   // starts on the line of its dash
-	foot    string // comment lines after the last entry
-	closing flowPlace
-	comma   bool // after the last entry of a flow collection
+	// The other fields hold the spelling. Of scalar, block and flow, one applies to a node.
+	source source
+	props  properties
+	alias  aliasRef
+	scalar scalarLayout
+	block  blockLayout
+	flow   *flowLayout // nil unless the node is a collection in flow style
+	foot   string      // comment lines after a collection's last entry
 }
 
 // Entry is a key with its value, or an item. Its fields must not be written to.
@@ -77,31 +60,32 @@ type Entry struct {
 	Key   string
 	Value *Node
 
-	origin  *style
+	style   *style // of the source document; nil for an entry made by code
 	line    int    // from 0, in the document's body
 	indent  string // one space for each column before the key or dash
 	head    string // comment lines and blank lines above
 	keyText string // the key and its colon, or the dash
 	gap     string // between keyText and the value
-	tail    string // the rest of the line: spaces and a comment
+	tail    string // the rest of the value's line: spaces and a comment
 
-	flow        bool
+	inFlow      bool // the entry was read between brackets
 	place       flowPlace
 	beforeComma string
 	keyAnchor   string
 }
 
-// flowPlace says where an entry or the closing bracket of a flow collection stands.
-type flowPlace struct {
-	ownLine bool
-	space   string // the indentation of its own line, or else the spaces before it
+// summary is derived from a node's value by computeHash.
+type summary struct {
+	hash       uint64
+	size       int // nodes at and below this node, with aliases expanded
+	hasAliases bool
 }
 
 var hashSeed = maphash.MakeSeed()
 
 // computeHash fills in hash, size and hasAliases. Every constructor calls it last.
 func (n *Node) computeHash() *Node {
-	n.size, n.hasAliases = 1, n.alias != ""
+	n.size, n.hasAliases = 1, n.alias.name != ""
 	if n.Kind == Scalar {
 		kind, value := n.typedValue()
 		n.hash = mix(maphash.String(hashSeed, kind), maphash.String(hashSeed, value))
@@ -127,7 +111,7 @@ func (n *Node) typedValue() (tag, value string) {
 	switch {
 	case n.tag == tagNull:
 		return tagNull, ""
-	case n.tag == tagBool, n.quoting == plain && n.writtenTag == "" && isYAML11Bool(n.Value):
+	case n.tag == tagBool, n.scalar.quoting == plain && n.props.tag == "" && isYAML11Bool(n.Value):
 		return tagBool, strings.ToLower(n.Value)
 	case n.tag == tagTimestamp, n.tag == tagMerge:
 		return tagString, n.Value
@@ -177,8 +161,8 @@ func (n *Node) Equal(other *Node) bool {
 // SameSource reports whether both are collections that were read from the same text with the same
 // value, so that not even a comment differs.
 func (n *Node) SameSource(other *Node) bool {
-	return n == other || n != nil && other != nil && n.source != "" && n.hash == other.hash &&
-		n.source == other.source && n.properties == other.properties
+	return n == other || n != nil && other != nil && n.source.text != "" && n.hash == other.hash &&
+		n.source.text == other.source.text && n.props.text == other.props.text
 }
 
 // Hash is the same for equal nodes, within one process.
@@ -202,10 +186,10 @@ func (n *Node) IsEmpty() bool {
 }
 
 // IsBlock reports whether the node is a collection that is written one entry a line, with no brackets.
-func (n *Node) IsBlock() bool { return n != nil && !n.flow && len(n.Entries) > 0 }
+func (n *Node) IsBlock() bool { return n != nil && n.flow == nil && len(n.Entries) > 0 }
 
 // IsBlockScalar reports whether the node is a string whose lines stand below its key.
-func (n *Node) IsBlockScalar() bool { return n != nil && n.quoting.isBlock() }
+func (n *Node) IsBlockScalar() bool { return n != nil && n.scalar.quoting.isBlock() }
 
 // Items returns the entries of a sequence, and nothing for any other node.
 func (n *Node) Items() []*Entry {

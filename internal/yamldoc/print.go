@@ -20,7 +20,7 @@ type printer struct {
 	// dashes holds the dashes of compact items, still to be written before the next key or value.
 	dashes string
 	// openBlock is a block scalar that the next line could run on from, and blockColumn its column.
-	openBlock   *Node
+	openBlock   *blockScalar
 	blockColumn int
 }
 
@@ -45,10 +45,10 @@ func (d *Doc) print(target *fileStyle) string {
 
 // String returns the node as YAML without a final newline, for showing to people.
 func (n *Node) String() string {
-	if n.Kind == Scalar && !n.quoting.isBlock() && !strings.Contains(n.text, "\n") {
-		return cmp.Or(n.text, "null")
+	if n.Kind == Scalar && !n.scalar.quoting.isBlock() && !strings.Contains(n.scalar.text, "\n") {
+		return cmp.Or(n.scalar.text, "null")
 	}
-	p := &printer{own: n.origin, expanding: 1}
+	p := &printer{own: n.source.style, expanding: 1}
 	p.blockValue(NewEntry("", n), "", atRoot)
 	return strings.TrimSuffix(p.out.String(), "\n")
 }
@@ -99,7 +99,7 @@ func (p *printer) tail(entry *Entry) string {
 
 // isAlias reports whether the node can be written as the alias that it was.
 func (p *printer) isAlias(n *Node) bool {
-	return n.alias != "" && !p.json && p.anchors[n.alias].Equal(n)
+	return n.alias.name != "" && !p.json && p.anchors[n.alias.name].Equal(n)
 }
 
 // properties returns the anchor and tag to write before a node.
@@ -108,10 +108,10 @@ func (p *printer) properties(n *Node) string {
 	case p.json:
 		return ""
 	case p.expanding > 0:
-		return n.writtenTag
+		return n.props.tag
 	}
-	p.recordAnchor(n.anchor, n)
-	return n.properties
+	p.recordAnchor(n.props.anchor, n)
+	return n.props.text
 }
 
 func (p *printer) recordAnchor(name string, n *Node) {
@@ -128,58 +128,59 @@ func (p *printer) recordAnchor(name string, n *Node) {
 func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 	n, tail := entry.Value, p.tail(entry)
 	gap := shiftRest(entry.gap, entry.indent, indent)
-	if holder != atRoot && (gap == "" || entry.flow) {
+	if holder != atRoot && (gap == "" || entry.inFlow) {
 		gap = " "
 	}
 	if p.isAlias(n) {
-		p.write(gap, "*", n.alias, tail, "\n")
+		p.write(gap, "*", n.alias.name, tail, "\n")
 		return
 	}
-	if n.alias != "" {
+	if n.alias.name != "" {
 		p.expanding++
 		defer func() { p.expanding-- }()
 	}
-	properties := shiftRest(p.properties(n), n.indent, indent)
+	properties := shiftRest(p.properties(n), n.source.indent, indent)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(shiftRest(n.spacing, n.indent, indent), " ")
+		gap = cmp.Or(shiftRest(n.props.gap, n.source.indent, indent), " ")
 	}
 	switch {
 	case p.json || n.Kind != Scalar && !n.IsBlock():
 		p.write(gap)
 		p.inline(n, indent)
 		p.write(tail, "\n")
-		if !n.flow && !p.json {
-			p.comments(n.foot, n.indent, indent)
+		if n.flow == nil && !p.json {
+			p.comments(n.foot, n.source.indent, indent)
 		}
 	case n.IsBlock():
 		if holder != atRoot || properties != "" {
 			p.write(tail, "\n")
 		}
 		p.blockCollection(n, spaces(len(indent)+p.step(n, holder)))
-	case n.quoting.isBlock():
-		p.write(gap, n.text, tail, "\n")
+	case n.scalar.quoting.isBlock():
+		p.write(gap, n.scalar.lines.header, tail, "\n")
 		p.blockScalar(n, indent, holder)
-	case n.text == "" && (holder != atRoot || properties != ""):
+	case n.isImplicitNull() && (holder != atRoot || properties != ""):
 		p.write(tail, "\n")
 	default:
-		p.write(gap, cmp.Or(shiftRest(n.text, n.indent, indent), "null"), tail, "\n")
+		p.write(gap, cmp.Or(shiftRest(n.scalar.text, n.source.indent, indent), "null"), tail, "\n")
 	}
 }
 
 func (p *printer) blockScalar(n *Node, indent string, holder parent) {
-	step := n.step
-	if holder == inMapping && !strings.ContainsAny(n.text, "123456789") {
-		step = p.adaptStep(n, n.step, func(s style) int { return s.mapping })
+	lines := n.scalar.lines
+	step := lines.step
+	if holder == inMapping && !strings.ContainsAny(lines.header, "123456789") {
+		step = p.adaptStep(n, step, func(s style) int { return s.mapping })
 	}
-	p.openBlock, p.blockColumn = n, len(indent)+step
-	p.write(shiftLines(n.body, spaces(len(n.indent)+n.step), spaces(p.blockColumn)))
+	p.openBlock, p.blockColumn = lines, len(indent)+step
+	p.write(shiftLines(lines.body, spaces(len(n.source.indent)+lines.step), spaces(p.blockColumn)))
 }
 
 // adaptStep returns step, or the output's step if the node comes from a document with other indentation.
 func (p *printer) adaptStep(n *Node, step int, trait func(style) int) int {
 	wanted := trait(p.style)
-	if wanted == 0 || n.origin != nil && (n.origin == p.own || trait(*n.origin) == wanted) {
+	if wanted == 0 || n.source.style != nil && (n.source.style == p.own || trait(*n.source.style) == wanted) {
 		return step
 	}
 	return wanted
@@ -189,18 +190,18 @@ func (p *printer) adaptStep(n *Node, step int, trait func(style) int) int {
 func (p *printer) step(n *Node, holder parent) int {
 	mapping := func(s style) int { return s.mapping }
 	switch {
-	case holder == atRoot && n.origin == p.own && n.indent == "" && p.expanding == 0:
-		return n.step
+	case holder == atRoot && n.source.style == p.own && n.source.indent == "" && p.expanding == 0:
+		return n.block.step
 	case holder == atRoot:
 		return 0
-	case holder == inSequence && n.compact:
-		return max(p.adaptStep(n, n.step, func(s style) int { return s.item }), defaultStep)
+	case holder == inSequence && n.block.compact:
+		return max(p.adaptStep(n, n.block.step, func(s style) int { return s.item }), defaultStep)
 	case holder == inSequence || n.Kind == Mapping:
-		return cmp.Or(p.adaptStep(n, n.step, mapping), defaultStep)
-	case p.style.sequence == 0 && n.step > 0:
-		return p.adaptStep(n, n.step, mapping)
+		return cmp.Or(p.adaptStep(n, n.block.step, mapping), defaultStep)
+	case p.style.sequence == 0 && n.block.step > 0:
+		return p.adaptStep(n, n.block.step, mapping)
 	}
-	return p.adaptStep(n, n.step+1, func(s style) int { return s.sequence }) - 1
+	return p.adaptStep(n, n.block.step+1, func(s style) int { return s.sequence }) - 1
 }
 
 func (p *printer) blockCollection(n *Node, indent string) {
@@ -210,11 +211,11 @@ func (p *printer) blockCollection(n *Node, indent string) {
 		if n.Kind == Sequence && p.isCompact(entry) {
 			p.dashes = start + "-"
 			item := entry.Value
-			if item.alias != "" {
+			if item.alias.name != "" {
 				p.expanding++
 			}
 			p.blockCollection(item, spaces(len(indent)+max(p.step(item, inSequence), defaultStep)))
-			if item.alias != "" {
+			if item.alias.name != "" {
 				p.expanding--
 			}
 			continue
@@ -229,29 +230,29 @@ func (p *printer) blockCollection(n *Node, indent string) {
 		}
 	}
 	if n.foot != "" {
-		p.comments(n.foot, spaces(len(n.indent)+n.step), indent)
+		p.comments(n.foot, spaces(len(n.source.indent)+n.block.step), indent)
 	}
 }
 
 // isCompact reports whether an item's first entry goes on the line of its dash.
 func (p *printer) isCompact(item *Entry) bool {
 	n := item.Value
-	if n.alias != "" {
-		return n.IsBlock() && !p.isAlias(n) && n.writtenTag == "" && p.tail(item) == ""
+	if n.alias.name != "" {
+		return n.IsBlock() && !p.isAlias(n) && n.props.tag == "" && p.tail(item) == ""
 	}
-	return n.IsBlock() && (n.compact || n.origin == nil) && n.properties == "" && item.tail == ""
+	return n.IsBlock() && (n.block.compact || n.source.style == nil) && n.props.text == "" && item.tail == ""
 }
 
 // key returns an entry's key and colon.
 func (p *printer) key(entry *Entry, indent string, inFlow bool) string {
 	written := entry.keyText
-	isOwn := entry.flow == inFlow && entry.origin == p.own && p.expanding == 0
+	isOwn := entry.inFlow == inFlow && entry.style == p.own && p.expanding == 0
 	switch {
-	case p.json && strings.HasPrefix(written, `"`) && entry.flow:
+	case p.json && strings.HasPrefix(written, `"`) && entry.inFlow:
 		return written
 	case p.json:
 		return jsonString(entry.Key) + ":"
-	case isOwn && written != "" && (written[len(written)-1] == ':' || entry.Value.IsEmpty() && entry.Value.text == "" && entry.Value.Kind == Scalar):
+	case isOwn && written != "" && (written[len(written)-1] == ':' || entry.Value.isImplicitNull()):
 		if entry.keyAnchor != "" {
 			p.recordAnchor(entry.keyAnchor, String(entry.Key))
 		}

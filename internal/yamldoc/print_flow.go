@@ -8,29 +8,29 @@ import (
 // inline writes a node in flow style. Lines that it begins are indented below indent.
 func (p *printer) inline(n *Node, indent string) {
 	if n.Kind == Scalar {
-		p.write(shiftRest(n.flowText(p.json, n.flow), n.indent, indent))
+		p.write(shiftRest(n.flowText(p.json), n.source.indent, indent))
 		return
 	}
 	opening, closing := n.brackets()
-	if n.flow && n.compact && n.source != "" && !p.json && p.out.Len() > 0 && n.origin == p.own && p.expanding == 0 {
+	if n.flow != nil && n.flow.braceless && n.source.text != "" && !p.json && p.out.Len() > 0 && n.source.style == p.own && p.expanding == 0 {
 		p.flowEntry(n, n.Entries[0], indent)
 		return
 	}
 	p.out.WriteByte(opening)
 	tail := ""
-	if n.flow && p.expanding == 0 {
-		tail = n.text
+	if n.flow != nil && p.expanding == 0 {
+		tail = n.flow.openingTail
 	}
 	for i, entry := range n.Entries {
 		own := p.writeSeparator(n, p.placeOf(n, i), tail, entry.head, entry.indent, indent)
 		p.flowEntry(n, entry, own)
-		if i < len(n.Entries)-1 || n.comma {
+		if i < len(n.Entries)-1 || n.flow != nil && n.flow.trailingComma {
 			p.write(shiftRest(entry.beforeComma, entry.indent, own), ",")
 		}
 		tail = p.tail(entry)
 	}
-	if len(n.Entries) > 0 || n.flow && (n.source != "" || n.foot != "") {
-		p.writeSeparator(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.closing.space, indent)
+	if len(n.Entries) > 0 || n.flow != nil && (n.source.text != "" || n.foot != "") {
+		p.writeSeparator(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.footIndent(), indent)
 	}
 	p.out.WriteByte(closing)
 }
@@ -39,15 +39,15 @@ func (p *printer) inline(n *Node, indent string) {
 func (p *printer) placeOf(n *Node, i int) flowPlace {
 	closes := i == len(n.Entries)
 	switch {
-	case n.flow && closes:
-		return n.closing
-	case n.flow:
+	case n.flow != nil && closes:
+		return n.flow.closing
+	case n.flow != nil:
 		return n.Entries[i].place
 	case p.json && (p.style.flow != "" || p.own == nil):
 		if closes {
-			return flowPlace{ownLine: true, space: n.indent}
+			return flowPlace{ownLine: true, space: n.source.indent}
 		}
-		return flowPlace{ownLine: true, space: n.indent + cmp.Or(p.style.flow, spaces(defaultStep))}
+		return flowPlace{ownLine: true, space: n.source.indent + cmp.Or(p.style.flow, spaces(defaultStep))}
 	case i == 0 || closes:
 		return flowPlace{}
 	}
@@ -58,15 +58,15 @@ func (p *printer) placeOf(n *Node, i int) flowPlace {
 // of the line that it ends on.
 func (p *printer) writeSeparator(n *Node, place flowPlace, tail, head, headIndent, indent string) string {
 	if !place.ownLine {
-		if n.flow && !isBlank(tail) {
+		if n.flow != nil && !isBlank(tail) {
 			p.write(tail, "\n", indent, " ")
 		}
 		p.write(place.space)
 		return indent
 	}
 	own := place.space
-	if step, ok := strings.CutPrefix(own, n.indent); ok {
-		if n.origin != nil && n.origin != p.own && step == n.origin.flow && step != "" {
+	if step, ok := strings.CutPrefix(own, n.source.indent); ok {
+		if n.source.style != nil && n.source.style != p.own && step == n.source.style.flow && step != "" {
 			step = cmp.Or(p.style.flow, step)
 		}
 		own = indent + step
@@ -85,24 +85,24 @@ func (p *printer) flowEntry(holder *Node, entry *Entry, indent string) {
 		key := p.key(entry, indent, true)
 		p.write(key)
 		gap = shiftRest(entry.gap, entry.indent, indent)
-		if !entry.flow || gap == "" && !strings.HasSuffix(key, `":`) && !strings.HasSuffix(key, `':`) {
+		if !entry.inFlow || gap == "" && !strings.HasSuffix(key, `":`) && !strings.HasSuffix(key, `':`) {
 			gap = " "
 		}
 	}
 	if p.isAlias(n) {
-		p.write(gap, "*", n.alias)
+		p.write(gap, "*", n.alias.name)
 		return
 	}
-	if n.alias != "" {
+	if n.alias.name != "" {
 		p.expanding++
 		defer func() { p.expanding-- }()
 	}
 	properties := p.properties(n)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(n.spacing, " ")
+		gap = cmp.Or(n.props.gap, " ")
 	}
-	if n.Kind == Scalar && n.text == "" && n.flow && !p.json && (holder.Kind == Mapping || properties != "") {
+	if n.isImplicitNull() && n.scalar.inFlow && !p.json && (holder.Kind == Mapping || properties != "") {
 		return
 	}
 	p.write(gap)

@@ -45,12 +45,16 @@ func SingleQuoted(value string) *Node { return newString(value, singleQuoted) }
 
 // WithString returns another string in this scalar's quoting and under its anchor.
 func (n *Node) WithString(value string) *Node {
-	edited := newString(value, n.quoting)
-	if edited.quoting.isBlock() && n.quoting.isBlock() {
-		edited.body = indentLines(dedentLines(edited.body, edited.step), n.step)
-		edited.step, edited.origin = n.step, n.origin
+	edited := newString(value, n.scalar.quoting)
+	if lines, old := edited.scalar.lines, n.scalar.lines; lines != nil && old != nil {
+		lines.body, lines.step = indentLines(dedentLines(lines.body, lines.step), old.step), old.step
+		edited.source.style = n.source.style
 	}
 	return edited.WithAnchor(n.Anchor())
+}
+
+func newPlain(tag, text string) *Node {
+	return (&Node{Kind: Scalar, Value: text, tag: tag, scalar: scalarLayout{text: text}}).computeHash()
 }
 
 func newString(value string, wanted quoting) *Node {
@@ -58,19 +62,20 @@ func newString(value string, wanted quoting) *Node {
 	oneLine := isPrintable(value, "")
 	switch {
 	case wanted == plain && oneLine && canBePlain(value):
-		n.text = value
+		n.scalar.text = value
 	case wanted == singleQuoted && oneLine:
-		n.quoting, n.text = singleQuoted, "'"+strings.ReplaceAll(value, "'", "''")+"'"
+		n.scalar.quoting, n.scalar.text = singleQuoted, "'"+strings.ReplaceAll(value, "'", "''")+"'"
 	case (wanted.isBlock() || wanted == plain && !oneLine) && canBeLiteral(value):
-		n.quoting, n.text, n.step = literal, "|", defaultStep
+		header := "|"
 		if !strings.HasSuffix(value, "\n") {
-			n.text, value = "|-", value+"\n"
+			header, value = "|-", value+"\n"
 		} else if strings.HasSuffix(value, "\n\n") {
-			n.text = "|+"
+			header = "|+"
 		}
-		n.body = indentLines(value, n.step)
+		n.scalar.quoting = literal
+		n.scalar.lines = &blockScalar{header: header, body: indentLines(value, defaultStep), step: defaultStep}
 	default:
-		n.quoting, n.text = doubleQuoted, strconv.Quote(value)
+		n.scalar.quoting, n.scalar.text = doubleQuoted, strconv.Quote(value)
 	}
 	return n.computeHash()
 }
@@ -107,21 +112,21 @@ func canBeLiteral(text string) bool {
 
 // FoldedLines returns the lines of a folded block scalar as they are written, less their indentation.
 func (n *Node) FoldedLines() (string, bool) {
-	if !n.Is(Scalar) || n.quoting != folded {
+	if !n.Is(Scalar) || n.scalar.quoting != folded {
 		return "", false
 	}
-	return dedentLines(n.body, len(n.indent)+n.step), true
+	return dedentLines(n.scalar.lines.body, len(n.source.indent)+n.scalar.lines.step), true
 }
 
 // WithFoldedLines returns a folded block scalar with other lines. It ends as upstream's does, unless
 // this one ends otherwise than base's.
 func (n *Node) WithFoldedLines(lines string, base, upstream *Node) *Node {
-	chomping := func(n *Node) string { return strings.Trim(n.text, ">123456789") }
+	chomping := func(n *Node) string { return strings.Trim(n.scalar.lines.header, ">123456789") }
 	header := ">" + chomping(n)
 	if chomping(n) == chomping(base) {
 		header = ">" + chomping(upstream)
 	}
-	step := min(n.step, 9)
+	step := min(n.scalar.lines.step, 9)
 	if strings.HasPrefix(strings.TrimLeft(lines, "\n"), " ") {
 		header += strconv.Itoa(step)
 	}
@@ -130,26 +135,26 @@ func (n *Node) WithFoldedLines(lines string, base, upstream *Node) *Node {
 		return n.WithString(lines)
 	}
 	edited := *parsed.root.Value.Get("k")
-	edited.origin = n.origin
+	edited.source.style = n.source.style
 	return edited.WithAnchor(n.Anchor())
 }
 
 // flowText spells a scalar for a place between brackets.
-func (n *Node) flowText(asJSON, wasInFlow bool) string {
+func (n *Node) flowText(asJSON bool) string {
 	tag, value := n.typedValue()
 	switch {
-	case asJSON && !n.quoting.isBlock() && json.Valid([]byte(n.text)):
-		return n.text
-	case tag == tagNull && (asJSON || n.text == ""):
+	case asJSON && !n.scalar.quoting.isBlock() && json.Valid([]byte(n.scalar.text)):
+		return n.scalar.text
+	case tag == tagNull && (asJSON || n.isImplicitNull()):
 		return "null"
 	case asJSON && tag == tagBool:
 		return strconv.FormatBool(value[0] == 't' || value[0] == 'y' || value == "on")
 	case asJSON:
 		return jsonString(n.Value)
-	case n.quoting.isBlock(), n.quoting == plain && !wasInFlow && strings.ContainsAny(n.text, ",[]{}?"):
+	case n.scalar.quoting.isBlock(), n.scalar.quoting == plain && !n.scalar.inFlow && strings.ContainsAny(n.scalar.text, ",[]{}?"):
 		return strconv.Quote(n.Value)
 	}
-	return n.text
+	return n.scalar.text
 }
 
 func jsonString(value string) string {

@@ -58,21 +58,21 @@ func countValues(tree *yaml.Node) int {
 func (s *scanner) newEntry(tree *yaml.Node) *Entry {
 	entry := &s.entries[0]
 	s.entries = s.entries[1:]
-	entry.origin, entry.line = s.style, tree.Line-1
+	entry.style, entry.line = s.style, tree.Line-1
 	return entry
 }
 
 func (s *scanner) newNode(tree *yaml.Node, indent string) *Node {
 	node := &s.nodes[0]
 	s.nodes = s.nodes[1:]
-	node.origin, node.indent = s.style, indent
+	node.source.style, node.source.indent = s.style, indent
 	switch tree.Kind {
 	case yaml.MappingNode:
 		node.Kind, node.Entries = Mapping, make([]*Entry, 0, len(tree.Content)/2)
 	case yaml.SequenceNode:
 		node.Kind, node.Entries = Sequence, make([]*Entry, 0, len(tree.Content))
 	default:
-		node.Value, node.tag, node.quoting = tree.Value, tree.Tag, quotingOf(tree.Style)
+		node.Value, node.tag, node.scalar.quoting = tree.Value, tree.Tag, quotingOf(tree.Style)
 	}
 	return node
 }
@@ -193,15 +193,15 @@ func (s *scanner) properties(node *Node, tree *yaml.Node) {
 		switch token := s.at; {
 		case wantsAnchor && s.accept('&'):
 			s.at = min(s.at+len(tree.Anchor), len(s.text))
-			node.anchor, wantsAnchor = tree.Anchor, false
+			node.props.anchor, wantsAnchor = tree.Anchor, false
 		case wantsTag && s.accept('!'):
 			for s.at < len(s.text) && !isSpace(s.peek()) {
 				s.at++
 			}
-			node.writtenTag, wantsTag = s.since(token), false
+			node.props.tag, wantsTag = s.since(token), false
 		default:
 			s.at = end
-			node.properties = s.since(start)
+			node.props.text = s.since(start)
 			return
 		}
 		end = s.at
@@ -281,14 +281,14 @@ func (s *scanner) key(entry *Entry, tree *yaml.Node) {
 		entry.Key = s.alias(tree).Value
 	case tree.Kind == yaml.ScalarNode && !quotingOf(tree.Style).isBlock():
 		entry.Key = tree.Value
-		key := Node{Value: tree.Value, tag: tree.Tag, quoting: quotingOf(tree.Style), origin: s.style}
-		if s.properties(&key, tree); key.properties != "" {
+		key := Node{Value: tree.Value, tag: tree.Tag, scalar: scalarLayout{quoting: quotingOf(tree.Style)}}
+		if s.properties(&key, tree); key.props.text != "" {
 			s.spaces()
 		}
-		key.text = s.scalar(tree)
+		key.scalar.text = s.scalar(tree)
 		if tree.Anchor != "" {
 			anchored := key
-			entry.keyAnchor = s.finishNode(&anchored, tree).anchor
+			entry.keyAnchor = s.finishNode(&anchored, tree).props.anchor
 		}
 	default:
 		s.fail(tree, errors.New(`a key is not a single word or string; if this is a template's "{{", quote the value`))

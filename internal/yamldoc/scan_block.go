@@ -23,24 +23,24 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		s.properties(node, tree)
 	}
 	if hasText {
-		node.spacing = s.separation()
+		node.props.gap = s.separation()
 	}
 	switch {
 	case isBlockCollection(tree):
-		if column >= 0 || node.properties != "" {
+		if column >= 0 || node.props.text != "" {
 			tail, ends := s.restOfLine()
-			entry.tail, node.compact = tail, !ends || !s.accept('\n')
+			entry.tail, node.block.compact = tail, !ends || !s.accept('\n')
 		}
 		s.blockCollection(node, tree, column)
 		s.countIndentStep(entry, node, column)
-	case node.quoting.isBlock():
+	case node.scalar.quoting.isBlock():
 		start := s.at
 		for s.at < len(s.text) && !isSpace(s.peek()) && s.peek() != '#' {
 			s.at++
 		}
-		node.text = s.since(start)
+		node.scalar.lines = &blockScalar{header: s.since(start)}
 		entry.tail = s.endLine(tree)
-		s.blockScalar(node, column)
+		s.blockScalar(node.scalar.lines, column)
 	default:
 		s.inlineValue(node, tree)
 		entry.tail = s.endLine(tree)
@@ -51,13 +51,13 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 func (s *scanner) countIndentStep(entry *Entry, node *Node, column int) {
 	switch {
 	case column < 0, s.err != nil:
-	case node.compact:
-		s.item.add(node.step)
+	case node.block.compact:
+		s.item.add(node.block.step)
 	case entry.keyText == "-":
 	case node.Kind == Mapping:
-		s.mappings.add(node.step)
+		s.mappings.add(node.block.step)
 	default:
-		s.sequences.add(node.step + 1)
+		s.sequences.add(node.block.step + 1)
 	}
 }
 
@@ -66,7 +66,7 @@ func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int)
 	start, column := s.at, 0
 	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
 		entry := s.newEntry(rest[0])
-		if len(node.Entries) > 0 || !node.compact {
+		if len(node.Entries) > 0 || !node.block.compact {
 			entry.head = s.commentLines()
 		}
 		if s.spaces(); len(node.Entries) == 0 {
@@ -83,11 +83,11 @@ func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int)
 		s.blockValue(entry, rest[0], column)
 		node.Entries = append(node.Entries, entry)
 	}
-	node.step = column - max(parentColumn, 0)
-	if parentColumn >= 0 && node.step > 0 {
+	node.block.step = column - max(parentColumn, 0)
+	if parentColumn >= 0 && node.block.step > 0 {
 		node.foot = s.foot(column)
 	}
-	node.source = s.since(start)
+	node.source.text = s.since(start)
 	s.depth--
 }
 
@@ -108,10 +108,10 @@ func (s *scanner) foot(column int) string {
 
 // blockScalar passes the lines of a block scalar. Blank lines at its end are left to what follows,
 // unless they are a part of its value.
-func (s *scanner) blockScalar(node *Node, parentColumn int) {
+func (s *scanner) blockScalar(lines *blockScalar, parentColumn int) {
 	var column int
-	if digit := strings.IndexAny(node.text, "123456789"); digit >= 0 {
-		column = max(parentColumn, 0) + int(node.text[digit]-'0')
+	if digit := strings.IndexAny(lines.header, "123456789"); digit >= 0 {
+		column = max(parentColumn, 0) + int(lines.header[digit]-'0')
 	} else {
 		column = max(parentColumn+1, 1)
 		for line := range strings.Lines(s.text[s.at:]) {
@@ -128,13 +128,11 @@ func (s *scanner) blockScalar(node *Node, parentColumn int) {
 		if !empty && indent < column {
 			break
 		}
-		if s.at += len(line); !empty || node.keepsBlankLines() {
+		if s.at += len(line); !empty || lines.keepsBlankLines() {
 			end = s.at
 		}
 	}
 	s.at = end
-	node.body, node.step = s.since(start), column-max(parentColumn, 0)
-	s.endsInBlockScalar = end == len(s.text) && !strings.Contains(node.text, "-")
+	lines.body, lines.step = s.since(start), column-max(parentColumn, 0)
+	s.endsInBlockScalar = end == len(s.text) && !strings.Contains(lines.header, "-")
 }
-
-func (n *Node) keepsBlankLines() bool { return strings.Contains(n.text, "+") }

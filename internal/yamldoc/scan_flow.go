@@ -9,24 +9,25 @@ import (
 // inlineValue passes a flow collection, or a plain or quoted scalar.
 func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 	if node.Kind == Scalar {
-		node.text = s.scalar(tree)
+		node.scalar.text = s.scalar(tree)
 		return
 	}
 	s.enterCollection(tree)
 	start := s.at
-	node.flow = true
+	flow := &flowLayout{}
+	node.flow = flow
 	opening, closing := node.brackets()
 	// A mapping of one pair needs no braces inside a sequence.
-	node.compact = !s.accept(opening)
+	flow.braceless = !s.accept(opening)
 	var previous *Entry
 	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
 		entry := s.newEntry(rest[0])
-		entry.flow, entry.indent = true, node.indent
+		entry.inFlow, entry.indent = true, node.source.indent
 		entry.head, entry.place = s.flowPlace(node, previous)
 		if entry.place.ownLine {
 			entry.indent = entry.place.space
 			if s.style.flow == "" {
-				s.style.flow = strings.TrimPrefix(entry.indent, node.indent)
+				s.style.flow = strings.TrimPrefix(entry.indent, node.source.indent)
 			}
 		}
 		if node.Kind == Mapping {
@@ -34,19 +35,21 @@ func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 			rest = rest[1:]
 		}
 		s.flowValue(entry, rest[0])
-		if end := s.at; !node.compact {
+		if !flow.braceless {
+			end := s.at
 			entry.beforeComma = s.separation()
-			if node.comma = s.accept(','); !node.comma {
+			flow.trailingComma = s.accept(',')
+			if !flow.trailingComma {
 				s.at, entry.beforeComma = end, ""
 			}
 		}
 		node.Entries, previous = append(node.Entries, entry), entry
 	}
-	if !node.compact {
-		node.foot, node.closing = s.flowPlace(node, previous)
+	if !flow.braceless {
+		node.foot, flow.closing = s.flowPlace(node, previous)
 		s.expect(closing, tree)
 	}
-	node.source = s.since(start)
+	node.source.text = s.since(start)
 	s.depth--
 }
 
@@ -64,7 +67,7 @@ func (s *scanner) flowPlace(node *Node, previous *Entry) (head string, place flo
 		if previous != nil {
 			previous.tail = tail
 		} else {
-			node.text = tail
+			node.flow.openingTail = tail
 		}
 		s.at++
 		head, place.ownLine = s.commentLines(), true
@@ -83,9 +86,9 @@ func (s *scanner) flowValue(entry *Entry, tree *yaml.Node) {
 	}
 	node := s.newNode(tree, entry.indent)
 	if s.properties(node, tree); !isImplicitNull(tree) {
-		node.spacing = s.separation()
+		node.props.gap = s.separation()
 	}
 	s.inlineValue(node, tree)
-	node.flow = true
+	node.scalar.inFlow = true
 	entry.Value = s.finishNode(node, tree)
 }

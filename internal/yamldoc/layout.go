@@ -1,0 +1,77 @@
+package yamldoc
+
+import "strings"
+
+// The types of this file say how a [Node] is spelled. The scanner fills them in, and the printer reads them.
+
+// source says where a node was read. It is zero for a node made by code.
+type source struct {
+	style  *style // of the document
+	indent string // of the entry that held the node
+	text   string // a collection as written; "" after an edit
+}
+
+// properties are the anchor and the tag before a value.
+type properties struct {
+	anchor string
+	tag    string
+	text   string // both, as written
+	gap    string // between text and the value
+}
+
+// aliasRef is set on a node that was written as an alias. The node's other fields are copies of the
+// anchored node's, so that the alias can be expanded if the anchor goes or gets another value.
+type aliasRef struct {
+	name         string
+	tracksAnchor bool // see [Node.TrackAnchors]
+}
+
+// scalarLayout is the spelling of a scalar.
+type scalarLayout struct {
+	quoting quoting
+	inFlow  bool         // the scalar was read between brackets, so text is safe there
+	text    string       // a plain or quoted scalar as written; "" for a null that is spelled as nothing
+	lines   *blockScalar // set if quoting is literal or folded
+}
+
+// blockScalar is the spelling of a string whose lines stand below its key.
+type blockScalar struct {
+	header string // "|" or ">", and the indicators
+	body   string
+	step   int // columns from the entry to the body
+}
+
+func (b *blockScalar) keepsBlankLines() bool { return strings.Contains(b.header, "+") }
+
+// blockLayout is the spelling of a collection without brackets.
+type blockLayout struct {
+	step    int  // columns from the entry that holds the collection to the collection's entries
+	compact bool // the first entry stands on the line of a dash
+}
+
+// flowLayout is the spelling of a collection in brackets.
+type flowLayout struct {
+	openingTail   string // spaces and a comment after the opening bracket
+	closing       flowPlace
+	trailingComma bool
+	braceless     bool // a mapping of one pair inside a sequence, as in [key: value]
+}
+
+// flowPlace says where an entry or the closing bracket of a flow collection stands.
+type flowPlace struct {
+	ownLine bool
+	space   string // the indentation of its own line, or else the spaces before it
+}
+
+// isImplicitNull reports whether the node is the null that is spelled as nothing.
+func (n *Node) isImplicitNull() bool {
+	return n.Kind == Scalar && n.scalar.text == "" && n.scalar.lines == nil
+}
+
+// footIndent returns the indentation that a collection's foot is relative to.
+func (n *Node) footIndent() string {
+	if n.flow != nil {
+		return n.flow.closing.space
+	}
+	return spaces(len(n.source.indent) + n.block.step)
+}
