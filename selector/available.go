@@ -12,7 +12,7 @@ func Updates(releases []Release, query Query) []Version {
 	var updates []Version
 	// Backwards, so that of equal versions the one listed last stays.
 	for _, release := range slices.Backward(releases) {
-		if version, explanation := filter.judge(release); explanation.Reason == Superseded && version.Compare(query.Installed) > 0 {
+		if version, explanation := filter.evaluate(release); explanation.Reason == Superseded && version.Compare(query.Installed) > 0 {
 			updates = append(updates, version)
 		}
 	}
@@ -24,7 +24,7 @@ func Updates(releases []Release, query Query) []Version {
 type Downstream struct {
 	// Revision is the package's latest revision. It points into the list that was given.
 	Revision *regraft.RevisionInfo `json:"revision"`
-	// Current is zero for a package that follows a branch or a commit.
+	// Current is zero for a package that is on a branch or a commit.
 	Current Version `json:"current,omitzero"`
 	// Updates runs from low to high. Downstreams on one version share it.
 	Updates []Version `json:"updates"`
@@ -35,9 +35,9 @@ type Downstream struct {
 // The query's Directory and Installed are set for each downstream.
 func Behind(revisions []regraft.RevisionInfo, blueprint regraft.Ref, releases []Release, query Query) []Downstream {
 	query.Directory = blueprint.Directory
-	isDownstream, byTag := takenFrom(blueprint), map[string]Downstream{}
+	isDownstream, byTag := downstreamMatcher(blueprint), map[string]Downstream{}
 	var behind []Downstream
-	for _, h := range histories(revisions) {
+	for _, h := range groupByPackage(revisions) {
 		latest := h.latest()
 		if !isDownstream(latest) {
 			continue

@@ -96,7 +96,7 @@ func findClash(repository string, entries []Entry, present map[string][]Entry) e
 	}
 	for _, entry := range entries {
 		key := slot{entry.Version, entry.canonicalRevision()}
-		if held, taken := holders[key]; !taken {
+		if held, isHeld := holders[key]; !isHeld {
 			holders[key] = holder{repository, entry}
 		} else if field := firstDifference(entry, held.entry); field != "" {
 			return &ClashError{Package: entry.Package, Version: entry.Version, Repository: repository, Other: held.repository, Field: field}

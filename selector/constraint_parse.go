@@ -29,8 +29,8 @@ func ParseConstraint(text string) (Constraint, error) {
 		return constraint, nil
 	}
 	p := constraintParser{text: text}
-	for more := true; more; more = p.take("||") {
-		intervals, err := p.alternative()
+	for more := true; more; more = p.consume("||") {
+		intervals, err := p.parseAlternative()
 		if err != nil {
 			return Constraint{}, err
 		}
@@ -61,7 +61,8 @@ func (p *constraintParser) rest() string {
 	return rest
 }
 
-func (p *constraintParser) take(token string) bool {
+// consume reads token if it comes next.
+func (p *constraintParser) consume(token string) bool {
 	found := strings.HasPrefix(p.rest(), token)
 	if found {
 		p.offset += len(token)
@@ -69,11 +70,11 @@ func (p *constraintParser) take(token string) bool {
 	return found
 }
 
-// alternative reads up to "||" or the end.
-func (p *constraintParser) alternative() ([]interval, error) {
+// parseAlternative reads up to "||" or the end.
+func (p *constraintParser) parseAlternative() ([]interval, error) {
 	var intervals []interval
 	for {
-		term, err := p.term()
+		term, err := p.parseTerm()
 		if err != nil {
 			return nil, err
 		}
@@ -81,28 +82,28 @@ func (p *constraintParser) alternative() ([]interval, error) {
 		if rest := p.rest(); rest == "" || strings.HasPrefix(rest, "||") {
 			return intervals, nil
 		}
-		p.take(",")
+		p.consume(",")
 	}
 }
 
-func (p *constraintParser) term() (interval, error) {
+func (p *constraintParser) parseTerm() (interval, error) {
 	rest := p.rest()
 	start, operator := p.offset, rest[:len(rest)-len(strings.TrimLeft(rest, operatorChars))]
 	if !slices.Contains([]string{"", "=", "==", "!", "!=", ">", ">=", "<", "<=", "~", "^"}, operator) {
 		return interval{}, p.fail(start, "%q is not an operator; use =, !=, >, >=, <, <=, ~ or ^", operator)
 	}
 	p.offset += len(operator)
-	first, err := p.pattern()
+	first, err := p.parsePattern()
 	if err != nil {
 		return interval{}, err
 	}
-	if !p.take("-") {
-		return first.after(operator), nil
+	if !p.consume("-") {
+		return first.intervalFor(operator), nil
 	}
 	if operator != "" {
 		return interval{}, p.fail(start, "a range takes no operator; write it as 1.0.0 - 1.3.0")
 	}
-	last, err := p.pattern()
+	last, err := p.parsePattern()
 	if err != nil {
 		return interval{}, err
 	}
@@ -115,7 +116,7 @@ type pattern struct {
 	given  int
 }
 
-func (p *constraintParser) pattern() (pattern, error) {
+func (p *constraintParser) parsePattern() (pattern, error) {
 	word := p.rest()
 	start := p.offset
 	if end := strings.IndexAny(word, spaces+operatorChars+",|"); end >= 0 {
@@ -169,7 +170,8 @@ func (p pattern) ceiling(fixed int, prerelease string) bound {
 	return bound{version: semver.New(numbers[0], numbers[1], numbers[2], prerelease, "")}
 }
 
-func (p pattern) after(operator string) interval {
+// intervalFor returns the versions that an operator before the pattern allows.
+func (p pattern) intervalFor(operator string) interval {
 	span := p.span()
 	switch operator {
 	case "!", "!=":

@@ -1,7 +1,7 @@
 // Package selector answers "to which version, and may this package move?". It does no I/O, and
 // every answer comes with its [Reason].
 //
-//   - [Select] takes the highest release that a [Query] admits.
+//   - [Select] returns the highest release that a [Query] admits.
 //   - [Updates] and [Behind] say what is available, for a downstream and for a blueprint.
 //   - [Eligibility] says which packages an update may touch.
 //   - A [Catalog] pools repositories that overlap, [Reconcile] decides what an installed package

@@ -14,14 +14,14 @@ type Verdict struct {
 	// Name is the package's, or the one that fits nothing.
 	Name   Name   `json:"name"`
 	Reason Reason `json:"reason"`
-	// Detail says the same for people, with the way out. It may change.
+	// Detail is the reason in words for people, with the way out. It may change.
 	Detail string `json:"detail"`
 	// Latest is the revision that counts: the one pending revision, or else the published one.
 	// It is nil only if the reason is Missing.
 	Latest *regraft.RevisionInfo `json:"latest,omitempty"`
 	// Published is the highest published revision, if there is one.
 	Published *regraft.RevisionInfo `json:"published,omitempty"`
-	// Pending are the drafts and proposed revisions that are newer than it.
+	// Pending are the drafts and proposed revisions that are newer than Published.
 	Pending []*regraft.RevisionInfo `json:"pending,omitempty"`
 	// Target is where the update leads, if that was asked and answered.
 	Target regraft.Lock `json:"target,omitzero"`
@@ -39,12 +39,12 @@ func (v Verdict) Eligible() bool { return v.Reason == NeedsDraft || v.Reason == 
 // resolve returns the target of a package that is on the given upstream, or [regraft.ErrNotFound]
 // if that has no such version. It is called once for each distinct lock.
 func Eligibility(revisions []regraft.RevisionInfo, targets Targets, resolve func(current regraft.Lock) (regraft.Lock, error)) []Verdict {
-	all, chooser := histories(revisions), newChooser(targets, revisions)
-	judge := judge{resolve: resolve, moves: map[regraft.Lock]*move{}}
+	all, matcher := groupByPackage(revisions), newTargetMatcher(targets, revisions)
+	checker := eligibilityChecker{resolve: resolve, targets: map[regraft.Lock]*resolvedTarget{}}
 	verdicts := make([]Verdict, 0, len(all))
 	for i := range all {
 		h := &all[i]
-		chosen, overtaken := chooser.choose(h)
+		chosen, overtaken := matcher.match(h)
 		if !chosen {
 			continue
 		}
@@ -53,77 +53,77 @@ func Eligibility(revisions []regraft.RevisionInfo, targets Targets, resolve func
 		if overtaken != nil {
 			verdict.Reason, verdict.Detail = NotLatest, fmt.Sprintf("%s is not the latest revision; name the package instead", overtaken)
 		} else {
-			verdict.Reason, verdict.Detail, verdict.Target = judge.verdict(h)
+			verdict.Reason, verdict.Detail, verdict.Target = checker.verdict(h)
 		}
 		verdicts = append(verdicts, verdict)
 	}
 	for i, name := range targets.names {
-		if !chooser.found[i] {
+		if !matcher.found[i] {
 			verdicts = append(verdicts, Verdict{Name: name, Reason: Missing, Detail: "there is no such package or revision; check the name"})
 		}
 	}
 	return verdicts
 }
 
-type judge struct {
+type eligibilityChecker struct {
 	resolve func(regraft.Lock) (regraft.Lock, error)
-	moves   map[regraft.Lock]*move
+	targets map[regraft.Lock]*resolvedTarget
 }
 
-// move is the update of every package on one lock. It has a reason if there is none to make.
-type move struct {
-	target regraft.Lock
+// resolvedTarget is the target of every package on one lock. The reason is set if there is no update to make.
+type resolvedTarget struct {
+	lock   regraft.Lock
 	reason Reason
 	detail string
 }
 
-func (j judge) verdict(h *history) (Reason, string, regraft.Lock) {
+func (c eligibilityChecker) verdict(h *history) (Reason, string, regraft.Lock) {
 	switch {
 	case h.owner != "":
 		return Managed, "is managed by " + h.owner + "; change the upstream there", regraft.Lock{}
 	case h.published != nil && h.published.Lifecycle == regraft.DeletionProposed:
 		return DeletionProposed, "is proposed for deletion; reject that to update it", regraft.Lock{}
 	}
-	move := j.move(h.latest().Lock)
+	target := c.resolveTarget(h.latest().Lock)
 	isProposed := func(revision *regraft.RevisionInfo) bool { return revision.Lifecycle == regraft.Proposed }
-	isOffTarget := func(revision *regraft.RevisionInfo) bool { return j.move(revision.Lock).reason != OnTarget }
+	isOffTarget := func(revision *regraft.RevisionInfo) bool { return c.resolveTarget(revision.Lock).reason != OnTarget }
 	switch proposed := slices.IndexFunc(h.pending, isProposed); {
-	case move.reason == OnTarget && !h.has(isOffTarget):
+	case target.reason == OnTarget && !h.anyRevision(isOffTarget):
 		// Whatever becomes of its drafts, the package is where it should be.
-		return move.reason, move.detail, move.target
+		return target.reason, target.detail, target.lock
 	case proposed >= 0:
-		return Proposed, "has the proposed revision " + h.pending[proposed].Workspace + "; approve or reject it first", move.target
+		return Proposed, "has the proposed revision " + h.pending[proposed].Workspace + "; approve or reject it first", target.lock
 	case len(h.pending) > 1:
-		return SeveralDrafts, "has the drafts " + workspaces(h.pending) + "; publish or delete all but one", move.target
-	case move.reason != "":
-		return move.reason, move.detail, move.target
+		return SeveralDrafts, "has the drafts " + workspaces(h.pending) + "; publish or delete all but one", target.lock
+	case target.reason != "":
+		return target.reason, target.detail, target.lock
 	case len(h.pending) == 1:
-		return ReusesDraft, "is updated in its draft " + h.pending[0].Workspace, move.target
+		return ReusesDraft, "is updated in its draft " + h.pending[0].Workspace, target.lock
 	}
-	return NeedsDraft, "is updated in a new draft", move.target
+	return NeedsDraft, "is updated in a new draft", target.lock
 }
 
-func (j judge) move(current regraft.Lock) *move {
-	if known, ok := j.moves[current]; ok {
+func (c eligibilityChecker) resolveTarget(current regraft.Lock) *resolvedTarget {
+	if known, ok := c.targets[current]; ok {
 		return known
 	}
-	m := &move{}
-	j.moves[current] = m
+	resolved := &resolvedTarget{}
+	c.targets[current] = resolved
 	if current.IsZero() {
-		m.reason, m.detail = NoUpstream, "has no upstream; adopt one to update it"
-		return m
+		resolved.reason, resolved.detail = NoUpstream, "has no upstream; adopt one to update it"
+		return resolved
 	}
-	switch target, err := j.resolve(current); {
+	switch target, err := c.resolve(current); {
 	case errors.Is(err, regraft.ErrNotFound):
-		m.reason, m.detail = TargetMissing, err.Error()
+		resolved.reason, resolved.detail = TargetMissing, err.Error()
 	case err != nil:
-		m.reason, m.detail = TargetUnknown, err.Error()
+		resolved.reason, resolved.detail = TargetUnknown, err.Error()
 	case sameRelease(current, target):
-		m.target, m.reason, m.detail = target, OnTarget, "is on "+target.Version+" already"
+		resolved.lock, resolved.reason, resolved.detail = target, OnTarget, "is on "+target.Version+" already"
 	default:
-		m.target = target
+		resolved.lock = target
 	}
-	return m
+	return resolved
 }
 
 // sameRelease overlooks a tag's prefix. Two tags of one commit differ, since the lock must move.

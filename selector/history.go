@@ -6,11 +6,11 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// history is what counts of one package's revisions.
+// history holds the revisions of one package that decide its eligibility.
 type history struct {
 	// published is the highest revision that is published or proposed for deletion.
 	published *regraft.RevisionInfo
-	// pending are the drafts and proposed revisions that are newer than it.
+	// pending are the drafts and proposed revisions that are newer than published.
 	pending []*regraft.RevisionInfo
 	owner   string
 }
@@ -21,8 +21,8 @@ func keyOf(revision *regraft.RevisionInfo) packageKey {
 	return packageKey{revision.Repository, revision.Package}
 }
 
-// histories groups revisions by package, in the order in which the packages first appear.
-func histories(revisions []regraft.RevisionInfo) []history {
+// groupByPackage groups revisions by package, in the order in which the packages first appear.
+func groupByPackage(revisions []regraft.RevisionInfo) []history {
 	runs := 0
 	for i := range revisions {
 		if i == 0 || keyOf(&revisions[i]) != keyOf(&revisions[i-1]) {
@@ -65,8 +65,8 @@ func (h *history) isOvertaken(pending *regraft.RevisionInfo) bool {
 	return pending.Parent > 0 && h.published != nil && pending.Parent < h.published.Number
 }
 
-// latest returns the revision that counts. Among several pending ones none does, so it is then
-// the published one, if there is one.
+// latest returns the only pending revision. With none or several, it returns the published revision if
+// there is one.
 func (h *history) latest() *regraft.RevisionInfo {
 	if len(h.pending) == 1 || h.published == nil {
 		return h.pending[0]
@@ -74,14 +74,14 @@ func (h *history) latest() *regraft.RevisionInfo {
 	return h.published
 }
 
-// has reports whether the published revision or a pending one passes the test.
-func (h *history) has(test func(*regraft.RevisionInfo) bool) bool {
+// anyRevision reports whether the published revision or a pending one passes the test.
+func (h *history) anyRevision(test func(*regraft.RevisionInfo) bool) bool {
 	return h.published != nil && test(h.published) || slices.ContainsFunc(h.pending, test)
 }
 
-// takenFrom returns a test for revisions whose upstream is the given package. It remembers its
+// downstreamMatcher returns a test for revisions whose upstream is the given package. The test caches its
 // answers, since a fleet has few upstreams and comparing URLs is slow.
-func takenFrom(upstream regraft.Ref) func(*regraft.RevisionInfo) bool {
+func downstreamMatcher(upstream regraft.Ref) func(*regraft.RevisionInfo) bool {
 	known := map[regraft.Ref]bool{}
 	return func(revision *regraft.RevisionInfo) bool {
 		same, ok := known[revision.Lock.Ref]

@@ -33,7 +33,7 @@ func Prune(releases []Release, keep KeepPolicy) Pruning {
 	query := Query{Directory: keep.Package.Directory}
 	usable := Updates(releases, query)
 	kept := keptVersions{}
-	inUse := slices.Concat(keep.Installed, keep.bases())
+	inUse := slices.Concat(keep.Installed, keep.baseVersions())
 	for i, version := range inUse {
 		if i < len(keep.Installed) {
 			kept.add(version, Installed, "is installed")
@@ -57,7 +57,7 @@ func Prune(releases []Release, keep KeepPolicy) Pruning {
 	var pruning Pruning
 	filter := newFilter(releases, query)
 	for _, release := range releases {
-		version, explanation := filter.judge(release)
+		version, explanation := filter.evaluate(release)
 		rule, isKept := kept[canonical(version)]
 		isAhead := len(usable) == 0 || version.Compare(usable[len(usable)-1]) > 0
 		switch {
@@ -72,9 +72,9 @@ func Prune(releases []Release, keep KeepPolicy) Pruning {
 	return pruning
 }
 
-// bases returns the versions that downstreams were taken from, by tag or by commit.
-func (k KeepPolicy) bases() []Version {
-	isDownstream, locks, commits := takenFrom(k.Package), map[regraft.Ref]bool{}, map[string]bool{}
+// baseVersions returns the versions that downstreams were taken from, by tag or by commit.
+func (k KeepPolicy) baseVersions() []Version {
+	isDownstream, locks, commits := downstreamMatcher(k.Package), map[regraft.Ref]bool{}, map[string]bool{}
 	var bases []Version
 	for i, revision := range k.Revisions {
 		if !isDownstream(&k.Revisions[i]) {

@@ -38,7 +38,7 @@ type Decision struct {
 	// Version is the one to run: the selected one for Install and Upgrade, and otherwise the installed one.
 	Version Version `json:"version,omitzero"`
 	Reason  Reason  `json:"reason"`
-	// Detail says the same for people, and may change.
+	// Detail is the reason in words for people, and may change.
 	Detail string `json:"detail"`
 	// PassedOver has every release but the highest that was admitted.
 	PassedOver []Explanation `json:"passedOver,omitempty"`
@@ -56,7 +56,7 @@ func Reconcile(releases []Release, query Query, policy InstallPolicy) Decision {
 		return Decision{action, selection.Version, reason, fmt.Sprintf(format, args...), selection.PassedOver}
 	}
 	wanted := !installed.IsZero() && query.Constraint.Allows(installed)
-	own := filter.explain(releases, installed)
+	own := filter.explainVersion(releases, installed)
 
 	switch order := selection.Version.Compare(installed); {
 	case len(releases) == 0:
@@ -68,12 +68,12 @@ func Reconcile(releases []Release, query Query, policy InstallPolicy) Decision {
 	case wanted && policy.Hold:
 		return stay(UpToDate, Held, "%s is held", installed)
 	case noMatch != nil:
-		for _, miss := range filter.nearest(selection.PassedOver) {
+		for _, miss := range filter.nearestMisses(selection.PassedOver) {
 			if miss.Reason == Withdrawn || miss.Reason == PlatformGate || miss.Reason == NoPath {
 				return stay(Blocked, miss.Reason, "%s", miss)
 			}
 		}
-		return stay(Waiting, Missing, "no version will do: %s", filter.summary(selection.PassedOver))
+		return stay(Waiting, Missing, "no version will do: %s", filter.summarizeMisses(selection.PassedOver))
 	case installed.IsZero():
 		return move(Install, Newest, "%s is the newest version that will do", selection.Version)
 	case order > 0:
@@ -86,10 +86,10 @@ func Reconcile(releases []Release, query Query, policy InstallPolicy) Decision {
 	return stay(Blocked, Downgrade, "%s, and %s is lower; allow the downgrade, or change the constraint", own, selection.Version)
 }
 
-// explain judges the release of the given version.
-func (f *filter) explain(releases []Release, version Version) Explanation {
+// explainVersion evaluates the release that has the given version.
+func (f *filter) explainVersion(releases []Release, version Version) Explanation {
 	for _, release := range slices.Backward(releases) {
-		if offered, explanation := f.judge(release); !offered.IsZero() && offered.Compare(version) == 0 {
+		if offered, explanation := f.evaluate(release); !offered.IsZero() && offered.Compare(version) == 0 {
 			return explanation
 		}
 	}

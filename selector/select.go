@@ -73,7 +73,7 @@ type Selection struct {
 type Explanation struct {
 	Version string `json:"version"`
 	Reason  Reason `json:"reason"`
-	// Detail says the same for people, and may change.
+	// Detail is the reason in words for people, and may change.
 	Detail string `json:"detail"`
 }
 
@@ -86,14 +86,14 @@ func Select(releases []Release, query Query) (Selection, error) {
 	filter := newFilter(releases, query)
 	selection, winner := Selection{PassedOver: make([]Explanation, len(releases))}, -1
 	for i, release := range releases {
-		version, explanation := filter.judge(release)
+		version, explanation := filter.evaluate(release)
 		selection.PassedOver[i] = explanation
 		if explanation.Reason == Superseded && version.Compare(selection.Version) >= 0 {
 			selection.Version, winner = version, i
 		}
 	}
 	if winner < 0 {
-		return selection, fmt.Errorf("version %w: %s", regraft.ErrNotFound, filter.summary(selection.PassedOver))
+		return selection, fmt.Errorf("version %w: %s", regraft.ErrNotFound, filter.summarizeMisses(selection.PassedOver))
 	}
 	selection.PassedOver = slices.Delete(selection.PassedOver, winner, winner+1)
 	return selection, nil
@@ -110,7 +110,7 @@ type filter struct {
 func newFilter(releases []Release, query Query) *filter {
 	f := &filter{Query: query, outside: "is outside " + query.Constraint.text, platforms: slices.Sorted(maps.Keys(query.Platforms))}
 	f.Directory = regraft.Ref{Directory: query.Directory}.Dir()
-	if pin, ok := parseTag(query.Constraint.text, ""); ok && pin.IsPrerelease() && f.Prereleases == nil {
+	if exact, ok := parseTag(query.Constraint.text, ""); ok && exact.IsPrerelease() && f.Prereleases == nil {
 		f.Prereleases = &Prereleases{}
 	}
 	f.revisionsCount = query.Installed.revision || !slices.ContainsFunc(releases, func(release Release) bool {
@@ -120,8 +120,8 @@ func newFilter(releases []Release, query Query) *filter {
 	return f
 }
 
-// judge returns the first rule that the release breaks, and Superseded if it breaks none.
-func (f *filter) judge(release Release) (Version, Explanation) {
+// evaluate returns the first rule that the release breaks, or Superseded if the release breaks none.
+func (f *filter) evaluate(release Release) (Version, Explanation) {
 	version, ok := parseTag(release.Version, f.Directory)
 	reason, detail := Superseded, "is not the highest that would do"
 	switch unmet := f.unmetGate(release); {
@@ -165,9 +165,9 @@ func (p *Prereleases) admit(version Version) bool {
 	return len(p.Identifiers) == 0
 }
 
-// nearest returns the few explanations that came closest to being selected: the highest of those
-// that the constraint allows, and then the highest of the others.
-func (f *filter) nearest(explanations []Explanation) []Explanation {
+// nearestMisses returns the few releases that came closest to being selected: first the highest that
+// the constraint allows, and then the highest outside the constraint.
+func (f *filter) nearestMisses(explanations []Explanation) []Explanation {
 	const few = 3
 	type miss struct {
 		Explanation
@@ -192,9 +192,9 @@ func (f *filter) nearest(explanations []Explanation) []Explanation {
 	return nearest
 }
 
-func (f *filter) summary(explanations []Explanation) string {
+func (f *filter) summarizeMisses(explanations []Explanation) string {
 	var sentences []string
-	for _, explanation := range f.nearest(explanations) {
+	for _, explanation := range f.nearestMisses(explanations) {
 		sentences = append(sentences, explanation.String())
 	}
 	if len(sentences) == 0 {

@@ -53,8 +53,8 @@ func ByLabels(selector labels.Selector) Targets { return Targets{labels: selecto
 // ByParent chooses the direct downstreams of a package, whatever version they are on.
 func ByParent(parent regraft.Ref) Targets { return Targets{parent: &parent} }
 
-// chooser applies Targets to one list of revisions.
-type chooser struct {
+// targetMatcher applies Targets to one list of revisions.
+type targetMatcher struct {
 	Targets
 	isChild func(*regraft.RevisionInfo) bool
 	// byPackage holds indexes into names, and found whether each fits any revision.
@@ -62,10 +62,10 @@ type chooser struct {
 	found     []bool
 }
 
-func newChooser(targets Targets, revisions []regraft.RevisionInfo) *chooser {
-	c := &chooser{Targets: targets, byPackage: map[packageKey][]int{}, found: make([]bool, len(targets.names))}
+func newTargetMatcher(targets Targets, revisions []regraft.RevisionInfo) *targetMatcher {
+	c := &targetMatcher{Targets: targets, byPackage: map[packageKey][]int{}, found: make([]bool, len(targets.names))}
 	if targets.parent != nil {
-		c.isChild = takenFrom(*targets.parent)
+		c.isChild = downstreamMatcher(*targets.parent)
 	}
 	for i, name := range targets.names {
 		key := packageKey{name.Repository, regraft.Ref{Directory: name.Package}.Dir()}
@@ -79,7 +79,7 @@ func newChooser(targets Targets, revisions []regraft.RevisionInfo) *chooser {
 	return c
 }
 
-func (c *chooser) namesOf(revision *regraft.RevisionInfo) []int {
+func (c *targetMatcher) namesOf(revision *regraft.RevisionInfo) []int {
 	key := packageKey{path: regraft.Ref{Directory: revision.Package}.Dir()}
 	anywhere := c.byPackage[key]
 	if key.repository = revision.Repository; key.repository == "" {
@@ -88,9 +88,9 @@ func (c *chooser) namesOf(revision *regraft.RevisionInfo) []int {
 	return append(anywhere[:len(anywhere):len(anywhere)], c.byPackage[key]...)
 }
 
-// choose reports whether the package is a target. If it is one only by the name of a revision
-// that no longer counts, it returns that name too.
-func (c *chooser) choose(h *history) (chosen bool, overtaken *Name) {
+// match reports whether the package is a target. If only the name of an outdated revision makes it
+// one, match returns that name too.
+func (c *targetMatcher) match(h *history) (chosen bool, overtaken *Name) {
 	switch {
 	case c.labels != nil:
 		set := h.latest().Labels
@@ -99,10 +99,10 @@ func (c *chooser) choose(h *history) (chosen bool, overtaken *Name) {
 		}
 		return c.labels.Matches(labels.Set(set)), nil
 	case c.isChild != nil:
-		return h.has(c.isChild), nil
+		return h.anyRevision(c.isChild), nil
 	}
 	for _, at := range c.namesOf(h.latest()) {
-		if h.has(c.names[at].fits) {
+		if h.anyRevision(c.names[at].fits) {
 			return true, nil
 		}
 		if c.found[at] {

@@ -50,8 +50,8 @@ func parseTag(tag, dir string) (Version, bool) {
 	return Version{tag: tag, semver: *parsed, revision: revision}, true
 }
 
-// isPrefixOf also takes a prefix that ends in dir, since Porch leaves the directory of its
-// Repository out of a lock's directory, but not out of the tag. Its drafts end so too, but are branches.
+// isPrefixOf also accepts a prefix that ends in dir, since Porch leaves its Repository's directory out of
+// a lock's directory, but not out of the tag. The names of Porch's drafts also end in dir, but are branches.
 func isPrefixOf(prefix, dir string) bool {
 	isDraft := strings.HasPrefix(prefix, "drafts/") || strings.HasPrefix(prefix, "proposed/")
 	return dir != "" && (strings.HasPrefix(dir+"/", prefix+"/") || strings.HasSuffix(prefix, "/"+dir) && !isDraft)

@@ -17,15 +17,15 @@ type Group struct {
 // Groups divides an inventory into groups, in order of ID. If a provider is listed twice, or does
 // not belong to exactly one core, the error is a *[Violation] with the reason [BadGroups].
 func Groups(inventory []Provider) ([]Group, error) {
-	groups, faults := divide(inventory)
+	groups, faults := splitIntoGroups(inventory)
 	if violation := faults.violation(BadGroups); violation != nil {
 		return nil, violation
 	}
 	return groups, nil
 }
 
-// divide returns the groups that are sound, and what is wrong with the other providers.
-func divide(inventory []Provider) ([]Group, faults) {
+// splitIntoGroups returns the groups that are sound, and what is wrong with the other providers.
+func splitIntoGroups(inventory []Provider) ([]Group, faults) {
 	inventory = slices.SortedStableFunc(slices.Values(inventory), inUpgradeOrder)
 	var cores []string
 	coresByWatch := map[string][]string{}
@@ -57,8 +57,8 @@ func divide(inventory []Provider) ([]Group, faults) {
 	return slices.SortedFunc(maps.Values(byCore), func(a, b Group) int { return cmp.Compare(a.ID, b.ID) }), wrong
 }
 
-// overlaps finds instances of one provider that would act on the same objects. Cores are left to divide.
-func overlaps(providers []Provider) faults {
+// findOverlaps returns the instances of one provider that would act on the same objects. Cores are left to splitIntoGroups.
+func findOverlaps(providers []Provider) faults {
 	type scope struct{ name, watches string }
 	instances, watchers := map[string]int{}, map[scope]int{}
 	for _, provider := range providers {

@@ -13,7 +13,7 @@ import (
 // A refusal is a *[Violation] with all who fail the first of these checks: [NotInGroup],
 // [UnknownVersion], [Downgrade], [NoPath], [ContractMismatch], [LeftBehind].
 func (p Planner) Pick(inventory []Provider, group string, targets map[string]string) (*Plan, error) {
-	c, chosen, err := p.choose(inventory, group)
+	c, chosen, err := p.findGroup(inventory, group)
 	if err != nil {
 		return nil, err
 	}
@@ -24,13 +24,13 @@ func (p Planner) Pick(inventory []Provider, group string, targets map[string]str
 	}
 	var plan *Plan
 	var steps []Step
-	strangers := maps.Clone(targets)
+	notInGroup := maps.Clone(targets)
 	for _, provider := range chosen.Providers {
 		id, from := provider.ID(), c.installed(provider)
-		delete(strangers, id)
+		delete(notInGroup, id)
 		to, mismatch, remedy := from, LeftBehind, "pick a version for it too"
 		if target, picked := targets[id]; picked {
-			to, mismatch, remedy = c.timelines[provider.Name].pick(id, from, target, failed), ContractMismatch, "pick another version"
+			to, mismatch, remedy = c.timelines[provider.Name].checkPick(id, from, target, failed), ContractMismatch, "pick another version"
 		}
 		if plan == nil { // the core comes first
 			plan = newPlan(chosen, to.Contract)
@@ -43,7 +43,7 @@ func (p Planner) Pick(inventory []Provider, group string, targets map[string]str
 			steps = append(steps, Step{Provider: id, From: from.Version, To: to.Version})
 		}
 	}
-	for id := range strangers {
+	for id := range notInGroup {
 		failed[NotInGroup].add(id, "is not in the group %s", chosen.ID)
 	}
 	for _, check := range checks {
@@ -58,8 +58,8 @@ func (p Planner) Pick(inventory []Provider, group string, targets map[string]str
 	return plan, nil
 }
 
-// pick returns the release that a provider ends on, and notes the check that it fails, if any.
-func (t *timeline) pick(id string, from release, target string, failed map[Reason]faults) release {
+// checkPick returns the release that a provider ends on, and notes in failed any check that the pick fails.
+func (t *timeline) checkPick(id string, from release, target string, failed map[Reason]faults) release {
 	version, err := selector.ParseVersion(target)
 	if err == nil && version.Compare(from.version) == 0 {
 		return from

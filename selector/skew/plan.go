@@ -68,7 +68,7 @@ func (p *Plan) Remaining(inventory []Provider) ([]Step, error) {
 		moved.Version = steps[0].To
 		expected[moved.ID()], steps = moved, steps[1:]
 	}
-	if violation := differences(expected, present).violation(Stale); violation != nil {
+	if violation := compareProviders(expected, present).violation(Stale); violation != nil {
 		violation.Detail += "; plan again"
 		return nil, violation
 	}
@@ -90,7 +90,7 @@ func checkChained(providers []Provider, steps []Step) error {
 	return nil
 }
 
-func differences(expected, present map[string]Provider) faults {
+func compareProviders(expected, present map[string]Provider) faults {
 	wrong := faults{}
 	for id, want := range expected {
 		switch got, isPresent := present[id]; {

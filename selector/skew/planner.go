@@ -29,7 +29,7 @@ type cluster struct {
 	groupsWith map[string][]string
 }
 
-func (p Planner) cluster(groups []Group) *cluster {
+func (p Planner) newCluster(groups []Group) *cluster {
 	c := &cluster{Planner: p, groups: groups, timelines: map[string]*timeline{}, groupsWith: map[string][]string{}}
 	for _, group := range groups {
 		for _, provider := range group.Providers {
@@ -52,9 +52,9 @@ func (c *cluster) installed(provider Provider) release {
 // Check returns every violation in an inventory, present or proposed: those of its structure, and
 // then those of each group.
 func (p Planner) Check(inventory []Provider) []*Violation {
-	groups, misplaced := divide(inventory)
-	c := p.cluster(groups)
-	violations := []*Violation{misplaced.violation(BadGroups), overlaps(inventory).violation(Overlap)}
+	groups, misplaced := splitIntoGroups(inventory)
+	c := p.newCluster(groups)
+	violations := []*Violation{misplaced.violation(BadGroups), findOverlaps(inventory).violation(Overlap)}
 	for _, group := range groups {
 		undeclared, mismatched := faults{}, faults{}
 		core := c.installed(group.Providers[0])
@@ -65,12 +65,12 @@ func (p Planner) Check(inventory []Provider) []*Violation {
 				mismatched.add(provider.ID(), "is on %s, which %s on %s does not accept", contract, group.ID, core.Contract)
 			}
 		}
-		violations = append(violations, c.unversioned(group), undeclared.violation(UnknownContract), mismatched.violation(ContractMismatch))
+		violations = append(violations, c.checkVersions(group), undeclared.violation(UnknownContract), mismatched.violation(ContractMismatch))
 	}
 	return slices.DeleteFunc(violations, func(v *Violation) bool { return v == nil })
 }
 
-func (c *cluster) unversioned(group Group) *Violation {
+func (c *cluster) checkVersions(group Group) *Violation {
 	wrong := faults{}
 	for _, provider := range group.Providers {
 		if c.installed(provider).version.IsZero() {
@@ -87,7 +87,7 @@ func (p Planner) Plans(inventory []Provider) ([]*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := p.cluster(groups)
+	c := p.newCluster(groups)
 	var plans []*Plan
 	for _, group := range groups {
 		core := group.Providers[0]
@@ -106,10 +106,10 @@ func (p Planner) Plans(inventory []Provider) ([]*Plan, error) {
 	return plans, nil
 }
 
-// Plan returns the plan that takes a whole group to a contract. The group may be left empty if
+// Plan returns the plan that moves a whole group to a contract. The group may be left empty if
 // there is only one. A refusal is a *[Violation]; if the plan is blocked, it is returned too.
 func (p Planner) Plan(inventory []Provider, group, contract string) (*Plan, error) {
-	c, chosen, err := p.choose(inventory, group)
+	c, chosen, err := p.findGroup(inventory, group)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (p Planner) Plan(inventory []Provider, group, contract string) (*Plan, erro
 	return plan, err
 }
 
-func (p Planner) choose(inventory []Provider, id string) (*cluster, Group, error) {
+func (p Planner) findGroup(inventory []Provider, id string) (*cluster, Group, error) {
 	groups, err := Groups(inventory)
 	if err != nil {
 		return nil, Group{}, err
@@ -128,7 +128,7 @@ func (p Planner) choose(inventory []Provider, id string) (*cluster, Group, error
 	var ids []string
 	for _, group := range groups {
 		if group.ID == id || id == "" && len(groups) == 1 {
-			return p.cluster(groups), group, nil
+			return p.newCluster(groups), group, nil
 		}
 		ids = append(ids, group.ID)
 	}
@@ -139,10 +139,10 @@ func (p Planner) choose(inventory []Provider, id string) (*cluster, Group, error
 func (c *cluster) plan(group Group, contract string) (*Plan, error) {
 	plan := newPlan(group, contract)
 	plan.Warnings = append(c.skippedReleases(group), c.groupWarnings(group)...)
-	if plan.Blocked = c.unversioned(group); plan.Blocked != nil {
+	if plan.Blocked = c.checkVersions(group); plan.Blocked != nil {
 		return plan, nil //nolint:nilerr // A blocked plan is an answer.
 	}
-	tracks, trackOf, blocked := c.tracks(group, contract)
+	tracks, trackOf, blocked := c.buildTracks(group, contract)
 	if plan.Blocked = blocked; blocked != nil {
 		return plan, nil //nolint:nilerr // A blocked plan is an answer.
 	}
@@ -151,7 +151,7 @@ func (c *cluster) plan(group Group, contract string) (*Plan, error) {
 		return nil, fmt.Errorf("%s: %w", group.ID, err)
 	}
 	if route == nil {
-		plan.Blocked, err = blame(c.accepts, tracks)
+		plan.Blocked, err = explainNoRoute(c.accepts, tracks)
 		return plan, err
 	}
 	for hop := 1; hop < len(route); hop++ {
@@ -168,10 +168,10 @@ func (c *cluster) plan(group Group, contract string) (*Plan, error) {
 	return plan, nil
 }
 
-// tracks finds each provider's target. The core's track is the first, and trackOf has an index
+// buildTracks finds each provider's target. The core's track is the first, and trackOf has an index
 // into tracks for each of the group's providers.
-func (c *cluster) tracks(group Group, contract string) (tracks []*track, trackOf []int, blocked *Violation) {
-	known, stranded := map[Provider]int{}, faults{}
+func (c *cluster) buildTracks(group Group, contract string) (tracks []*track, trackOf []int, blocked *Violation) {
+	known, withoutRelease := map[Provider]int{}, faults{}
 	for _, provider := range group.Providers {
 		alike := provider
 		alike.Namespace, alike.Watches = "", ""
@@ -185,11 +185,11 @@ func (c *cluster) tracks(group Group, contract string) (tracks []*track, trackOf
 		}
 		tracks[at].ids, trackOf = append(tracks[at].ids, provider.ID()), append(trackOf, at)
 		if target := tracks[at].target(); !fits(target) {
-			stranded.add(provider.ID(), "has no release for %s above %s, which is on %s",
+			withoutRelease.add(provider.ID(), "has no release for %s above %s, which is on %s",
 				cmp.Or(contract, "any contract"), target.Version, cmp.Or(target.Contract, "no declared contract"))
 		}
 	}
-	return tracks, trackOf, stranded.violation(NoRelease)
+	return tracks, trackOf, withoutRelease.violation(NoRelease)
 }
 
 // skippedReleases warns of releases that are newer than some instance, and have no contract.
@@ -216,22 +216,22 @@ func (c *cluster) skippedReleases(group Group) []Warning {
 
 func (c *cluster) groupWarnings(group Group) []Warning {
 	var warnings []Warning
-	if overlap := overlaps(group.Providers).violation(Overlap); overlap != nil {
+	if overlap := findOverlaps(group.Providers).violation(Overlap); overlap != nil {
 		warnings = append(warnings, Warning{Reason: Overlap, Detail: overlap.Detail})
 	}
-	told := map[string]bool{}
+	warned := map[string]bool{}
 	for _, provider := range group.Providers {
 		if c.installed(provider).Contract == "" {
 			detail := fmt.Sprintf("%s is on %s, whose contract nothing declares", provider.ID(), provider.Version)
 			warnings = append(warnings, Warning{Reason: UnknownContract, Name: provider.Name, Version: provider.Version, Detail: detail})
 		}
-		if ids := c.groupsWith[provider.Name]; len(ids) > 1 && !told[provider.Name] {
+		if ids := c.groupsWith[provider.Name]; len(ids) > 1 && !warned[provider.Name] {
 			others := ids[slices.IndexFunc(ids, func(id string) bool { return id != group.ID })]
 			if len(ids) > 2 {
 				others += fmt.Sprintf(" and %d more", len(ids)-2)
 			}
 			detail := fmt.Sprintf("the CRDs and webhooks of %s are shared with the group %s; keep them at the highest version in use", provider.Name, others)
-			warnings, told[provider.Name] = append(warnings, Warning{Reason: SharedCRDs, Name: provider.Name, Detail: detail}), true
+			warnings, warned[provider.Name] = append(warnings, Warning{Reason: SharedCRDs, Name: provider.Name, Detail: detail}), true
 		}
 	}
 	return warnings

@@ -12,8 +12,8 @@ import (
 // providers depend only on which contracts it passes through, and not on each other. The search
 // therefore runs backwards along the core's releases, and notes for each the ways to finish.
 
-// maxOutlooks bounds that search. Real metadata needs about one outlook for each contract.
-const maxOutlooks = 1000
+// maxViableSets bounds that search. Real metadata needs about one viableSet for each contract.
+const maxViableSets = 1000
 
 // track is the releases that alike instances of a provider may pass: the installed one, then
 // those that may be proposed, up to the target.
@@ -42,8 +42,8 @@ func (t *track) canMove(from, to int) bool {
 	return from == to || t.canStep(&t.stops[from], &t.stops[to])
 }
 
-// highest returns the highest of the wanted stops that one hop can reach, or -1.
-func (t *track) highest(from int, wanted []bool) int {
+// highestReachable returns the highest of the wanted stops that one hop can reach, or -1.
+func (t *track) highestReachable(from int, wanted []bool) int {
 	for to := len(wanted) - 1; to >= from; to-- {
 		if wanted[to] && t.canMove(from, to) {
 			return to
@@ -52,12 +52,12 @@ func (t *track) highest(from int, wanted []bool) int {
 	return -1
 }
 
-// leadingTo returns the allowed stops from which hops among allowed stops, and then one more,
+// stopsLeadingTo returns the allowed stops from which hops among allowed stops, and then one more,
 // lead to a goal.
-func (t *track) leadingTo(goals []bool, allowed func(release) bool) []bool {
+func (t *track) stopsLeadingTo(goals []bool, allowed func(release) bool) []bool {
 	leads := make([]bool, len(t.stops))
 	for from, stop := range slices.Backward(t.stops) {
-		leads[from] = allowed(stop) && (t.highest(from, goals) >= 0 || t.highest(from, leads) >= 0)
+		leads[from] = allowed(stop) && (t.highestReachable(from, goals) >= 0 || t.highestReachable(from, leads) >= 0)
 	}
 	return leads
 }
@@ -66,56 +66,56 @@ func (t *track) onlyTarget() []bool {
 	return append(make([]bool, len(t.stops)-1), true)
 }
 
-// outlook is one way to finish while the core is on some contract: for each of the other tracks,
+// viableSet is one way to finish while the core is on some contract: for each of the other tracks,
 // the stops from which it can.
-type outlook struct{ viable [][]bool }
+type viableSet struct{ viable [][]bool }
 
-type search struct {
+type routeSearch struct {
 	accepts  func(core, contract string) bool
 	others   []*track
-	distinct map[string]*outlook
-	earlier  map[outlookOn]*outlook
+	distinct map[string]*viableSet
+	earlier  map[viableSetKey]*viableSet
 }
 
-type outlookOn struct {
+type viableSetKey struct {
 	contract string
-	next     *outlook
+	next     *viableSet
 }
 
-// before returns the outlook for a core that is on a contract, and then goes on as next says.
-// It is nil if some provider could not follow.
-func (s *search) before(contract string, next *outlook) *outlook {
-	if known, ok := s.earlier[outlookOn{contract, next}]; ok {
+// viableBefore returns the viableSet for a core that is on a contract, and then goes on as next says.
+// The result is nil if some provider could not keep up with the core.
+func (s *routeSearch) viableBefore(contract string, next *viableSet) *viableSet {
+	if known, ok := s.earlier[viableSetKey{contract, next}]; ok {
 		return known
 	}
-	found := &outlook{}
+	found := &viableSet{}
 	for i, track := range s.others {
-		found.viable = append(found.viable, track.leadingTo(next.viable[i], func(r release) bool { return s.accepts(contract, r.Contract) }))
+		found.viable = append(found.viable, track.stopsLeadingTo(next.viable[i], func(r release) bool { return s.accepts(contract, r.Contract) }))
 	}
 	key := fmt.Sprint(found.viable)
 	if _, known := s.distinct[key]; !known && !slices.ContainsFunc(found.viable, func(stops []bool) bool { return !slices.Contains(stops, true) }) {
 		s.distinct[key] = found
 	}
-	s.earlier[outlookOn{contract, next}] = s.distinct[key]
+	s.earlier[viableSetKey{contract, next}] = s.distinct[key]
 	return s.distinct[key]
 }
 
-// outlooks returns the ways to finish from each of the core's stops.
-func (s *search) outlooks(core *track) ([][]*outlook, error) {
-	end := &outlook{}
+// viableSetsByCoreStop returns the ways to finish from each of the core's stops.
+func (s *routeSearch) viableSetsByCoreStop(core *track) ([][]*viableSet, error) {
+	end := &viableSet{}
 	for _, track := range s.others {
 		end.viable = append(end.viable, track.onlyTarget())
 	}
-	ways := make([][]*outlook, len(core.stops))
+	ways := make([][]*viableSet, len(core.stops))
 	for from, stop := range slices.Backward(core.stops) {
-		seen := map[*outlook]bool{nil: true}
-		add := func(way *outlook) {
+		seen := map[*viableSet]bool{nil: true}
+		add := func(way *viableSet) {
 			if !seen[way] {
 				seen[way], ways[from] = true, append(ways[from], way)
 			}
 		}
 		if from == len(core.stops)-1 {
-			add(s.before(stop.Contract, end))
+			add(s.viableBefore(stop.Contract, end))
 		}
 		for to := from + 1; to < len(core.stops); to++ {
 			if !core.canMove(from, to) {
@@ -123,14 +123,14 @@ func (s *search) outlooks(core *track) ([][]*outlook, error) {
 			}
 			for _, way := range ways[to] {
 				if core.stops[to].Contract != stop.Contract {
-					way = s.before(stop.Contract, way)
+					way = s.viableBefore(stop.Contract, way)
 				}
 				add(way)
 			}
 		}
-		if len(s.distinct) > maxOutlooks {
+		if len(s.distinct) > maxViableSets {
 			return nil, fmt.Errorf("%w: the declared paths allow over %d ways through the contracts; plan for an earlier contract first",
-				regraft.ErrTooLarge, maxOutlooks)
+				regraft.ErrTooLarge, maxViableSets)
 		}
 	}
 	return ways, nil
@@ -139,15 +139,15 @@ func (s *search) outlooks(core *track) ([][]*outlook, error) {
 // findRoute returns the stop of every track at the start and after each hop, or nil if there is
 // no route. The first track is the core's.
 func findRoute(accepts func(core, contract string) bool, tracks []*track) ([][]int, error) {
-	s := &search{accepts: accepts, others: tracks[1:], distinct: map[string]*outlook{}, earlier: map[outlookOn]*outlook{}}
-	ways, err := s.outlooks(tracks[0])
+	s := &routeSearch{accepts: accepts, others: tracks[1:], distinct: map[string]*viableSet{}, earlier: map[viableSetKey]*viableSet{}}
+	ways, err := s.viableSetsByCoreStop(tracks[0])
 	if err != nil {
 		return nil, err
 	}
 	route := [][]int{make([]int, len(tracks))}
 	for {
 		now := route[len(route)-1]
-		next := s.hop(tracks[0], ways, now)
+		next := s.nextHop(tracks[0], ways, now)
 		if next == nil {
 			return nil, nil
 		}
@@ -159,15 +159,15 @@ func findRoute(accepts func(core, contract string) bool, tracks []*track) ([][]i
 	}
 }
 
-// hop takes the core, and then each of the others, as high as leaves a way to finish.
-func (s *search) hop(core *track, ways [][]*outlook, now []int) []int {
+// nextHop moves the core, and then each other provider, as high as leaves a way to finish.
+func (s *routeSearch) nextHop(core *track, ways [][]*viableSet, now []int) []int {
 	for to := len(core.stops) - 1; to >= now[0]; to-- {
 		if !core.canMove(now[0], to) {
 			continue
 		}
 		open := slices.Clone(ways[to])
 		for i, track := range s.others {
-			open = slices.DeleteFunc(open, func(way *outlook) bool { return track.highest(now[i+1], way.viable[i]) < 0 })
+			open = slices.DeleteFunc(open, func(way *viableSet) bool { return track.highestReachable(now[i+1], way.viable[i]) < 0 })
 		}
 		if len(open) == 0 {
 			continue
@@ -176,9 +176,9 @@ func (s *search) hop(core *track, ways [][]*outlook, now []int) []int {
 		for i, track := range s.others {
 			best := -1
 			for _, way := range open {
-				best = max(best, track.highest(now[i+1], way.viable[i]))
+				best = max(best, track.highestReachable(now[i+1], way.viable[i]))
 			}
-			open = slices.DeleteFunc(open, func(way *outlook) bool { return !way.viable[i][best] })
+			open = slices.DeleteFunc(open, func(way *viableSet) bool { return !way.viable[i][best] })
 			next = append(next, best)
 		}
 		return next
@@ -186,32 +186,32 @@ func (s *search) hop(core *track, ways [][]*outlook, now []int) []int {
 	return nil
 }
 
-// blame names those who leave a group without a route: the ones that cannot reach their target
-// even alone, or else those that cannot follow the core, or else a few that cannot do so together.
-func blame(accepts func(core, contract string) bool, tracks []*track) (*Violation, error) {
-	guilty := faults{}
-	accuse := func(t *track, why string) {
+// explainNoRoute names the providers that block a group: those that cannot reach their target even alone,
+// or else those that cannot keep up with the core, or else a few that cannot keep up together.
+func explainNoRoute(accepts func(core, contract string) bool, tracks []*track) (*Violation, error) {
+	blocking := faults{}
+	addBlocking := func(t *track, why string) {
 		for _, id := range t.ids {
-			guilty.add(id, "cannot get from %s to %s %s", t.stops[0].Version, t.target().Version, why)
+			blocking.add(id, "cannot get from %s to %s %s", t.stops[0].Version, t.target().Version, why)
 		}
 	}
 	for _, track := range tracks {
-		if !track.leadingTo(track.onlyTarget(), func(release) bool { return true })[0] {
-			accuse(track, "by steps that its limit and its declared paths allow")
+		if !track.stopsLeadingTo(track.onlyTarget(), func(release) bool { return true })[0] {
+			addBlocking(track, "by steps that its limit and its declared paths allow")
 		}
 	}
-	if len(guilty) > 0 {
-		return guilty.violation(NoPath), nil
+	if len(blocking) > 0 {
+		return blocking.violation(NoPath), nil
 	}
 	for _, other := range tracks[1:] {
 		if route, err := findRoute(accepts, []*track{tracks[0], other}); err != nil {
 			return nil, err
 		} else if route == nil {
-			accuse(other, "on the contracts that the core must pass through")
+			addBlocking(other, "on the contracts that the core must pass through")
 		}
 	}
-	if len(guilty) > 0 {
-		return guilty.violation(NoPath), nil
+	if len(blocking) > 0 {
+		return blocking.violation(NoPath), nil
 	}
 	for i := len(tracks) - 1; i > 0; i-- {
 		without := slices.Concat(tracks[:i], tracks[i+1:])
@@ -220,8 +220,8 @@ func blame(accepts func(core, contract string) bool, tracks []*track) (*Violatio
 		} else if route == nil {
 			tracks = without
 		} else {
-			accuse(tracks[i], "on the same contracts as the others named")
+			addBlocking(tracks[i], "on the same contracts as the others named")
 		}
 	}
-	return guilty.violation(NoPath), nil
+	return blocking.violation(NoPath), nil
 }

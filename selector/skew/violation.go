@@ -53,7 +53,7 @@ type Violation struct {
 	Reason Reason `json:"reason"`
 	// Providers are IDs, in order.
 	Providers []string `json:"providers"`
-	// Detail says the same for people, and may change.
+	// Detail is the reason in words for people, and may change.
 	Detail string `json:"detail"`
 }
 
@@ -65,7 +65,7 @@ type Warning struct {
 	// Name is the provider's, and Version the release meant, if it is about one.
 	Name    string `json:"name,omitempty"`
 	Version string `json:"version,omitempty"`
-	// Detail says the same for people, and may change.
+	// Detail is the reason in words for people, and may change.
 	Detail string `json:"detail"`
 }
 

@@ -39,7 +39,7 @@ type instance struct {
 
 // Inventory returns the providers in Dir. It changes nothing.
 func (p Packages) Inventory(ctx context.Context) ([]skew.Provider, error) {
-	instances, err := p.find(ctx)
+	instances, err := p.findInstances(ctx)
 	return inventoryOf(instances), err
 }
 
@@ -53,7 +53,7 @@ func inventoryOf(instances []instance) []skew.Provider {
 
 // Upstreams returns where each provider in Dir comes from, as [NewPlanner] takes it.
 func (p Packages) Upstreams(ctx context.Context) (map[string]regraft.Ref, error) {
-	instances, err := p.find(ctx)
+	instances, err := p.findInstances(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,13 @@ func (p Packages) Upstreams(ctx context.Context) (map[string]regraft.Ref, error)
 	return upstreams, nil
 }
 
-// Prepare computes every update in memory. Like any load, it settles a write that was interrupted.
+// Prepare computes every update in memory. Like any load, it recovers a write that was interrupted.
 func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]PreparedStep, error) {
 	if p.Engine == nil {
 		return nil, errors.New("providers.Packages has no Engine")
 	}
 	ctx = update.Batch(ctx)
-	instances, err := p.find(ctx)
+	instances, err := p.findInstances(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]PreparedSte
 			return nil, fmt.Errorf("the provider %s is %w in %s", step.Provider, regraft.ErrNotFound, p.Dir)
 		}
 		dir := instances[at].dir
-		result, err := p.update(ctx, instances[at], contents[at], step)
+		result, err := p.computeUpdate(ctx, instances[at], contents[at], step)
 		if err != nil {
 			return nil, fmt.Errorf("%s to %s: %w", dir, step.To, err)
 		}
@@ -115,7 +115,7 @@ func (p Packages) Prepare(ctx context.Context, steps []skew.Step) ([]PreparedSte
 	return prepared, nil
 }
 
-func (p Packages) update(ctx context.Context, instance instance, content *regraft.Package, step skew.Step) (result *update.Result, err error) {
+func (p Packages) computeUpdate(ctx context.Context, instance instance, content *regraft.Package, step skew.Step) (result *update.Result, err error) {
 	var opts []update.Option
 	if p.Options != nil {
 		if opts, err = p.Options(instance.dir); err != nil {
@@ -127,7 +127,7 @@ func (p Packages) update(ctx context.Context, instance instance, content *regraf
 	return p.Engine.Update(ctx, update.Revision{Content: content}, target, nil, opts...)
 }
 
-func (p Packages) find(ctx context.Context) ([]instance, error) {
+func (p Packages) findInstances(ctx context.Context) ([]instance, error) {
 	var instances []instance
 	err := fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		dir := filepath.Join(p.Dir, name)
@@ -160,7 +160,7 @@ func (p Packages) find(ctx context.Context) ([]instance, error) {
 	return instances, nil
 }
 
-// marksPackage also knows an interrupted write, which may have moved the Kptfile aside.
+// marksPackage also recognises an interrupted write, which may have moved the Kptfile aside.
 func marksPackage(entry fs.DirEntry) bool {
 	return entry.Name() == regraft.KptfileName || strings.HasPrefix(entry.Name(), ".regraft-write")
 }

@@ -63,8 +63,8 @@ func NewPlanner(ctx context.Context, source regraft.Source, inventory []skew.Pro
 		if !known {
 			return skew.Planner{}, fmt.Errorf("the upstream of the provider %s is %w; say where its releases are", name, regraft.ErrNotFound)
 		}
-		r := reader{source: source, name: name, upstream: upstream, series: map[skew.Series]string{}, compatible: map[string][]string{}}
-		if err := r.readFrom(ctx, lowest[name]); err != nil {
+		r := releaseReader{source: source, name: name, upstream: upstream, series: map[skew.Series]string{}, compatible: map[string][]string{}}
+		if err := r.readReleases(ctx, lowest[name]); err != nil {
 			return skew.Planner{}, fmt.Errorf("the releases of %s: %w", name, err)
 		}
 		planner.Metadata[name] = r.metadata
@@ -75,8 +75,8 @@ func NewPlanner(ctx context.Context, source regraft.Source, inventory []skew.Pro
 	return planner, nil
 }
 
-// reader goes through one provider's releases from the newest down, so the first word on anything counts.
-type reader struct {
+// releaseReader reads one provider's releases from the newest down, so the newest declaration counts.
+type releaseReader struct {
 	source   regraft.Source
 	name     string
 	upstream regraft.Ref
@@ -90,7 +90,7 @@ type reader struct {
 	usesKptfile bool
 }
 
-func (r *reader) readFrom(ctx context.Context, lowest selector.Version) error {
+func (r *releaseReader) readReleases(ctx context.Context, lowest selector.Version) error {
 	tags, err := r.source.Versions(ctx, r.upstream)
 	if err != nil {
 		return err
@@ -103,9 +103,9 @@ func (r *reader) readFrom(ctx context.Context, lowest selector.Version) error {
 		}
 		release := skew.Release{Release: selector.Release{Version: path.Base(version.String())}}
 		series := skew.Series{Major: version.Major(), Minor: version.Minor()}
-		// A later metadata.yaml speaks for earlier series. For one that it forgot, their own does.
+		// A later metadata.yaml covers earlier series. A series that it omits is read from its own release.
 		if r.series[series] == "" || r.usesKptfile {
-			if err := r.read(ctx, version, &release); err != nil {
+			if err := r.readRelease(ctx, version, &release); err != nil {
 				return err
 			}
 		}
@@ -124,8 +124,8 @@ func (r *reader) readFrom(ctx context.Context, lowest selector.Version) error {
 	return nil
 }
 
-// read fails only if the source does. A fault of the one release leaves it without a contract.
-func (r *reader) read(ctx context.Context, version selector.Version, release *skew.Release) error {
+// readRelease fails only if the source fails. A malformed release is left without a contract.
+func (r *releaseReader) readRelease(ctx context.Context, version selector.Version, release *skew.Release) error {
 	ref := r.upstream
 	ref.Version = version.String()
 	var pkg *regraft.Package
@@ -150,7 +150,7 @@ func (r *reader) read(ctx context.Context, version selector.Version, release *sk
 	return nil
 }
 
-func (r *reader) readAnnotations(kptfile *regraft.Kptfile, release *skew.Release) {
+func (r *releaseReader) readAnnotations(kptfile *regraft.Kptfile, release *skew.Release) {
 	annotations := kptfile.Annotations
 	previous, badPrevious := selector.ParseConstraint(annotations[previousAnnotation])
 	withdrawn, badWithdrawn := selector.ParseConstraint(annotations[withdrawnAnnotation])

@@ -1,6 +1,6 @@
 // Package providers carries out the plans of package skew.
 //
-// [NewPlanner] reads the providers' releases from their upstreams, and [Run] takes a plan through
+// [NewPlanner] reads the providers' releases from their upstreams, and [Run] executes a plan with
 // an [Upgrader], such as [Packages] for providers that are kept as customised packages.
 package providers
 
