@@ -45,6 +45,11 @@ func newDocument(pkg *Package, filePath string, index int, doc *yamldoc.Doc) *Re
 	return r
 }
 
+// NewResource returns a resource that is not in the package's content, such as one that a function returned.
+func (p *Package) NewResource(filePath string, value *yamldoc.Node) *Resource {
+	return newDocument(p, filePath, 0, yamldoc.NewDoc(value))
+}
+
 func (r *Resource) readValue(written *yamldoc.Node) {
 	name, isNamed := krm.ID(written)
 	r.Name = name
@@ -59,10 +64,10 @@ func (r *Resource) readValue(written *yamldoc.Node) {
 // Items returns the items of a List, such as a v1 List or a RoleList, and nil for any other document.
 func (r *Resource) Items() []*Resource {
 	r.itemsOnce.Do(func() {
-		entries := r.value.Get("items").Items()
-		if r.List != nil || !strings.HasSuffix(r.value.Text("kind"), "List") || !slices.ContainsFunc(entries, isResource) {
+		if r.List != nil || !IsList(r.value) {
 			return
 		}
+		entries := r.value.Get("items").Items()
 		for i, id := range listkeys.Identify(entries, nil) {
 			item := &Resource{Package: r.Package, Path: r.Path, Index: r.Index, List: r, ItemIndex: i, Doc: r.Doc, Bare: r.Bare}
 			item.itemLabel = id.Label(i)
@@ -71,6 +76,11 @@ func (r *Resource) Items() []*Resource {
 		}
 	})
 	return r.items
+}
+
+// IsList reports whether a value holds resources as its items, as a v1 List or a RoleList does.
+func IsList(value *yamldoc.Node) bool {
+	return strings.HasSuffix(value.Text("kind"), "List") && slices.ContainsFunc(value.Get("items").Items(), isResource)
 }
 
 func isResource(item *yamldoc.Entry) bool {

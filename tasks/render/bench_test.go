@@ -52,7 +52,7 @@ func BenchmarkRender(b *testing.B) {
 			for i := range layout.resources {
 				files[fmt.Sprintf("app-%d.yaml", i/layout.perFile)] += fmt.Sprintf(benchmarkResource, i)
 			}
-			renderer, req := render.New(), regraft.RenderRequest{Package: must(regraft.FromMap(files))}
+			renderer, req := render.New(), regraft.RenderRequest{Package: must(regraft.FromMap(files)), Trace: true}
 			var parsing time.Duration
 			b.ReportAllocs()
 			for b.Loop() {

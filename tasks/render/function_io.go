@@ -12,6 +12,9 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/builtin"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
@@ -80,6 +83,7 @@ func (w *workspace) applyOutput(s *step, in *functionInput, call *builtin.Call) 
 	if err != nil {
 		return err
 	}
+	w.matchResources(in.resources, output)
 	gone := make(map[*resource]bool, len(in.resources))
 	for _, r := range in.resources {
 		gone[r] = true
@@ -99,16 +103,13 @@ func (w *workspace) applyOutput(s *step, in *functionInput, call *builtin.Call) 
 				return fmt.Errorf("it puts %s in %w", tree.Identify(item.node), err)
 			}
 		}
-		before := r.node
-		r.node = withoutStepAnnotations(item.node, before)
-		if before != nil {
-			r.node = tree.RestoreUnchanged(before, r.node)
+		if err := trace.setValue(r, withoutStepAnnotations(item.node, r.node)); err != nil {
+			return err
 		}
-		trace.traceResource(r, before, r.node)
 	}
 	for _, r := range in.resources {
-		if gone[r] {
-			trace.traceResource(r, r.node, nil)
+		if gone[r] && w.tracing {
+			w.writes = append(w.writes, pendingWrite{resource: r, step: s.name()})
 		}
 	}
 	w.resources = slices.DeleteFunc(w.resources, func(r *resource) bool { return gone[r] })
@@ -145,7 +146,6 @@ func (in *functionInput) readOutput(items []*yaml.RNode, runningDir string) ([]o
 			return nil, fmt.Errorf("it puts %s %w", tree.Identify(node), err)
 		}
 	}
-	in.matchResources(output)
 	return output, nil
 }
 
@@ -180,44 +180,48 @@ func (item *outputItem) readFileAnnotations(annotations *yaml.Node, runningDir s
 	return nil
 }
 
-// matchResources lets each resource be continued by one item at most. An item with the resource's
-// file and name comes first, even if it was generated afresh; a copy under another name is new.
-func (in *functionInput) matchResources(output []outputItem) {
-	type place struct {
-		dir, path string
-		id        regraft.ResourceID
-	}
-	taken := make(map[*resource]bool, len(output))
-	settled := make([]bool, len(output))
-	free := map[place]*resource{}
-	take := func(candidate func(outputItem) *resource) {
-		for i, item := range output {
-			if settled[i] {
-				continue
-			}
-			if r := candidate(item); r != nil && !taken[r] {
-				output[i].from, taken[r], settled[i] = r, true, true
-			}
+// matchResources leaves each input resource with one output item at most. Of the items that carry a
+// resource's id, one with the resource's name comes first, and the others are new. An item without an
+// id, as a generator returns, is matched by the model.
+func (w *workspace) matchResources(inputs []*resource, output []outputItem) {
+	claims := make(map[*resource]*outputItem, len(output))
+	for i, item := range output {
+		if rival := claims[item.from]; item.from != nil && (rival == nil || item.hasInputName() && !rival.hasInputName()) {
+			claims[item.from] = &output[i]
 		}
 	}
-	take(func(item outputItem) *resource {
-		if item.from != nil && tree.Identify(item.from.node) == tree.Identify(item.node) {
-			return item.from
-		}
-		return nil
-	})
-	take(func(item outputItem) *resource { return item.from })
-	for _, r := range in.resources {
-		if !taken[r] {
-			free[place{r.dir, r.path, tree.Identify(r.node)}] = r
+	var olds []*model.Resource
+	unclaimed := map[*model.Resource]*resource{}
+	for _, r := range inputs {
+		if claims[r] == nil {
+			old := w.unmarkedResource(r.file(), r.node)
+			olds, unclaimed[old] = append(olds, old), r
 		}
 	}
-	take(func(item outputItem) *resource { return free[place{item.dir, item.path, tree.Identify(item.node)}] })
-	for i := range output {
-		if !settled[i] {
-			output[i].from = nil
+	var news []*model.Resource
+	generated := map[*model.Resource]*outputItem{}
+	for i, item := range output {
+		if claims[item.from] != &output[i] {
+			found := w.unmarkedResource(path.Join(item.dir, item.path), item.node)
+			news, generated[found] = append(news, found), &output[i]
 		}
 	}
+	matcher := model.NewMatcher(len(olds))
+	matcher.InPlace(olds, news)
+	for found, item := range generated {
+		item.from = unclaimed[matcher.Partner[found]]
+	}
+}
+
+func (item outputItem) hasInputName() bool {
+	return tree.Identify(item.node) == tree.Identify(item.from.node)
+}
+
+// unmarkedResource drops the tracking marks, which a generator leaves out or copies from its own input.
+func (w *workspace) unmarkedResource(file string, node *yaml.Node) *model.Resource {
+	value, _ := yamldoc.FromYAML(node) // writing the resource reports the error
+	bare, _ := krm.TakeMarks(cmp.Or(value, yamldoc.NewMapping()))
+	return w.model.NewResource(file, bare)
 }
 
 // withoutStepAnnotations removes the annotations that newFunctionInput added. before is nil for a new resource.

@@ -12,6 +12,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/krmignore"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
@@ -20,6 +21,7 @@ import (
 // workspace holds the resources of a package while the steps run.
 type workspace struct {
 	pkg   *regraft.Package
+	model *model.Package
 	files map[string]*sourceFile
 	// resources lists each package's own resources before those of its subpackages.
 	resources []*resource
@@ -48,6 +50,8 @@ type resource struct {
 	hidden bool
 	// node is the present value. Steps replace the node and never modify it, so node == original means unchanged.
 	node *yaml.Node
+	// imported caches the result of value.
+	imported *yamldoc.Node
 
 	// The remaining fields say what was read, and are zero for a generated resource.
 	original *yaml.Node
@@ -62,17 +66,25 @@ func (r *resource) location() regraft.Location {
 	return regraft.Location{File: r.file(), Resource: tree.Identify(r.node)}
 }
 
+// value returns the present value as the model reads it.
+func (r *resource) value() (_ *yamldoc.Node, err error) {
+	switch {
+	case r.imported != nil:
+	case r.node == r.original && !hasAliases(r.stored):
+		r.imported = r.stored
+	default:
+		r.imported, err = yamldoc.FromYAML(r.node)
+	}
+	return r.imported, err
+}
+
 func isResource(node *yaml.Node) bool {
 	return tree.Text(node, "apiVersion") != "" && tree.Text(node, "kind") != "" &&
 		tree.Text(node, "metadata", "name")+tree.Text(node, "metadata", "generateName") != ""
 }
 
-func isList(root *yamldoc.Node) bool {
-	return strings.HasSuffix(root.Text("kind"), "List") && root.Text("metadata", "name") == "" && root.Get("items").Is(yamldoc.Sequence)
-}
-
 func readWorkspace(pkg *regraft.Package, withHidden bool) (*workspace, error) {
-	w := &workspace{pkg: pkg, files: map[string]*sourceFile{}}
+	w := &workspace{pkg: pkg, model: model.Read(pkg), files: map[string]*sourceFile{}}
 	isHidden := krmignore.Hidden(pkg)
 	for name, file := range pkg.All() {
 		if !krm.IsStructured(name) {
@@ -130,7 +142,7 @@ func isTemplate(text string) bool {
 
 // candidates returns what may be a resource in a document.
 func candidates(root *yamldoc.Node) []*yamldoc.Node {
-	if !isList(root) {
+	if !model.IsList(root) {
 		return []*yamldoc.Node{root}
 	}
 	var items []*yamldoc.Node

@@ -150,6 +150,44 @@ func TestWritesNameStepAndInput(t *testing.T) {
 	}
 }
 
+func TestWritesNameListItemsAsTheMergeDoes(t *testing.T) {
+	const list = `apiVersion: v1
+kind: List
+items:
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: web}
+  spec:
+    containers:
+    - name: app
+      args:
+      - --quiet
+      - --level=info # kpt-set: --level=${level}
+      ports:
+      - containerPort: 80
+        hostPort: 1 # kpt-set: ${port}
+      env:
+      - name: OLD # kpt-set: ${variable}
+`
+	pkg := must(regraft.FromMap(map[string]string{"Kptfile": kptfileHead, "sub/app.yaml": list, "sub/Kptfile": withMutators(
+		"- {name: inputs, image: apply-setters, configMap: {level: debug, port: '2', variable: NEW}}")}))
+	res := must(render.New().Render(t.Context(), regraft.RenderRequest{Package: pkg, Trace: true}))
+	var got []string
+	for _, write := range res.Writes {
+		got = append(got, fmt.Sprintf("%s by %s from %s", write.Location, write.Step, write.Input))
+	}
+	const at = "sub/app.yaml: Pod web: spec.containers[name=app]."
+	want := []string{
+		at + "args[--level] by inputs from level",
+		at + "ports[containerPort=80,protocol=TCP].hostPort by inputs from port",
+		at + "env[name=NEW].name by inputs from variable",
+		at + "env[name=OLD] by inputs from variable",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("writes (-want +got):\n%s", diff)
+	}
+}
+
 func TestOneRendererServesManyAtOnce(t *testing.T) {
 	renderer := render.New()
 	var group sync.WaitGroup

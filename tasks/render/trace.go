@@ -1,13 +1,14 @@
 package render
 
 import (
-	"slices"
-	"strconv"
-	"strings"
+	"cmp"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/tasks/render/internal/builtin"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
@@ -29,102 +30,121 @@ func (w *workspace) locatedWrites() []regraft.Write {
 	return writes
 }
 
-// tracer records what one step changed.
+// tracer records what one step changed in one resource. It walks the values as the model reads them,
+// so that paths name list items as a merge does, and the function's own nodes beside them, for inputOf.
 type tracer struct {
 	*workspace
-	step    string
-	inputOf func(key, value *yaml.Node) string
-	current *resource
+	step     string
+	inputOf  func(key, value *yaml.Node) string
+	resource *resource
+	schema   *model.Resource
 }
 
-// traceResource records the changes to r. before is nil for a new resource, and after for a deleted one.
-func (t tracer) traceResource(r *resource, before, after *yaml.Node) {
-	if t.current = r; !t.tracing {
-		return
+// setValue gives r the value that the step returned, and records what changed if the render is traced.
+func (t tracer) setValue(r *resource, node *yaml.Node) error {
+	old := *r
+	if old.node != nil {
+		node = tree.RestoreUnchanged(old.node, node)
 	}
-	if before == nil || after == nil {
-		t.record("", nil, nil)
-		return
+	if node == old.node {
+		return nil
 	}
-	t.compare("", nil, before, after)
+	r.node, r.imported, t.resource = node, nil, r
+	if !t.tracing {
+		return nil
+	}
+	if old.node == nil {
+		t.record(nil, &yaml.Node{}, node)
+		return nil
+	}
+	before, errBefore := old.value()
+	after, errAfter := r.value()
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return err
+	}
+	t.schema = &model.Resource{Package: t.model, Path: r.file()}
+	t.compare(nil, before, after, nil, node)
+	return nil
 }
 
-func (t tracer) record(path regraft.FieldPath, key, value *yaml.Node) {
-	input := ""
-	if t.inputOf != nil && key != nil && value != nil {
-		input = t.inputOf(key, value)
+// record adds a write of node, which is nil for a deletion. key is that of the nearest mapping.
+func (t tracer) record(at *model.Place, key, node *yaml.Node) {
+	t.writes = append(t.writes, pendingWrite{t.resource, at.Path(), t.step, t.findInput(key, node)})
+}
+
+// findInput returns the input that decided node, or else the first that decided a part of node.
+func (t tracer) findInput(key, node *yaml.Node) string {
+	if t.inputOf == nil || node == nil {
+		return ""
 	}
-	t.writes = append(t.writes, pendingWrite{t.current, path, t.step, input})
+	input := t.inputOf(key, node)
+	for i := 0; input == "" && i < len(node.Content); i++ {
+		if node.Kind == yaml.MappingNode {
+			key, i = node.Content[i], i+1
+		}
+		input = t.findInput(key, node.Content[i])
+	}
+	return input
 }
 
 // compare records the smallest fields that differ. A new mapping counts as its fields, since
 // another step or an edit may own others beside them.
-func (t tracer) compare(path regraft.FieldPath, key, before, after *yaml.Node) {
-	if after.Kind == yaml.MappingNode && len(after.Content) > 0 && (before == nil || tree.IsNull(before)) {
-		before = tree.Mapping()
-	}
-	switch {
-	case before == after:
-	case before == nil || before.Kind != after.Kind:
-		t.record(path, key, after)
-	case after.Kind == yaml.MappingNode:
-		t.compareFields(path, before, after)
-	case after.Kind == yaml.SequenceNode:
-		t.compareItems(path, key, before, after)
-	case !tree.SameValue(before, after):
-		t.record(path, key, after)
+func (t tracer) compare(at *model.Place, before, after *yamldoc.Node, key, node *yaml.Node) {
+	switch isNew := before == nil || before.IsEmpty(); {
+	case before.Equal(after):
+	case len(after.Fields()) > 0 && isNew, before.Is(yamldoc.Mapping) && after.Is(yamldoc.Mapping):
+		t.compareFields(at, before, after, node)
+	case before.Is(yamldoc.Sequence) && after.Is(yamldoc.Sequence) && !isFilledBySetter(key, node):
+		t.compareItems(at, before, after, key, node)
+	default:
+		t.record(at, key, node)
 	}
 }
 
-func (t tracer) compareFields(path regraft.FieldPath, before, after *yaml.Node) {
-	kept := make([]bool, len(before.Content))
-	for i, at := range tree.PairKeys(before, after) {
-		var old *yaml.Node
-		if at >= 0 {
-			old, kept[at] = before.Content[at+1], true
+func (t tracer) compareFields(at *model.Place, before, after *yamldoc.Node, node *yaml.Node) {
+	oldFields, newFields := model.IndexFields(before.Fields()), model.IndexFields(after.Entries)
+	for i, field := range after.Entries {
+		var old *yamldoc.Node
+		if j := oldFields.Of(field.Key); j >= 0 {
+			old = before.Entries[j].Value
 		}
-		if key, value := after.Content[i], after.Content[i+1]; old != value {
-			t.compare(path.Key(key.Value), key, old, value)
+		if !old.Equal(field.Value) {
+			t.compare(at.Field(field.Key, after, before), old, field.Value, node.Content[2*i], node.Content[2*i+1])
 		}
 	}
-	for at := 0; at < len(kept); at += 2 {
-		if !kept[at] {
-			t.record(path.Key(before.Content[at].Value), nil, nil)
+	for _, field := range before.Fields() {
+		if newFields.Of(field.Key) < 0 {
+			t.record(at.Field(field.Key), nil, nil)
 		}
 	}
 }
 
-// compareItems takes a list as one field if a setter fills it, or its items cannot be told apart.
-func (t tracer) compareItems(path regraft.FieldPath, key, before, after *yaml.Node) {
-	pairs := tree.PairElements(before, after)
-	if tree.SameValue(before, after) {
-		return
-	}
-	inPlace := len(before.Content) == len(after.Content) && slices.IsSorted(pairs) && !slices.Contains(pairs, -1)
-	named := !slices.ContainsFunc(slices.Concat(before.Content, after.Content), func(item *yaml.Node) bool { return tree.Text(item, "name") == "" })
-	if !inPlace && !named || strings.HasPrefix(key.LineComment, "# kpt-set: ") {
-		t.record(path, key, after)
-		return
-	}
-	kept := make([]bool, len(before.Content))
-	for i, at := range pairs {
-		if at < 0 {
-			t.record(path.Item(itemName(after.Content[i], i)), key, after.Content[i])
-			continue
+func (t tracer) compareItems(at *model.Place, before, after *yamldoc.Node, key, node *yaml.Node) {
+	alignment, first := model.AlignItems(t.schema, at, before, after), len(t.writes)
+	sources := tree.ItemSources(alignment)
+	for j, i := range sources {
+		item := at.Item(alignment.NewLabel(j), after, before)
+		if i < 0 {
+			t.record(item, key, node.Content[j])
+		} else {
+			t.compare(item, before.Entries[i].Value, after.Entries[j].Value, key, node.Content[j])
 		}
-		kept[at] = true
-		t.compare(path.Item(itemName(after.Content[i], i)), key, before.Content[at], after.Content[i])
 	}
-	for at, item := range before.Content {
-		if !kept[at] {
-			t.record(path.Item(itemName(item, at)), nil, nil)
+	for i, partner := range alignment.Partner {
+		switch item := at.Item(alignment.OldLabel(i)); {
+		case partner >= 0:
+		case i < len(sources) && sources[i] == i:
+			t.record(item, key, node.Content[i]) // whatever renamed the item took the old name away
+		default:
+			t.record(item, nil, nil)
 		}
+	}
+	if len(t.writes) == first {
+		t.record(at, key, node) // only the order changed
 	}
 }
 
-func itemName(item *yaml.Node, index int) string {
-	if name := tree.Text(item, "name"); name != "" {
-		return "name=" + name
-	}
-	return strconv.Itoa(index)
+// isFilledBySetter reports whether one setter gives a whole list, which then counts as one field.
+func isFilledBySetter(key, list *yaml.Node) bool {
+	return builtin.HasSetterComment(key) || builtin.HasSetterComment(list)
 }

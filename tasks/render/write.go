@@ -119,7 +119,7 @@ func replaceResources(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node)
 	if replacement, ok := edits[node]; ok {
 		return replacement
 	}
-	if !isList(node) {
+	if !model.IsList(node) {
 		return node
 	}
 	items := node.Get("items")
@@ -140,12 +140,12 @@ func (r *resource) splicedValue() (*yamldoc.Node, error) {
 	if r.node == r.original {
 		return r.stored, nil
 	}
-	node := r.node
+	want, err := r.value()
 	if r.stored != nil && hasAliases(r.stored) {
-		node = yaml.CopyYNode(node)
+		node := yaml.CopyYNode(r.node)
 		restoreAliases(r.stored, node)
+		want, err = yamldoc.FromYAML(node)
 	}
-	want, err := yamldoc.FromYAML(node)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.location().Resource, err)
 	}

@@ -44,12 +44,13 @@ func applySetters(ctx context.Context, call *Call) error {
 	return err
 }
 
-func hasSetterComment(node *yaml.Node) bool {
+// HasSetterComment reports whether a node's line comment names setters.
+func HasSetterComment(node *yaml.Node) bool {
 	return strings.HasPrefix(node.LineComment, applysetters.SetterCommentIdentifier)
 }
 
 func containsSetter(node *yaml.Node) bool {
-	return hasSetterComment(node) || slices.ContainsFunc(node.Content, containsSetter)
+	return HasSetterComment(node) || slices.ContainsFunc(node.Content, containsSetter)
 }
 
 func (s *setters) walk(node *yaml.Node) error {
@@ -69,7 +70,7 @@ func (s *setters) walk(node *yaml.Node) error {
 }
 
 func (s *setters) setScalar(node *yaml.Node) error {
-	if !hasSetterComment(node) || len(s.givenNames(node.LineComment)) == 0 {
+	if !HasSetterComment(node) || len(s.givenNames(node.LineComment)) == 0 {
 		return nil
 	}
 	field := [2]string{node.LineComment, node.Value}
@@ -98,7 +99,7 @@ func (s *setters) setList(key, list *yaml.Node) error {
 	if list.Style == yaml.FlowStyle {
 		marked = list
 	}
-	if list.Kind != yaml.SequenceNode || !hasSetterComment(marked) {
+	if list.Kind != yaml.SequenceNode || !HasSetterComment(marked) {
 		return nil
 	}
 	comment, names := marked.LineComment, s.givenNames(marked.LineComment)

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/yamldoc"
 )
 
 // SameValue reports whether two nodes mean the same, whatever their spelling and order of keys.
@@ -24,7 +27,7 @@ func sameNode(before, after *yaml.Node, comments bool) bool {
 	}
 	switch before.Kind {
 	case yaml.MappingNode:
-		for i, at := range PairKeys(before, after) {
+		for i, at := range pairKeys(before, after) {
 			if at < 0 || comments && !keepsComment(before.Content[at], after.Content[i]) ||
 				!sameNode(before.Content[at+1], after.Content[i+1], comments) {
 				return false
@@ -80,8 +83,8 @@ func number(node *yaml.Node) *big.Float {
 	return nil
 }
 
-// PairKeys yields the place of each key in after's content, with the place of that key in before's, or -1.
-func PairKeys(before, after *yaml.Node) iter.Seq2[int, int] {
+// pairKeys yields the place of each key in after's content, with the place of that key in before's, or -1.
+func pairKeys(before, after *yaml.Node) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		var places map[string]int
 		for i := 0; i+1 < len(after.Content); i += 2 {
@@ -102,46 +105,29 @@ func PairKeys(before, after *yaml.Node) iter.Seq2[int, int] {
 	}
 }
 
-// PairElements returns, for each element of after, the index of the element of before that it
-// continues, or -1. That is one with the same name or else the same value, or, in a list that kept
-// its length, the one in its place.
-func PairElements(before, after *yaml.Node) []int {
-	waiting := make(map[string][]int, len(before.Content))
-	for i, element := range before.Content {
-		key := elementKey(element)
-		waiting[key] = append(waiting[key], i)
+// alignItems returns, for each item of after, the index of the item of before that it is a new version of, or -1.
+func alignItems(before, after *yaml.Node) []int {
+	if len(before.Content) == 1 && len(after.Content) == 1 {
+		return []int{0}
 	}
-	pairs, taken := make([]int, len(after.Content)), make([]bool, len(before.Content))
-	for i, element := range after.Content {
-		pairs[i] = -1
-		if key := elementKey(element); len(waiting[key]) > 0 {
-			pairs[i], waiting[key] = waiting[key][0], waiting[key][1:]
-			taken[pairs[i]] = true
-		}
+	old, errOld := yamldoc.FromYAML(before)
+	next, errNext := yamldoc.FromYAML(after)
+	if errOld != nil || errNext != nil {
+		return nil // writing the resource reports the error
 	}
-	for i, at := range pairs {
-		if at < 0 && len(pairs) == len(taken) && !taken[i] {
-			pairs[i] = i
-		}
-	}
-	return pairs
+	return ItemSources(model.AlignItems(nil, nil, old, next))
 }
 
-func elementKey(node *yaml.Node) string {
-	if name := Text(node, "name"); name != "" {
-		return "name=" + name
-	}
-	var scalars []string
-	var collect func(*yaml.Node)
-	collect = func(node *yaml.Node) {
-		scalars = append(scalars, node.Value)
-		for _, child := range node.Content {
-			collect(child)
+// ItemSources is [model.Alignment.Source], but in a list that kept its length, an unmatched item is the
+// one that stood at its index: a function may change the very name or key that identifies an item.
+func ItemSources(alignment *model.Alignment) []int {
+	sources := slices.Clone(alignment.Source)
+	for i, source := range sources {
+		if source < 0 && len(sources) == len(alignment.Partner) && alignment.Partner[i] < 0 {
+			sources[i] = i
 		}
 	}
-	collect(node)
-	slices.Sort(scalars)
-	return strings.Join(scalars, "\x00")
+	return sources
 }
 
 // RestoreUnchanged gives after, which a function made of before, the line comments that it lost, since a
@@ -156,7 +142,7 @@ func RestoreUnchanged(before, after *yaml.Node) *yaml.Node {
 	}
 	switch after.Kind {
 	case yaml.MappingNode:
-		for i, at := range PairKeys(before, after) {
+		for i, at := range pairKeys(before, after) {
 			if at < 0 {
 				continue
 			}
@@ -172,7 +158,7 @@ func RestoreUnchanged(before, after *yaml.Node) *yaml.Node {
 			}
 		}
 	case yaml.SequenceNode:
-		for i, at := range PairElements(before, after) {
+		for i, at := range alignItems(before, after) {
 			if at >= 0 {
 				after.Content[i] = RestoreUnchanged(before.Content[at], after.Content[i])
 			}
