@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/redact"
-	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
@@ -36,28 +37,30 @@ func (r *run) findManualEdit(ctx context.Context, record *update.UpgradeRecord, 
 	return place, err
 }
 
-// compareWithWritten returns the first foreign edit, and the conflicts whose places were edited.
-func (r *run) compareWithWritten(ctx context.Context, origin, now update.Revision, decisions map[string]regraft.Side) (place string, settled []string, err error) {
+// compareWithWritten returns the first manual edit, and the conflicts whose places were edited.
+func (r *run) compareWithWritten(
+	ctx context.Context, origin, now update.Revision, decisions map[string]regraft.Side,
+) (place string, settled []string, err error) {
 	written, err := r.computeUpdate(ctx, origin, decisions)
 	if err != nil {
 		return "", nil, err
 	}
-	explained := map[string]bool{regraft.KptfileName: true}
-	for _, change := range merge.Diff(written.Package, now.Content) {
-		explained[change.File] = true
+	// Settling a conflict changes the Kptfile's records.
+	expected, err := krm.WithRecordsOf(written.Package, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	found, err := krm.WithRecordsOf(now.Content, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	isAltered := !r.capabilities.ExactBytes
+	for _, change := range diff.Changes(expected, found, diff.Options{IgnoreLayout: isAltered, IgnoreMarks: isAltered}) {
 		if at := slices.IndexFunc(written.Conflicts, func(c regraft.Conflict) bool { return settles(change, c) }); at >= 0 {
 			settled = append(settled, written.Conflicts[at].ID)
-		} else if place == "" && !r.isBookkeeping(change) {
+		} else if place == "" && !r.setsCondition(change) {
 			change.Line = 0
 			place = change.Location.String()
-		}
-	}
-	if place == "" && r.capabilities.ExactBytes {
-		// A comment is an edit too.
-		for path, file := range now.Content.All() {
-			if was, _ := written.Package.File(path); was != file && !explained[path] {
-				return path, settled, nil
-			}
 		}
 	}
 	return place, settled, nil
@@ -78,28 +81,12 @@ func settles(change regraft.Change, conflict regraft.Conflict) bool {
 		change.Line >= conflict.Line && change.Line <= conflict.Line+strings.Count(conflict.Local.Text, "\n")+1
 }
 
-// isBookkeeping reports whether a change is to what tools keep in a Kptfile.
-func (r *run) isBookkeeping(change regraft.Change) bool {
-	if change.File != regraft.KptfileName {
-		return false
-	}
-	within := func(field regraft.FieldPath) bool { return field.Contains(change.Path) }
-	if within("metadata.annotations") {
-		return isOnly(change, "regraft/conflict-", "regraft/always-")
-	}
-	// A store that renders marks a draft with gates of its own.
-	return within("status") || !r.capabilities.ExactBytes && (within("info.readinessGates") || change.Path == "info")
-}
-
-// isOnly reports whether a change to annotations concerns none but those with the given prefixes.
-func isOnly(change regraft.Change, prefixes ...string) bool {
-	names := []string{string(change.Path)}
-	if change.Path == "metadata.annotations" {
-		names = strings.Split(strings.TrimSpace(change.Base.Text+"\n"+change.Upstream.Text), "\n")
-	}
-	return !slices.ContainsFunc(names, func(name string) bool {
-		return name != "" && name != "{}" && !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.Contains(name, prefix) })
-	})
+// setsCondition reports whether a change is to the Kptfile's status, or to the readiness gates with
+// which a store that renders marks a draft.
+func (r *run) setsCondition(change regraft.Change) bool {
+	isGate := regraft.FieldPath("info.readinessGates").Contains(change.Path) || change.Path == "info"
+	return change.File == regraft.KptfileName &&
+		(regraft.FieldPath("status").Contains(change.Path) || isGate && !r.capabilities.ExactBytes)
 }
 
 // maxKeptEdits keeps a record well within what Kubernetes allows an object's annotations.

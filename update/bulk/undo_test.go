@@ -113,3 +113,26 @@ func TestUndoThatWasInterrupted(t *testing.T) {
 	w.wantNoDraft("a")
 	w.wantText(w.published("a"), "web:2.0")
 }
+
+func TestUndoLeavesADraftWithAnyKindOfEdit(t *testing.T) {
+	edits := map[string]edit{
+		"inventory":       {"Kptfile", "upstream:", "inventory: {name: inv, namespace: shop}\nupstream:"},
+		"strategy":        {"Kptfile", "upstream:\n", "upstream:\n  updateStrategy: fast-forward\n"},
+		"kptfile-comment": {"Kptfile", "upstream:", "# Ask before you move this.\nupstream:"},
+		"comment":         {"web.yaml", "replicas: 1", "replicas: 1 # enough"},
+		"mark":            {"web.yaml", "metadata:", "metadata: # kpt-merge: other/web\n#"},
+		"new-file":        {"empty.txt", "", ""},
+	}
+	w, want := newWorld(t), outcomes{"condition": "Undone"}
+	for name := range edits {
+		w.add(name)
+		want[name] = "Skipped: someone has edited"
+	}
+	w.add("condition")
+	w.run(apply, nil)
+	for name, change := range edits {
+		w.editDraft(name, change)
+	}
+	w.editDraft("condition", edit{"Kptfile", "upstream:", "status:\n  conditions:\n  - {type: Reviewed, status: 'True'}\nupstream:"})
+	w.run(undo, want)
+}
