@@ -1,7 +1,10 @@
 package yamldoc
 
 import (
+	"encoding/json"
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -25,8 +28,10 @@ func Decode[T any](path, content string, into *T) error {
 	}
 	doc := file.Docs[0]
 	text := doc.text
-	if doc.IsJSON() {
-		text = joinSurrogates(text)
+	if isJSONCollection(text) {
+		text = jsonStringPattern.ReplaceAllStringFunc(text, requoteForYAML)
+	} else if doc.isUnterminated() {
+		text = strings.TrimSuffix(text, "\n")
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
@@ -44,4 +49,13 @@ func Decode[T any](path, content string, into *T) error {
 		faults = append(faults, &regraft.FileError{Path: path, Line: doc.line + line, Err: cause})
 	}
 	return errors.Join(faults...)
+}
+
+var jsonStringPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// requoteForYAML spells a JSON string with escapes that go-yaml reads.
+func requoteForYAML(quoted string) string {
+	var value string
+	_ = json.Unmarshal([]byte(quoted), &value) // the whole text is valid
+	return strconv.Quote(value)
 }

@@ -2,7 +2,6 @@ package yamldoc
 
 import (
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -27,10 +26,9 @@ type File struct {
 
 // fileStyle is what the documents of one file share.
 type fileStyle struct {
-	style             style
-	json              bool
-	startsWithMarker  bool // the first document has a "---" before it
-	endsInBlockScalar bool // the last line belongs to a block scalar
+	style            style
+	json             bool
+	startsWithMarker bool // the first document has a "---" before it
 }
 
 // Doc is one document of a [File]. Its fields must not be written to.
@@ -48,6 +46,7 @@ type Doc struct {
 type body struct {
 	text              string // "" once it is edited
 	style             *style
+	steps             StepSet
 	root              *Entry
 	foot              string
 	endsInBlockScalar bool
@@ -70,12 +69,9 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 			break
 		}
 		text, line = text[len(preamble)+len(bodyText):], line+strings.Count(preamble, "\n")
-		body, ok := parsed[bodyText]
-		if !ok {
-			var err error
-			if body, err = parseBody(bodyText, file.fileStyle.json); err != nil {
-				return nil, toFileError(err, filePath, line)
-			}
+		body, err := parsed.parse(bodyText, form.Unterminated && text == "")
+		if err != nil {
+			return nil, toFileError(err, filePath, line)
 		}
 		file.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: wasFirst, line: line})
 		line, wasFirst = line+strings.Count(bodyText, "\n"), false
@@ -83,14 +79,28 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 	return file, nil
 }
 
-func bodiesOf(files []*File) map[string]body {
-	var bodies map[string]body
+// knownBodies holds parsed documents by their text.
+type knownBodies map[string]body
+
+func (known knownBodies) parse(text string, unterminated bool) (body, error) {
+	parsed, ok := known[text]
+	if ok && (!parsed.endsInBlockScalar || parsed.isUnterminated() == unterminated) {
+		return parsed, nil
+	}
+	return parseBody(text, unterminated)
+}
+
+// isUnterminated reports whether the document's value depends on its having no final newline.
+func (b body) isUnterminated() bool { return b.foot == "" && b.root.Value.EndsUnterminated() }
+
+func bodiesOf(files []*File) knownBodies {
+	var bodies knownBodies
 	for _, file := range files {
 		if file == nil {
 			continue
 		}
 		if bodies == nil {
-			bodies = make(map[string]body, len(file.Docs))
+			bodies = make(knownBodies, len(file.Docs))
 		}
 		for _, doc := range file.Docs {
 			bodies[doc.text] = doc.body
@@ -104,7 +114,7 @@ func (f *File) add(doc *Doc) {
 	if len(f.Docs) == 0 {
 		f.fileStyle.startsWithMarker = hasStartMarker(doc.preamble)
 	}
-	f.fileStyle.style, f.fileStyle.endsInBlockScalar = f.fileStyle.style.withDefaults(*doc.style), doc.endsInBlockScalar
+	f.fileStyle.style = f.fileStyle.style.withDefaults(*doc.style)
 	f.Docs = append(f.Docs, doc)
 }
 
@@ -179,7 +189,7 @@ func (d *Doc) InPlaceOf(other *Doc) *Doc {
 
 // IndentsLike reports whether nothing shows that the two documents are indented differently.
 func (d *Doc) IndentsLike(other *Doc) bool {
-	return d.IsJSON() == other.IsJSON() && d.style.withDefaults(*other.style) == other.style.withDefaults(*d.style)
+	return d.IsJSON() == other.IsJSON() && d.style.agreesWith(*other.style)
 }
 
 // IsJSON reports whether the document comes from a JSON file.
@@ -190,7 +200,7 @@ func (d *Doc) Text() string {
 	if d.text != "" {
 		return d.text
 	}
-	return d.print(d.fileStyle)
+	return d.print(d.fileStyle, true)
 }
 
 // Line returns an entry's line, from 1, in a parsed document. A nil entry stands for the root.
@@ -236,98 +246,3 @@ func (f *File) Trailer() string { return f.trailer }
 
 // Preamble returns what precedes the document: markers, and the comments before them.
 func (d *Doc) Preamble() string { return d.preamble }
-
-// Print returns the file's content, after checking that it reads as the documents' values.
-func (f *File) Print() (string, error) {
-	printed, err := f.Reparse()
-	if err != nil {
-		return "", err
-	}
-	return printed.content, nil
-}
-
-// Reparse prints the file and parses the text. The result has correct line numbers, and printing it is free.
-func (f *File) Reparse() (*File, error) {
-	if f.content != "" {
-		return f, nil
-	}
-	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
-	var out strings.Builder
-	line := 0
-	for i, doc := range f.Docs {
-		body, reformatted, err := doc.printAndVerify(f.fileStyle)
-		if err != nil {
-			return nil, &regraft.FileError{Path: f.Path, Line: line + 1, Err: err}
-		}
-		if reformatted {
-			printed.Reformatted++
-		}
-		preamble := doc.preambleAt(i, f.fileStyle, body)
-		line += strings.Count(preamble, "\n")
-		printed.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: i == 0, line: line})
-		line += strings.Count(body.text, "\n")
-		out.WriteString(preamble)
-		out.WriteString(body.text)
-	}
-	if first, _, _ := strings.Cut(f.trailer, "\n"); len(f.Docs) > 0 && f.trailer != "" && markerOf(first+"\n") == "" {
-		out.WriteString("---\n") // or its comments could run on from a block scalar
-	}
-	out.WriteString(f.trailer)
-	// The newline that ends a block scalar is a part of its value.
-	if printed.fileStyle.endsInBlockScalar && !f.fileStyle.endsInBlockScalar && f.trailer == "" {
-		printed.Form.Unterminated = false
-	}
-	printed.content = printed.Form.Encode(out.String())
-	return printed, nil
-}
-
-// preambleAt returns the markers that the document needs at position i of a file.
-func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
-	preamble := d.preamble
-	if !strings.HasSuffix(preamble, "\n") && preamble != "" && body.text != d.text {
-		preamble = strings.TrimRight(preamble, " \t") + "\n"
-	}
-	switch {
-	case i == 0 && !d.wasFirst && !target.startsWithMarker && preamble == "---\n":
-		return ""
-	case i == 0 && d.fileStyle != target && target.startsWithMarker && preamble == "":
-		return "---\n"
-	case i == 0 || !d.wasFirst && preamble != "":
-		return preamble
-	case markerOf(preamble) == "" && preamble != "" && preamble[0] == '%':
-		return "...\n" + preamble
-	case markerOf(preamble) == "":
-		return "---\n" + preamble
-	}
-	return preamble
-}
-
-// printAndVerify prints the document in the target style, and parses the text again. If the value came
-// out wrong, the document is reformatted: the spelling is given up rather than the value.
-func (d *Doc) printAndVerify(target *fileStyle) (parsed body, reformatted bool, err error) {
-	if d.text != "" && (d.fileStyle == target || d.IsJSON() == target.json && d.style.withDefaults(target.style) == target.style.withDefaults(*d.style)) {
-		return d.body, false, nil
-	}
-	if parsed, err = parseExpecting(d.print(target), d.Root, target.json); err == nil {
-		return parsed, false, nil
-	}
-	bare, err := FromYAML(d.Root.YAML())
-	if err == nil {
-		parsed, err = parseExpecting(NewDoc(bare).print(target), d.Root, target.json)
-	}
-	if err != nil {
-		return body{}, false, fmt.Errorf("the document cannot be written with the value it should have (%w); simplify its YAML and try again", err)
-	}
-	return parsed, true, nil
-}
-
-func parseExpecting(text string, want *Node, isJSON bool) (body, error) {
-	if preamble, rest := nextDocument(text); preamble != "" || rest != text {
-		return body{}, errors.New("it would hold a document marker")
-	}
-	parsed, err := parseBody(text, isJSON)
-	if err == nil && !parsed.root.Value.Equal(want) {
-		err = errors.New("it would read differently")
-	}
-	return parsed, err
-}

@@ -28,6 +28,9 @@ func (s style) withDefaults(other style) style {
 	return s
 }
 
+// agreesWith reports whether the styles are equal in the fields that both show.
+func (s style) agreesWith(other style) bool { return s.withDefaults(other) == other.withDefaults(s) }
+
 // histogram counts small numbers. Its mode is the commonest number, or the smallest of several.
 type histogram [12]int
 
@@ -44,6 +47,37 @@ func (t *histogram) mode() (best int) {
 		}
 	}
 	return best
+}
+
+// set returns a bit for each number that was counted.
+func (t *histogram) set() (bits uint16) {
+	for n, count := range t {
+		if count > 0 {
+			bits |= 1 << n
+		}
+	}
+	return bits
+}
+
+// StepSet holds every step of indentation that a text uses, as a set of bits for each field of style.
+type StepSet struct{ mapping, sequence, item, flow uint16 }
+
+// Steps returns the steps of indentation in the file's documents, as they were parsed.
+func (f *File) Steps() (steps StepSet) {
+	for _, doc := range f.Docs {
+		steps.mapping |= doc.steps.mapping
+		steps.sequence |= doc.steps.sequence
+		steps.item |= doc.steps.item
+		steps.flow |= doc.steps.flow
+	}
+	return steps
+}
+
+// Mixes reports whether s indents one kind of collection in ways that neither a nor b has together.
+func (s StepSet) Mixes(a, b StepSet) bool {
+	mixes := func(own, a, b uint16) bool { return own&^a != 0 && own&^b != 0 }
+	return mixes(s.mapping, a.mapping, b.mapping) || mixes(s.sequence, a.sequence, b.sequence) ||
+		mixes(s.item, a.item, b.item) || mixes(s.flow, a.flow, b.flow)
 }
 
 func spaces(n int) string { return strings.Repeat(" ", n) }

@@ -39,6 +39,9 @@ type blockScalar struct {
 	header string // "|" or ">", and the indicators
 	body   string
 	step   int // columns from the entry to the body
+	// unterminated says that the body ends a file that has no final newline. The value then lacks
+	// that newline too, whatever the header says.
+	unterminated bool
 }
 
 func (b *blockScalar) keepsBlankLines() bool { return strings.Contains(b.header, "+") }
@@ -74,4 +77,33 @@ func (n *Node) footIndent() string {
 		return n.flow.closing.space
 	}
 	return spaces(len(n.source.indent) + n.block.step)
+}
+
+// withTerminatedLines returns a block scalar in a spelling that keeps its value if a line end follows.
+func (n *Node) withTerminatedLines() *Node {
+	if strings.HasSuffix(n.Value, "\n") {
+		return n.WithString(n.Value)
+	}
+	edited, lines := *n, *n.scalar.lines
+	lines.header, lines.unterminated = strings.ReplaceAll(lines.header, "+", "")+"-", false
+	edited.scalar.lines = &lines
+	return &edited
+}
+
+// lastValue returns the value that the node's last line belongs to, or nil if that line is a comment.
+func (n *Node) lastValue() *Node {
+	for n.IsBlock() && n.alias.name == "" {
+		if n.foot != "" {
+			return nil
+		}
+		n = n.Entries[len(n.Entries)-1].Value
+	}
+	return n
+}
+
+// EndsUnterminated reports whether the node ends in a block scalar whose value depends on its
+// being the end of a file. Anything written below would change the scalar's header.
+func (n *Node) EndsUnterminated() bool {
+	last := n.lastValue()
+	return last.IsBlockScalar() && last.alias.name == "" && last.scalar.lines.unterminated
 }

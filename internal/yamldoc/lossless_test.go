@@ -29,7 +29,7 @@ var spellings = []string{
 func checkLossless(t *testing.T, file *File) {
 	t.Helper()
 	for _, doc := range file.Docs {
-		if got := doc.print(file.fileStyle); got != doc.text {
+		if got := doc.print(file.fileStyle, true); got != doc.text {
 			t.Errorf("%s: printed\n%s\nbut read\n%s", file.Path, got, doc.text)
 		}
 	}

@@ -29,6 +29,7 @@ const (
 	tagString    = "!!str"
 	tagNull      = "!!null"
 	tagBool      = "!!bool"
+	tagFloat     = "!!float"
 	tagTimestamp = "!!timestamp"
 	tagMerge     = "!!merge"
 )

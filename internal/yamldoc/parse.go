@@ -4,10 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
 
@@ -30,39 +27,35 @@ type lineError struct {
 
 func (e *lineError) Error() string { return e.err.Error() }
 
-func parseBody(text string, isJSON bool) (body, error) {
+// parseBody parses a document whose text ends in a line feed. With unterminated, that line feed
+// is not in the file.
+func parseBody(text string, unterminated bool) (body, error) {
 	input := text
-	if isJSON {
-		input = joinSurrogates(text)
+	if unterminated {
+		input = strings.TrimSuffix(text, "\n")
 	}
-	var document, extra yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(input))
-	if err := decoder.Decode(&document); err != nil {
-		return body{}, syntaxError(text, err)
+	tree, err := parseTree(input)
+	if err != nil {
+		return body{}, err
 	}
-	if err := decoder.Decode(&extra); err == nil {
-		return body{}, &lineError{extra.Line, errors.New(`a second document begins without "---"; add that marker`)}
-	} else if !errors.Is(err, io.EOF) {
-		return body{}, syntaxError(text, err)
-	}
-	return scan(text, document.Content[0])
+	return scan(text, tree, unterminated)
 }
 
-var jsonEscape = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
-
-// joinSurrogates respells the one JSON escape that go-yaml refuses.
-func joinSurrogates(text string) string {
-	if !strings.Contains(text, `\ud`) && !strings.Contains(text, `\uD`) {
-		return text
+func parseTree(text string) (*yaml.Node, error) {
+	if isJSONCollection(text) {
+		return readJSON(text)
 	}
-	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
-		if escape == `\\` {
-			return escape
-		}
-		high, _ := strconv.ParseUint(escape[2:6], 16, 16)
-		low, _ := strconv.ParseUint(escape[8:], 16, 16)
-		return fmt.Sprintf(`\U%08X`, utf16.DecodeRune(rune(high), rune(low)))
-	})
+	var document, extra yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&document); err != nil {
+		return nil, syntaxError(text, err)
+	}
+	if err := decoder.Decode(&extra); err == nil {
+		return nil, &lineError{extra.Line, errors.New(`a second document begins without "---"; add that marker`)}
+	} else if !errors.Is(err, io.EOF) {
+		return nil, syntaxError(text, err)
+	}
+	return document.Content[0], nil
 }
 
 func syntaxError(text string, err error) error {

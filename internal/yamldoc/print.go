@@ -22,10 +22,16 @@ type printer struct {
 	// openBlock is a block scalar that the next line could run on from, and blockColumn its column.
 	openBlock   *blockScalar
 	blockColumn int
+	// endOfFile is the value that no line end will follow, if any.
+	endOfFile *Node
 }
 
-func (d *Doc) print(target *fileStyle) string {
+// print returns the document in the target style. With unterminated, the caller will drop the final newline.
+func (d *Doc) print(target *fileStyle, unterminated bool) string {
 	p := &printer{own: d.style, style: *d.style}
+	if unterminated && d.foot == "" {
+		p.endOfFile = d.Root.lastValue()
+	}
 	switch {
 	case target == nil:
 	case d.fileStyle == target:
@@ -157,9 +163,8 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 			p.write(tail, "\n")
 		}
 		p.blockCollection(n, spaces(len(indent)+p.step(n, holder)))
-	case n.scalar.quoting.isBlock():
-		p.write(gap, n.scalar.lines.header, tail, "\n")
-		p.blockScalar(n, indent, holder)
+	case n.IsBlockScalar():
+		p.blockScalar(n, gap, tail, indent, holder)
 	case n.isImplicitNull() && (holder != atRoot || properties != ""):
 		p.write(tail, "\n")
 	default:
@@ -167,8 +172,16 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 	}
 }
 
-func (p *printer) blockScalar(n *Node, indent string, holder parent) {
+func (p *printer) blockScalar(n *Node, gap, tail, indent string, holder parent) {
+	if n.scalar.lines.unterminated && n != p.endOfFile {
+		n = n.withTerminatedLines()
+	}
 	lines := n.scalar.lines
+	if lines == nil {
+		p.write(gap, n.scalar.text, tail, "\n")
+		return
+	}
+	p.write(gap, lines.header, tail, "\n")
 	step := lines.step
 	if holder == inMapping && !strings.ContainsAny(lines.header, "123456789") {
 		step = p.adaptStep(n, step, func(s style) int { return s.mapping })

@@ -121,7 +121,12 @@ func (n *Node) FoldedLines() (string, bool) {
 // WithFoldedLines returns a folded block scalar with other lines. It ends as upstream's does, unless
 // this one ends otherwise than base's.
 func (n *Node) WithFoldedLines(lines string, base, upstream *Node) *Node {
-	chomping := func(n *Node) string { return strings.Trim(n.scalar.lines.header, ">123456789") }
+	chomping := func(n *Node) string {
+		if n.scalar.lines.unterminated {
+			return "-"
+		}
+		return strings.Trim(n.scalar.lines.header, ">123456789")
+	}
 	header := ">" + chomping(n)
 	if chomping(n) == chomping(base) {
 		header = ">" + chomping(upstream)

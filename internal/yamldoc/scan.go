@@ -13,12 +13,14 @@ import (
 // scanner walks a text beside the tree that go-yaml made of it. The tree says what comes next, so
 // the scanner only has to find where it ends. The text ends in a line feed.
 type scanner struct {
-	text string
-	at   int
-	err  error
+	text         string
+	unterminated bool // see parseBody
+	at           int
+	err          error
 
 	style                     *style
 	mappings, sequences, item histogram
+	otherSteps                StepSet // of block scalars and flow collections
 
 	anchored          map[*yaml.Node]*Node
 	aliased           int
@@ -30,8 +32,8 @@ type scanner struct {
 	entries []Entry
 }
 
-func scan(text string, tree *yaml.Node) (body, error) {
-	s := &scanner{text: text, style: &style{}}
+func scan(text string, tree *yaml.Node, unterminated bool) (body, error) {
+	s := &scanner{text: text, unterminated: unterminated, style: &style{}}
 	values := countValues(tree)
 	s.nodes, s.entries = make([]Node, values), make([]Entry, values)
 	root := s.newEntry(tree)
@@ -42,7 +44,14 @@ func scan(text string, tree *yaml.Node) (body, error) {
 		s.failOutOfSync(tree)
 	}
 	s.style.mapping, s.style.sequence, s.style.item = s.mappings.mode(), s.sequences.mode(), s.item.mode()
-	return body{text: text, style: s.style, root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
+	return body{text: text, style: s.style, steps: s.usedSteps(), root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
+}
+
+func (s *scanner) usedSteps() StepSet {
+	steps := s.otherSteps
+	steps.mapping |= s.mappings.set()
+	steps.sequence, steps.item = s.sequences.set(), s.item.set()
+	return steps
 }
 
 func countValues(tree *yaml.Node) int {

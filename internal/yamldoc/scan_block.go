@@ -41,6 +41,9 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		node.scalar.lines = &blockScalar{header: s.since(start)}
 		entry.tail = s.endLine(tree)
 		s.blockScalar(node.scalar.lines, column)
+		if entry.keyText != "-" && node.scalar.lines.body != "" {
+			s.otherSteps.mapping |= 1 << node.scalar.lines.step
+		}
 	default:
 		s.inlineValue(node, tree)
 		entry.tail = s.endLine(tree)
@@ -135,4 +138,5 @@ func (s *scanner) blockScalar(lines *blockScalar, parentColumn int) {
 	s.at = end
 	lines.body, lines.step = s.since(start), column-max(parentColumn, 0)
 	s.endsInBlockScalar = end == len(s.text) && !strings.Contains(lines.header, "-")
+	lines.unterminated = s.unterminated && s.endsInBlockScalar
 }

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -26,9 +27,9 @@ func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 		entry.head, entry.place = s.flowPlace(node, previous)
 		if entry.place.ownLine {
 			entry.indent = entry.place.space
-			if s.style.flow == "" {
-				s.style.flow = strings.TrimPrefix(entry.indent, node.source.indent)
-			}
+			step := strings.TrimPrefix(entry.indent, node.source.indent)
+			s.style.flow = cmp.Or(s.style.flow, step)
+			s.otherSteps.flow |= 1 << len(step)
 		}
 		if node.Kind == Mapping {
 			s.key(entry, rest[0])

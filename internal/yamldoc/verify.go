@@ -1,0 +1,113 @@
+package yamldoc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/regraft/regraft"
+)
+
+// Print returns the file's content, after checking that it reads as the documents' values.
+func (f *File) Print() (string, error) {
+	printed, err := f.Reparse()
+	if err != nil {
+		return "", err
+	}
+	return printed.content, nil
+}
+
+// Reparse prints the file and parses the text. The result has correct line numbers, and printing it is free.
+func (f *File) Reparse() (*File, error) {
+	if f.content != "" {
+		return f, nil
+	}
+	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
+	var out strings.Builder
+	line := 0
+	for i, doc := range f.Docs {
+		body, reformatted, err := doc.printAndVerify(f.fileStyle, f.Form.Unterminated && f.trailer == "" && i == len(f.Docs)-1)
+		if err != nil {
+			return nil, &regraft.FileError{Path: f.Path, Line: line + 1, Err: err}
+		}
+		if reformatted {
+			printed.Reformatted++
+		}
+		preamble := doc.preambleAt(i, f.fileStyle, body)
+		line += strings.Count(preamble, "\n")
+		printed.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: i == 0, line: line})
+		line += strings.Count(body.text, "\n")
+		out.WriteString(preamble)
+		out.WriteString(body.text)
+	}
+	if first, _, _ := strings.Cut(f.trailer, "\n"); len(f.Docs) > 0 && f.trailer != "" && markerOf(first+"\n") == "" {
+		out.WriteString("---\n") // or its comments could run on from a block scalar
+	}
+	out.WriteString(f.trailer)
+	// The newline that ends a block scalar is a part of its value.
+	if n := len(printed.Docs); n > 0 && f.trailer == "" && printed.Docs[n-1].endsInBlockScalar {
+		printed.Form.Unterminated = printed.Docs[n-1].isUnterminated()
+	}
+	printed.content = printed.Form.Encode(out.String())
+	return printed, nil
+}
+
+// preambleAt returns the markers that the document needs at position i of a file.
+func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
+	preamble := d.preamble
+	// What stood on the marker's line stays there, unless it has become a block collection or a comment.
+	root := body.root
+	if !strings.HasSuffix(preamble, "\n") && preamble != "" && (root.head != "" || root.Value.IsBlock() && root.Value.props.text == "") {
+		preamble = strings.TrimRight(preamble, " \t") + "\n"
+	}
+	switch {
+	case i == 0 && !d.wasFirst && !target.startsWithMarker && preamble == "---\n":
+		return ""
+	case i == 0 && d.fileStyle != target && target.startsWithMarker && preamble == "":
+		return "---\n"
+	case i == 0 || !d.wasFirst && preamble != "":
+		return preamble
+	case markerOf(preamble) == "" && preamble != "" && preamble[0] == '%':
+		return "...\n" + preamble
+	case markerOf(preamble) == "":
+		return "---\n" + preamble
+	}
+	return preamble
+}
+
+// printAndVerify prints the document in the target style, and parses the text again. If the value came
+// out wrong, the document is reformatted: the spelling is given up rather than the value.
+func (d *Doc) printAndVerify(target *fileStyle, unterminated bool) (parsed body, reformatted bool, err error) {
+	unterminated = unterminated && d.foot == "" && d.Root.EndsUnterminated()
+	if d.text != "" && d.isUnterminated() == unterminated && d.hasStyle(target) {
+		return d.body, false, nil
+	}
+	parsed, err = parseExpecting(d.print(target, unterminated), d.Root, unterminated)
+	if err == nil {
+		return parsed, false, nil
+	}
+	bare, err := FromYAML(d.Root.YAML())
+	if err == nil {
+		parsed, err = parseExpecting(NewDoc(bare).print(target, false), d.Root, false)
+	}
+	if err != nil {
+		return body{}, false, fmt.Errorf("the document cannot be written with the value it should have (%w); simplify its YAML and try again", err)
+	}
+	return parsed, true, nil
+}
+
+// hasStyle reports whether nothing shows that the document is written otherwise than the target file.
+func (d *Doc) hasStyle(target *fileStyle) bool {
+	return d.fileStyle == target || d.IsJSON() == target.json && d.style.agreesWith(target.style)
+}
+
+func parseExpecting(text string, want *Node, unterminated bool) (body, error) {
+	if preamble, rest := nextDocument(text); preamble != "" || rest != text {
+		return body{}, errors.New("it would hold a document marker")
+	}
+	parsed, err := parseBody(text, unterminated)
+	if err == nil && !parsed.root.Value.Equal(want) {
+		err = errors.New("it would read differently")
+	}
+	return parsed, err
+}
