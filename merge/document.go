@@ -46,7 +46,7 @@ func (m *merger) mergeDocument(t track) *document {
 	case v.base.Equal(v.local):
 		d.changed(nil, v)
 		d.take(upstream)
-		if local != nil && len(local.Bare.AddedComments(base.Bare)) > 0 {
+		if local != nil && local.Bare.AddsComments(base.Bare) {
 			m.report.warn("%s: upstream deleted %s, and the local comments in it went with it", local.Path, cmp.Or(local.Name.String(), "a document"))
 		}
 	case d.conflict(nil, conflictKind(v), v) == regraft.Local:
@@ -97,9 +97,7 @@ func (d *document) take(r *model.Resource) {
 
 func (d *document) mergeBoth(v nodes) {
 	base, upstream, local := d.track.base, d.track.upstream, d.track.local
-	var baseDoc *yamldoc.Doc
 	if base != nil {
-		baseDoc = base.Bare
 		if local.Path == base.Path && upstream.Path != base.Path {
 			d.path = upstream.Path
 			from, to := regraft.Value{Text: base.Path, Present: true}, regraft.Value{Text: upstream.Path, Present: true}
@@ -107,7 +105,7 @@ func (d *document) mergeBoth(v nodes) {
 		}
 	}
 	root := d.value(nil, v, false).RefreshAliases(cmp.Or(v.base, v.local))
-	d.merged = local.Bare.WithRoot(root).MergeComments(baseDoc, upstream.Bare)
+	d.merged = local.Bare.WithRoot(root)
 }
 
 func (d *document) isKptfile() bool { return krm.IsKptfile(d.path) }

@@ -15,9 +15,11 @@ type slot struct {
 type ordering uint8
 
 const (
-	// keyOrder keeps local's order, since that of keys means nothing.
-	keyOrder ordering = iota
-	// itemOrder takes upstream's order if local kept base's.
+	// localOrder keeps local's order.
+	localOrder ordering = iota
+	// keyOrder takes upstream's order if local kept base's.
+	keyOrder
+	// itemOrder is like keyOrder, but what a side appended stays at the end.
 	itemOrder
 	// localFirst is for what both sides added whole.
 	localFirst
@@ -33,17 +35,31 @@ func arrange(slots []slot, how ordering) (arranged []slot, reordered bool) {
 	switch {
 	case how == localFirst:
 		return append(inLocal, slices.DeleteFunc(inUpstream, func(s slot) bool { return !lacksLocal(s) })...), false
-	case how == itemOrder && !localMoved && isReordered(inUpstream):
+	case how != localOrder && !localMoved && isReordered(inUpstream):
 		position := func(s slot) int {
 			if s.stays {
 				return -1
 			}
 			return s.upstream
 		}
-		return weave(slices.DeleteFunc(inUpstream, stays), inLocal, position, func(slot) bool { return false }, true), true
+		return weave(slices.DeleteFunc(inUpstream, stays), inLocal, position, func(slot) bool { return false }, how == itemOrder), true
 	}
 	isLocalAddition := func(s slot) bool { return s.base < 0 && s.upstream < 0 }
 	return weave(inLocal, inUpstream, func(s slot) int { return s.local }, isLocalAddition, localMoved && how == itemOrder), false
+}
+
+// arrangeKeys puts the slots of a mapping in order. They come in local's order, before upstream's additions.
+func arrangeKeys(slots []slot, v nodes) []slot {
+	byUpstream := func(a, b slot) int { return a.upstream - b.upstream }
+	if len(slots) == len(v.local.Entries) && slices.IsSortedFunc(slots, byUpstream) {
+		return slots
+	}
+	how := keyOrder
+	if v.local.HasAliases() && !v.base.SameSource(v.local) {
+		how = localOrder // upstream's order may put an alias that local wrote before its anchor
+	}
+	slots, _ = arrange(slots, orderingFor(v, how))
+	return slots
 }
 
 func inOrderOf(slots []slot, position func(slot) int) []slot {

@@ -44,7 +44,7 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 	}
 	parallel.Compute(len(assemblies), func(i int) {
 		a := assemblies[i]
-		a.result, a.err = a.result.Reparse()
+		a.result, a.err = a.build().Reparse()
 	})
 	for _, a := range assemblies {
 		if err := m.writeAssembly(a); err != nil {
@@ -78,7 +78,10 @@ func inFileOrder(path string, documents []*document) []*document {
 
 // assembly is a merged file on its way to being printed.
 type assembly struct {
-	files     sides[*model.File]
+	path  string
+	files sides[*model.File]
+	// untouched says that the file comes out as exactly upstream's.
+	untouched bool
 	documents []*document
 	result    *yamldoc.File
 	err       error
@@ -93,15 +96,25 @@ func (m *merger) assemble(path string, documents []*document) *assembly {
 		}
 		return nil
 	}
-	untouched := isUntouched(f, documents)
-	docs := make([]*yamldoc.Doc, len(documents))
-	for i, d := range documents {
-		docs[i] = d.result(untouched)
-	}
+	a := &assembly{path: path, files: f, untouched: isUntouched(f, documents), documents: documents}
 	if f.local == nil {
-		f = m.filesBeforeMove(f, documents)
+		a.files = m.filesBeforeMove(f, documents)
 	}
-	return &assembly{files: f, documents: documents, result: shellOf(f, untouched).WithPath(path).WithDocs(docs)}
+	return a
+}
+
+// build returns the file by the first way that applies: upstream's own, merged by lines, or spliced.
+func (a *assembly) build() *yamldoc.File {
+	if !a.untouched {
+		if merged := a.mergeByLines(); merged != nil {
+			return merged
+		}
+	}
+	docs := make([]*yamldoc.Doc, len(a.documents))
+	for i, d := range a.documents {
+		docs[i] = d.result(a.untouched)
+	}
+	return shellOf(a.files, a.untouched).WithPath(a.path).WithDocs(docs)
 }
 
 func (m *merger) writeAssembly(a *assembly) error {
@@ -158,5 +171,5 @@ func shellOf(f sides[*model.File], untouched bool) *yamldoc.File {
 	case untouched && base.Trailer() == local.Trailer():
 		return upstream.WithForm(textfile.Merge(base.Form, upstream.Form, local.Form))
 	}
-	return local.MergeTrailer(base, upstream)
+	return local.MergeTrailer(base, upstream).WithForm(textfile.MergeEnds(base.Form, upstream.Form, local.Form))
 }

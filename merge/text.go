@@ -47,8 +47,7 @@ func mergeLines(texts sides[string], secret bool, take func(hunk) bool) string {
 
 func isMultiline(v nodes) bool {
 	hasLines := func(n *yamldoc.Node) bool {
-		_, isFolded := n.FoldedLines()
-		return isFolded || strings.Contains(n.Value, "\n")
+		return n.IsBlockScalar() || strings.Contains(n.Value, "\n")
 	}
 	return v.base.IsString() && v.upstream.IsString() && v.local.IsString() && hasLines(v.upstream) && hasLines(v.local)
 }

@@ -23,7 +23,7 @@ func (d *document) entry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc
 	v := valuesOf(e)
 	switch {
 	case e.upstream != nil && e.local != nil:
-		return d.entryWithComments(p, e, d.value(p, v, whole))
+		return e.local.WithValue(d.value(p, v, whole))
 	case v.base.Equal(v.upstream):
 		return following(e.local)
 	case v.base.Equal(v.local):
@@ -111,7 +111,7 @@ func (d *document) collection(p *place, v nodes) *yamldoc.Node {
 	} else {
 		d.sequence(p, v, &result)
 	}
-	return result.build(v)
+	return d.buildCollection(v, result.entries)
 }
 
 func entriesAt(s slot, base, upstream, local []*yamldoc.Entry) sides[*yamldoc.Entry] {
@@ -130,9 +130,7 @@ func (d *document) mapping(p *place, v nodes, result *collected) {
 			slots = append(slots, slot{base: inBase.Of(entry.Key), upstream: i, local: -1})
 		}
 	}
-	if len(slots) > len(local) {
-		slots, _ = arrange(slots, orderingFor(v, keyOrder))
-	}
+	slots = arrangeKeys(slots, v)
 	decided := d.decideGroups(p, v)
 	result.entries = make([]*yamldoc.Entry, 0, len(slots))
 	for _, s := range slots {

@@ -125,6 +125,15 @@ func Merge(base, upstream, local Form) Form {
 	if local.lineEnd == base.lineEnd && local.mixed == base.mixed {
 		local.lineEnd, local.mixed = upstream.lineEnd, upstream.mixed
 	}
+	return MergeEnds(base, upstream, local)
+}
+
+// MergeEnds is like [Merge], but keeps local's encoding and line ends. It merges what a merge by lines
+// finds in the first and the last line: a UTF-8 byte order mark, and the final newline.
+func MergeEnds(base, upstream, local Form) Form {
+	if local.bom == base.bom && local.utf16() == nil && upstream.utf16() == nil {
+		local.bom = upstream.bom
+	}
 	if local.Unterminated == base.Unterminated {
 		local.Unterminated = upstream.Unterminated
 	}

@@ -36,7 +36,7 @@ func Merge(base, upstream, local []string) []Region {
 	}
 	done := 0
 	for len(upstreams.hunks)+len(locals.hunks) > 0 {
-		span, u, l := nextCluster(upstreams.hunks, locals.hunks)
+		span, u, l := nextCluster(upstreams.hunks, locals.hunks, overlaps)
 		if span.Start > done {
 			regions = append(regions, advance(Span{done, span.Start}, 0, 0))
 		}
@@ -109,20 +109,21 @@ func (c *cursor) advance(span Span, hunks int) Span {
 	return Span{start, span.End + c.offset}
 }
 
-// nextCluster returns the first run of hunks that overlap, as a span of base and a count for each side.
-func nextCluster(upstreams, locals []Hunk) (span Span, u, l int) {
+func overlaps(span, next Span) bool { return next.Start < span.End || next == span }
+
+// nextCluster returns the first run of hunks that collide, as a span of base and a count for each side.
+func nextCluster(upstreams, locals []Hunk, collides func(span, next Span) bool) (span Span, u, l int) {
 	precedes := func(a, b Span) bool { return a.Start < b.Start || a.Start == b.Start && a.End < b.End }
 	if len(locals) == 0 || len(upstreams) > 0 && precedes(upstreams[0].Old, locals[0].Old) {
 		span, u = upstreams[0].Old, 1
 	} else {
 		span, l = locals[0].Old, 1
 	}
-	overlaps := func(other Span) bool { return other.Start < span.End || other == span }
 	for {
 		switch {
-		case u < len(upstreams) && overlaps(upstreams[u].Old):
+		case u < len(upstreams) && collides(span, upstreams[u].Old):
 			span.End, u = max(span.End, upstreams[u].Old.End), u+1
-		case l < len(locals) && overlaps(locals[l].Old):
+		case l < len(locals) && collides(span, locals[l].Old):
 			span.End, l = max(span.End, locals[l].Old.End), l+1
 		default:
 			return span, u, l

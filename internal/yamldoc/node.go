@@ -73,6 +73,9 @@ type Entry struct {
 	place       flowPlace
 	beforeComma string
 	keyAnchor   string
+
+	parsed     *Entry          // the entry that the scanner made, which edited copies still point to
+	mergedFrom *bySide[*Entry] // see [Entry.MergedFrom]
 }
 
 // summary is derived from a node's value by computeHash.

@@ -67,7 +67,7 @@ func countValues(tree *yaml.Node) int {
 func (s *scanner) newEntry(tree *yaml.Node) *Entry {
 	entry := &s.entries[0]
 	s.entries = s.entries[1:]
-	entry.style, entry.line = s.style, tree.Line-1
+	entry.style, entry.line, entry.parsed = s.style, tree.Line-1, entry
 	return entry
 }
 

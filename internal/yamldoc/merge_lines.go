@@ -1,0 +1,297 @@
+package yamldoc
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/regraft/regraft/internal/textmerge"
+)
+
+// lineMerger merges the comment lines and blank lines of a document as a text of their own. In that
+// text each entry of the merged document is one line, so that a comment keeps its place among the
+// entries whichever entry a parser would give it to.
+type lineMerger struct {
+	sites []site
+	// counts says how often each side has a comment.
+	counts map[string]bySide[int]
+	// indentsAlike says that upstream's spaces may replace local's.
+	indentsAlike bool
+	out          []line
+}
+
+// mergeLines fills in the merged text of each site.
+func mergeLines(sites []site, indentsAlike bool) {
+	m := &lineMerger{sites: sites, counts: map[string]bySide[int]{}, indentsAlike: indentsAlike}
+	m.countComments()
+	// The entries that both upstream and local have cut the text into runs that merge separately.
+	var run bySide[[]line]
+	for i, at := range sites {
+		isShared := at.isEntry && at.sides[upstreamSide].present && at.sides[localSide].present
+		for s, content := range at.sides {
+			run[s] = append(run[s], content.lines...)
+			if at.isEntry && content.present && !isShared {
+				run[s] = append(run[s], line{key: strconv.Itoa(i), side: side(s), site: i})
+			}
+		}
+		if isShared {
+			m.mergeRun(run)
+			m.out = append(m.out, line{site: i})
+			run = bySide[[]line]{}
+		}
+	}
+	m.dropCopies()
+	m.distribute()
+}
+
+func (m *lineMerger) countComments() {
+	for _, at := range m.sites {
+		for s, content := range at.sides {
+			for _, l := range content.lines {
+				count := m.counts[l.key]
+				count[s]++
+				m.counts[l.key] = count
+			}
+		}
+	}
+}
+
+func keysOf(lines []line) []string {
+	keys := make([]string, len(lines))
+	for i, l := range lines {
+		keys[i] = l.key
+	}
+	return keys
+}
+
+func hasKey(lines []line, key string) bool {
+	return slices.ContainsFunc(lines, func(l line) bool { return l.key == key })
+}
+
+func (m *lineMerger) mergeRun(run bySide[[]line]) {
+	for _, region := range textmerge.Merge(keysOf(run[baseSide]), keysOf(run[upstreamSide]), keysOf(run[localSide])) {
+		base := textmerge.Slice(run[baseSide], region.Base)
+		upstream := textmerge.Slice(run[upstreamSide], region.Upstream)
+		local := textmerge.Slice(run[localSide], region.Local)
+		switch {
+		case slices.Equal(keysOf(base), keysOf(upstream)) && slices.Equal(keysOf(base), keysOf(local)):
+			m.keepUnchanged(base, upstream, local)
+		case region.Verdict == textmerge.Conflict:
+			m.combine(base, upstream, local)
+		case region.Verdict == textmerge.TakeUpstream:
+			m.takeChange(base, upstream, local)
+		default:
+			m.takeChange(base, local, upstream)
+		}
+	}
+}
+
+// keepUnchanged keeps lines that all sides have. Upstream's spaces arrive where local left base's.
+func (m *lineMerger) keepUnchanged(base, upstream, local []line) {
+	for i, l := range local {
+		if !upstream[i].orphaned && (l.orphaned || m.indentsAlike && l.text == base[i].text) {
+			l = upstream[i]
+		}
+		l.inherited = true
+		m.out = append(m.out, l)
+	}
+}
+
+// takeChange takes one side's lines. But if that side deleted an entry which a conflict has kept, the
+// entry's comments stay with it.
+func (m *lineMerger) takeChange(base, changed, other []line) {
+	if slices.ContainsFunc(other, m.isRestored) {
+		m.interleave(forced(other), m.ofEntriesIn(changed, other))
+		return
+	}
+	replacesComments := slices.ContainsFunc(base, line.isComment)
+	for _, l := range changed {
+		if replacesComments || !m.isUnwanted(l) {
+			m.out = append(m.out, l)
+		}
+	}
+}
+
+// isRestored reports whether the line is, or is attached to, an entry that the other side deleted.
+func (m *lineMerger) isRestored(l line) bool {
+	at := m.sites[l.site].sides
+	belongs := l.isEntry() || !m.sites[l.site].isEntry || l.attached && !l.orphaned
+	return belongs && at[baseSide].present && at[upstreamSide].present != at[localSide].present
+}
+
+// isUnwanted reports whether upstream wrote the line on something that is not in the merged document.
+func (m *lineMerger) isUnwanted(l line) bool {
+	return l.side == upstreamSide && l.orphaned && !m.isOnceOnEachSide(l)
+}
+
+func (m *lineMerger) isOnceOnEachSide(l line) bool { return m.counts[l.key] == bySide[int]{1, 1, 1} }
+
+func forced(lines []line) []line {
+	lines = slices.Clone(lines)
+	for i := range lines {
+		lines[i].forced = true
+	}
+	return lines
+}
+
+// ofEntriesIn returns the entries among lines, and those of their comments that others lacks.
+func (m *lineMerger) ofEntriesIn(lines, others []line) []line {
+	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool {
+		return !l.isEntry() && (!m.isOneSided(l) && !m.isOnceOnEachSide(l) || l.isComment() && hasKey(others, l.key))
+	})
+}
+
+// isOneSided reports whether only one of upstream and local has the line's site.
+func (m *lineMerger) isOneSided(l line) bool {
+	at := m.sites[l.site].sides
+	return at[upstreamSide].present != at[localSide].present
+}
+
+// combine merges lines that both sides changed. What either side added stays, unless both rewrote the
+// same comment: then local's version of that comment stays whole.
+func (m *lineMerger) combine(base, upstream, local []line) {
+	type owner struct {
+		site     int
+		orphaned bool
+	}
+	inBase, inUpstream, inLocal := keySet(base), keySet(upstream), keySet(local)
+	contested := map[owner]bool{}
+	for _, l := range base {
+		if l.isComment() && !inUpstream[l.key] && !inLocal[l.key] {
+			contested[owner{l.site, l.orphaned}] = true
+		}
+	}
+	var own, arriving []line
+	for _, l := range local {
+		l.forced = contested[owner{l.site, l.orphaned}] && !l.orphaned || m.isRestored(l)
+		if l.forced || !l.isComment() || !inBase[l.key] || inUpstream[l.key] {
+			own = append(own, l)
+		}
+	}
+	for _, l := range upstream {
+		l.forced = m.isRestored(l)
+		isNew := !inBase[l.key] && !contested[owner{l.site, l.orphaned}] && !m.isUnwanted(l)
+		switch {
+		case l.isEntry(), m.isOneSided(l) && (l.forced || !l.isComment() || !inBase[l.key]):
+		case !l.isComment() && !inBase[l.key]:
+		case inLocal[l.key], !isNew && !m.isOnceOnEachSide(l):
+			continue
+		}
+		arriving = append(arriving, l)
+	}
+	if !slices.ContainsFunc(arriving, func(l line) bool { return l.key != "" }) {
+		arriving = nil
+	}
+	m.interleave(own, arriving)
+}
+
+func keySet(lines []line) map[string]bool {
+	set := make(map[string]bool, len(lines))
+	for _, l := range lines {
+		set[l.key] = true
+	}
+	return set
+}
+
+// interleave puts the lines of two sides in the order of their entries. Of equals, first's go first.
+func (m *lineMerger) interleave(first, second []line) {
+	type ranked struct {
+		line
+		rank int
+	}
+	var all []ranked
+	for _, lines := range [][]line{first, second} {
+		// What trails a side's last entry stays below it, unless it is attached to the next.
+		end, last := len(lines), noSite
+		for i, l := range lines {
+			if l.isEntry() {
+				end, last = i+1, l.site
+			}
+		}
+		rank := 0
+		for i, l := range lines {
+			if i >= end && !l.attached && m.sites[l.site].isEntry {
+				rank = max(rank, last)
+			} else {
+				rank = max(rank, l.site)
+			}
+			all = append(all, ranked{l, rank})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
+	for _, r := range all {
+		m.out = append(m.out, r.line)
+	}
+}
+
+// dropCopies undoes what a move does to a diff. A comment that no side has twice is not there twice,
+// and it is not there at all if one side moved it and the other removed it.
+func (m *lineMerger) dropCopies() {
+	fromLocal := map[string]bool{}
+	for _, l := range m.out {
+		if l.side == localSide {
+			fromLocal[l.key] = true
+		}
+	}
+	m.out = slices.DeleteFunc(m.out, func(l line) bool {
+		count := m.counts[l.key]
+		if !l.isComment() || slices.Max(count[:]) > 1 {
+			return false
+		}
+		onNewEntry := l.attached && m.isOneSided(l) && !m.sites[l.site].sides[baseSide].present
+		if count[baseSide] == 1 && count[upstreamSide] != count[localSide] {
+			return !l.forced && !onNewEntry
+		}
+		return l.side == upstreamSide && fromLocal[l.key] && (count[baseSide] == 1 || !onNewEntry)
+	})
+}
+
+// distribute gives each line to a site, which is that of the entry below unless the line's own fits.
+func (m *lineMerger) distribute() {
+	targets := make([]int, len(m.out))
+	below, limit := len(m.sites)-1, len(m.sites)-1
+	lastInherited := len(m.sites) // the nearest site below that has a comment from base
+	for i, l := range slices.Backward(m.out) {
+		switch {
+		case l.isEntry():
+			below, limit = l.site, l.site
+		case l.site > below && l.attached && !l.inherited && l.site <= lastInherited:
+			// One side wrote the comment on an entry, and the other put a new entry between the two.
+			targets[i] = l.site
+			continue
+		case l.site < limit && !m.hasEntryBetween(l.site, below):
+			limit = l.site
+		}
+		targets[i] = limit
+		if l.inherited && l.isComment() {
+			lastInherited = below
+		}
+	}
+	texts := make([][]byte, len(m.sites))
+	for i, l := range m.out {
+		texts[targets[i]] = append(texts[targets[i]], m.textAt(l, targets[i])...)
+	}
+	for i, text := range texts {
+		m.sites[i].merged = string(text)
+	}
+}
+
+func (m *lineMerger) hasEntryBetween(from, to int) bool {
+	return slices.ContainsFunc(m.sites[from:to], func(s site) bool { return s.isEntry })
+}
+
+// textAt returns the line as it is indented at a site.
+func (m *lineMerger) textAt(l line, target int) string {
+	to, own := m.sites[target], m.sites[l.site]
+	switch {
+	case l.isEntry():
+		return ""
+	case l.orphaned:
+		return to.indent + l.key + "\n"
+	case to.sides[l.side].present:
+		return shiftLines(l.text, to.sides[l.side].indent, to.indent)
+	case to.depth == own.depth:
+		return shiftLines(l.text, own.sides[l.side].indent, to.indent)
+	}
+	return l.text
+}
