@@ -11,53 +11,61 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// mergeByLines returns the file as git would merge it, provided that this merge is clean, has the
-// values that were decided and mixes no styles of indentation. Otherwise it returns nil.
-func (a *assembly) mergeByLines() *yamldoc.File {
-	f := a.files
-	if f.base.YAML() == nil || f.upstream.YAML() == nil || f.local.YAML() == nil || !a.holdsAllSides() {
-		return nil
-	}
-	written := sides[string]{writtenText(f.base), writtenText(f.upstream), writtenText(f.local)}
-	if merged := a.tryLines(written); merged != nil {
+// mergeByLines returns what git would make of local, provided that this merge is clean, has the values
+// that were decided and mixes no styles of indentation. Otherwise it returns nil.
+func (a *assembly) mergeByLines(local *yamldoc.File) *yamldoc.File {
+	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
+	written := sides[string]{writtenText(base), writtenText(upstream), writtenText(local)}
+	if merged := a.tryLines(written, local); merged != nil {
 		return merged
 	}
 	// Bookkeeping is no edit, so it must not be what makes two changes collide.
-	if bare := (sides[string]{bareText(f.base), bareText(f.upstream), bareText(f.local)}); bare != written {
-		return a.tryLines(bare)
+	if bare := (sides[string]{bareText(base), bareText(upstream), bareText(local)}); bare != written {
+		return a.tryLines(bare, local)
 	}
 	return nil
 }
 
-// holdsAllSides reports whether no document has a version in another file, which the lines would miss.
-func (a *assembly) holdsAllSides() bool {
-	isIn := func(r *model.Resource, f *model.File) bool { return r == nil || r.Path == f.YAML().Path }
-	return !slices.ContainsFunc(a.documents, func(d *document) bool {
-		return !isIn(d.track.base, a.files.base) || !isIn(d.track.upstream, a.files.upstream) || !isIn(d.track.local, a.files.local)
+// canMergeByLines reports whether each side has the file, and no document has a version in another file.
+func (a *assembly) canMergeByLines() bool {
+	base, upstream, local := a.files.base.YAML(), a.files.upstream.YAML(), a.files.local.YAML()
+	isIn := func(r *model.Resource, f *yamldoc.File) bool { return r == nil || r.Path == f.Path }
+	return base != nil && upstream != nil && local != nil && !slices.ContainsFunc(a.documents, func(d *document) bool {
+		return !isIn(d.track.base, base) || !isIn(d.track.upstream, upstream) || !isIn(d.track.local, local)
 	})
 }
 
-func writtenText(f *model.File) string {
-	text, _, _ := textfile.Decode(f.Content)
-	return text
+func writtenText(f *yamldoc.File) string {
+	return joinDocuments(f, func(doc *yamldoc.Doc) *yamldoc.Doc { return doc })
 }
 
-// bareText returns the text of a parsed file without its bookkeeping.
-func bareText(f *model.File) string {
-	var text strings.Builder
-	for _, r := range f.Documents() {
-		text.WriteString(r.Bare.Preamble())
-		text.WriteString(r.Bare.Text())
+// bareText returns the text of a file without its bookkeeping.
+func bareText(f *yamldoc.File) string {
+	return joinDocuments(f, func(doc *yamldoc.Doc) *yamldoc.Doc { return withoutBookkeeping(f.Path, doc) })
+}
+
+func joinDocuments(f *yamldoc.File, edit func(*yamldoc.Doc) *yamldoc.Doc) string {
+	pieces := make([]string, 0, 2*len(f.Docs)+1)
+	for _, doc := range f.Docs {
+		pieces = append(pieces, doc.Preamble(), edit(doc).Text())
 	}
-	return text.String() + f.YAML().Trailer()
+	return strings.Join(append(pieces, f.Trailer()), "")
 }
 
-func (a *assembly) tryLines(texts sides[string]) *yamldoc.File {
+func withoutBookkeeping(path string, doc *yamldoc.Doc) *yamldoc.Doc {
+	bare, _ := krm.TakeMarks(doc.Root)
+	if krm.IsKptfile(path) {
+		bare, _ = model.BookkeepingAt(path).Take(bare)
+	}
+	return doc.WithRoot(bare)
+}
+
+func (a *assembly) tryLines(texts sides[string], local *yamldoc.File) *yamldoc.File {
 	text, clean := textmerge.MergeClean(texts.base, texts.upstream, texts.local)
 	if !clean {
 		return nil
 	}
-	base, upstream, local := a.files.base.YAML(), a.files.upstream.YAML(), a.files.local.YAML()
+	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
 	content := textfile.MergeEnds(base.Form, upstream.Form, local.Form).Encode(text)
 	merged, err := yamldoc.Parse(a.path, content, upstream, local)
 	if err != nil || len(merged.Docs) != len(a.documents) || merged.Steps().Mixes(upstream.Steps(), local.Steps()) {
@@ -65,7 +73,8 @@ func (a *assembly) tryLines(texts sides[string]) *yamldoc.File {
 	}
 	docs := make([]*yamldoc.Doc, len(merged.Docs))
 	for i, d := range a.documents {
-		if docs[i] = d.adopt(merged.Docs[i]); docs[i] == nil {
+		docs[i] = d.adopt(merged.Docs[i])
+		if docs[i] == nil {
 			return nil
 		}
 	}
@@ -78,12 +87,9 @@ func (d *document) adopt(candidate *yamldoc.Doc) *yamldoc.Doc {
 	if wanted := d.withBookkeeping(d.merged); candidate.Root.Equal(wanted.Root) && markLine(candidate) == markLine(wanted) {
 		return candidate
 	}
-	bare, _ := krm.TakeMarks(candidate.Root)
-	if d.isKptfile() {
-		bare, _ = model.BookkeepingAt(d.path).Take(bare)
-	}
-	if !bare.Equal(d.merged.Root) {
+	bare := withoutBookkeeping(d.path, candidate)
+	if !bare.Root.Equal(d.merged.Root) {
 		return nil
 	}
-	return d.withBookkeeping(candidate.WithRoot(bare))
+	return d.withBookkeeping(bare)
 }

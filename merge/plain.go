@@ -2,7 +2,6 @@ package merge
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -60,16 +59,21 @@ func (m *merger) mergePlainFile(path string, f sides[*model.File]) error {
 	}
 	untouched := sameContent(f.base, f.local)
 	needsMerging := !untouched && !sameContent(f.base, f.upstream) && !sameContent(f.upstream, f.local)
-	if err := brokenSide(f); err != nil && needsMerging {
-		return err
+	if needsMerging {
+		if err := m.checkFallback(path, f); err != nil {
+			return err
+		}
 	}
 	base, upstream, local := textOf(f.base), textOf(f.upstream), textOf(f.local)
 	if !upstream.isText || !local.isText || f.base != nil && !base.isText {
 		m.mergeWholeFile(path, f)
 		return nil
 	}
+	// Tracking marks are no edits, and cannot be kept in what is no longer YAML.
 	if untouched {
-		local.lines = base.lines // its marks cannot be kept in what is no longer YAML
+		local.lines = base.lines
+	} else if f.base.YAML() != nil && f.local.YAML() != nil && !krm.IsKptfile(path) {
+		base.lines, local.lines = bareText(f.base.YAML()), bareText(f.local.YAML())
 	}
 	subject, secret := krm.Subject(path, regraft.ResourceID{}, ""), mentionsSecret(f)
 	merged := mergeLines(sides[string]{base.lines, upstream.lines, local.lines}, secret, func(h hunk) bool {
@@ -96,24 +100,6 @@ func (m *merger) writeMerged(path, content string, f sides[*model.File]) {
 		m.report.change(newChange(regraft.Location{File: path}, sides[regraft.Value]{before, after, before}))
 	}
 	m.write(path, &regraft.File{Content: content, Mode: mode})
-}
-
-// brokenSide returns the fault of a file that was YAML and is no longer.
-func brokenSide(f sides[*model.File]) error {
-	for _, side := range []*model.File{f.local, f.upstream} {
-		if errors.Is(side.Fault, regraft.ErrTooLarge) {
-			return side.Fault
-		}
-	}
-	switch {
-	case len(f.base.Documents()) == 0:
-		return nil
-	case f.local.Fault != nil:
-		return f.local.Fault
-	case f.upstream.Fault != nil:
-		return fmt.Errorf("upstream's new version has a broken file, so choose another version or have it mended: %w", f.upstream.Fault)
-	}
-	return nil
 }
 
 func (m *merger) mergeWholeFile(path string, f sides[*model.File]) {

@@ -44,7 +44,7 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 	}
 	parallel.Compute(len(assemblies), func(i int) {
 		a := assemblies[i]
-		a.result, a.err = a.build().Reparse()
+		a.result, a.err = a.print()
 	})
 	for _, a := range assemblies {
 		if err := m.writeAssembly(a); err != nil {
@@ -103,18 +103,32 @@ func (m *merger) assemble(path string, documents []*document) *assembly {
 	return a
 }
 
-// build returns the file by the first way that applies: upstream's own, merged by lines, or spliced.
-func (a *assembly) build() *yamldoc.File {
-	if !a.untouched {
-		if merged := a.mergeByLines(); merged != nil {
-			return merged
-		}
+// print returns the file as it reads when it is written: upstream's own, merged by lines, or spliced.
+func (a *assembly) print() (*yamldoc.File, error) {
+	if a.untouched || !a.canMergeByLines() {
+		return a.splice()
 	}
+	if merged := a.mergeByLines(a.files.local.YAML()); merged != nil {
+		return merged.Reparse()
+	}
+	spliced, err := a.splice()
+	if err != nil || spliced.Reformatted > 0 {
+		return spliced, err
+	}
+	// Splicing may have removed every collision. The rest of upstream's layout then arrives now, and
+	// not when the same update is merged again.
+	if merged := a.mergeByLines(spliced); merged != nil {
+		return merged.Reparse()
+	}
+	return spliced, nil
+}
+
+func (a *assembly) splice() (*yamldoc.File, error) {
 	docs := make([]*yamldoc.Doc, len(a.documents))
 	for i, d := range a.documents {
 		docs[i] = d.result(a.untouched)
 	}
-	return shellOf(a.files, a.untouched).WithPath(a.path).WithDocs(docs)
+	return shellOf(a.files, a.untouched).WithPath(a.path).WithDocs(docs).Reparse()
 }
 
 func (m *merger) writeAssembly(a *assembly) error {
