@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/evanphx/json-patch/v5 v5.9.11
+	github.com/git-lfs/go-netrc v0.0.0-20250218165306-ba0029b43d11
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/go-logr/logr v1.4.3
 	github.com/gofrs/flock v0.13.0

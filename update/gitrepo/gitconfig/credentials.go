@@ -30,12 +30,16 @@ func (s *Setup) fillCredentials(ctx context.Context, location string) (gitrepo.C
 		return gitrepo.Credentials{}, err
 	}
 	netrc, _ := os.ReadFile(expandHome("~/.netrc"))
-	found := &credentialEntry{Credentials: credentialsFromNetrc(string(netrc), target)}
+	fromNetrc, netrcErr := credentialsFromNetrc(string(netrc), target)
+	found := &credentialEntry{Credentials: fromNetrc}
 	if found.Password == "" {
 		found = parseHelperOutput(s.runCredentialHelpers(ctx, "fill", "url="+location+"\n"))
 	}
 	if err := ctx.Err(); err != nil {
 		return gitrepo.Credentials{}, err
+	}
+	if found.Password == "" && netrcErr != nil {
+		return gitrepo.Credentials{}, netrcErr
 	}
 	if s.credentials == nil {
 		s.credentials = map[string]*credentialEntry{}

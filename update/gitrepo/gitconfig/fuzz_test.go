@@ -11,7 +11,7 @@ func FuzzNetrc(f *testing.F) {
 	f.Add("machine other login a password b\nmachine host login c password \"d\"\n")
 	f.Add("# machine host\ndefault login machine password default")
 	f.Fuzz(func(t *testing.T, netrc string) {
-		found := credentialsFromNetrc(netrc, &url.URL{Scheme: "https", Host: "qqq:8443"})
+		found, _ := credentialsFromNetrc(netrc, &url.URL{Scheme: "https", Host: "qqq:8443"})
 		if found.Password != "" && !strings.Contains(strings.ToLower(netrc), "qqq") && !strings.Contains(netrc, "default") {
 			t.Fatalf("got %+v", found)
 		}

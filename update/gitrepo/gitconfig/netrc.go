@@ -1,36 +1,46 @@
 package gitconfig
 
 import (
+	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
+
+	"github.com/git-lfs/go-netrc/netrc"
 
 	"github.com/regraft/regraft/update/gitrepo"
 )
 
-// credentialsFromNetrc returns the first entry that is for the URL's host and user, or the default one.
-func credentialsFromNetrc(netrc string, target *url.URL) gitrepo.Credentials {
-	var words []string
-	for line := range strings.Lines(netrc) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			words = append(words, strings.Fields(line)...)
-		}
+// credentialsFromNetrc returns the first entry that is for the URL's host and user, or the default entry.
+func credentialsFromNetrc(content string, target *url.URL) (gitrepo.Credentials, error) {
+	entries, err := netrc.Parse(strings.NewReader(encodeNetrcValues(content)))
+	if err != nil {
+		return gitrepo.Credentials{}, fmt.Errorf("~/.netrc: %w; correct that file", err)
 	}
-	var current gitrepo.Credentials
-	applies := false
-	for ; len(words) > 1; words = words[1:] {
-		switch value := strings.Trim(words[1], `"`); words[0] {
-		case "default":
-			current, applies = gitrepo.Credentials{}, true
-		case "machine":
-			current, applies, words = gitrepo.Credentials{}, strings.EqualFold(value, target.Hostname()), words[1:]
-		case "login":
-			current.Username, words = value, words[1:]
-		case "password":
-			current.Password, words = value, words[1:]
-		}
-		if applies && current.Username != "" && current.Password != "" && (target.User == nil || target.User.Username() == current.Username) {
-			return current
-		}
+	user := url.QueryEscape(target.User.Username())
+	entry := entries.FindMachine(url.QueryEscape(strings.ToLower(target.Hostname())), user)
+	if entry == nil || user != "" && entry.Login != user {
+		return gitrepo.Credentials{}, nil
 	}
-	return gitrepo.Credentials{}
+	username, _ := url.QueryUnescape(entry.Login)
+	password, _ := url.QueryUnescape(entry.Password)
+	return gitrepo.Credentials{Username: username, Password: password}, nil
+}
+
+// encodeNetrcValues percent-encodes each value, so that it is one word. git reads the file with curl, which
+// allows quoted values with spaces and escapes, and ignores the case of a host. The parser does neither.
+func encodeNetrcValues(content string) string {
+	commentOrField := regexp.MustCompile(`#.*|\b(machine|login|password|account)(\s+)(?:"((?:\\.|[^"\\\n])*)"|(\S+))`)
+	unescape := strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\\`, `\`, `\`, "")
+	return commentOrField.ReplaceAllStringFunc(strings.TrimPrefix(content, "\ufeff"), func(text string) string {
+		match := commentOrField.FindStringSubmatch(text)
+		keyword, space, value := match[1], match[2], unescape.Replace(match[3])+match[4]
+		switch {
+		case value == "":
+			return ""
+		case keyword == "machine":
+			value = strings.ToLower(value)
+		}
+		return keyword + space + url.QueryEscape(value)
+	})
 }
