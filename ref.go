@@ -1,7 +1,9 @@
 package regraft
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
 	"path"
 	"strings"
 
@@ -31,6 +33,9 @@ func (l Lock) IsZero() bool { return l == Lock{} }
 
 // ParseRef reads REPO.git/DIR@VERSION, or REPO//DIR@VERSION for a repository whose name does not
 // end in .git. The directory and the version may be left out.
+//
+// As in kpt, an address on github.com needs neither mark: it may be ORG/REPO/DIR@VERSION, or
+// ORG/REPO/tree/VERSION/DIR as a browser shows it.
 func ParseRef(text string) (Ref, error) {
 	hostEnd := endOfHost(text)
 	location, version, hasVersion := strings.Cut(text[hostEnd:], "@")
@@ -39,6 +44,9 @@ func ParseRef(text string) (Ref, error) {
 		ref.Repo, ref.Directory = text[:hostEnd]+repo, dir
 	} else if repo, dir, ok := strings.Cut(location, ".git/"); ok {
 		ref.Repo, ref.Directory = text[:hostEnd]+repo+".git", dir
+	} else if isGitHub(text[:hostEnd]) {
+		ref = parseGitHubPath(text[:hostEnd], location)
+		ref.Version = cmp.Or(version, ref.Version)
 	}
 	var fault string
 	switch {
@@ -53,6 +61,38 @@ func ParseRef(text string) (Ref, error) {
 		return ref, nil
 	}
 	return Ref{}, fmt.Errorf("%q %s; write REPO.git/DIR@VERSION or REPO//DIR@VERSION", redact.URL(text), fault)
+}
+
+func isGitHub(schemeAndHost string) bool {
+	return strings.TrimPrefix(canonicalRepo(schemeAndHost), "www.") == "github.com/" && !strings.HasPrefix(schemeAndHost, "oci:")
+}
+
+// parseGitHubPath can tell the repository from the directory, since a repository on GitHub is always ORG/REPO.
+// It takes a version to be one segment of the path; a source finds out if the version has more.
+func parseGitHubPath(schemeAndHost, location string) Ref {
+	if end := strings.IndexAny(location, "?#"); end >= 0 {
+		location = location[:end]
+	}
+	trimmed := strings.TrimPrefix(location, "/")
+	segments := strings.Split(strings.TrimSuffix(trimmed, "/"), "/")
+	if len(segments) <= 2 {
+		return Ref{Repo: schemeAndHost + location}
+	}
+	ref := Ref{Repo: schemeAndHost + strings.TrimSuffix(location, trimmed) + segments[0] + "/" + segments[1]}
+	dir := segments[2:]
+	for i, segment := range dir {
+		if unescaped, err := url.PathUnescape(segment); err == nil {
+			dir[i] = unescaped
+		}
+	}
+	switch last := len(dir) - 1; {
+	case last >= 1 && dir[0] == "tree":
+		ref.Version, dir = dir[1], dir[2:]
+	case last >= 2 && dir[0] == "blob" && dir[last] == KptfileName:
+		ref.Version, dir = dir[1], dir[2:last]
+	}
+	ref.Directory = strings.Join(dir, "/")
+	return ref
 }
 
 // endOfHost returns where the path begins, since an "@" before the path belongs to a user's name.

@@ -31,6 +31,36 @@ func TestParseRef(t *testing.T) {
 	}
 }
 
+func TestGitHubAddresses(t *testing.T) {
+	const repo = "https://github.com/org/repo"
+	for text, want := range map[string]regraft.Ref{
+		repo + "@v1":                           {Repo: repo, Directory: "/", Version: "v1"},
+		repo + "?tab=readme-ov-file#usage":     {Repo: repo, Directory: "/"},
+		repo + "/a/b@a/v1":                     {Repo: repo, Directory: "/a/b", Version: "a/v1"},
+		repo + "/a/":                           {Repo: repo, Directory: "/a"},
+		repo + "/tree":                         {Repo: repo, Directory: "/tree"},
+		repo + "/tree/main":                    {Repo: repo, Directory: "/", Version: "main"},
+		repo + "/tree/a%2Fv1/my%20app/#readme": {Repo: repo, Directory: "/my app", Version: "a/v1"},
+		repo + "/tree/main/a@v2":               {Repo: repo, Directory: "/a", Version: "v2"},
+		repo + "/blob/main/a/Kptfile":          {Repo: repo, Directory: "/a", Version: "main"},
+		repo + ".git/tree/a@v1":                {Repo: repo + ".git", Directory: "/tree/a", Version: "v1"},
+		"git@github.com:org/repo/a@v1":         {Repo: "git@github.com:org/repo", Directory: "/a", Version: "v1"},
+		"https://me@www.GitHub.com/org/repo/a": {Repo: "https://me@www.GitHub.com/org/repo", Directory: "/a"},
+		"https://github.com.test/org/team/a":   {Repo: "https://github.com.test/org/team/a", Directory: "/"},
+	} {
+		got, err := regraft.ParseRef(text)
+		if err != nil || got != want {
+			t.Errorf("%s: got %#v, %v, want %#v", text, got, err, want)
+		}
+		if again, _ := regraft.ParseRef(got.String()); !again.SamePackage(got) || again.Version != got.Version {
+			t.Errorf("%s is printed as %s, which reads as %#v", text, got, again)
+		}
+	}
+	if ref, err := regraft.ParseRef(repo + "/tree/main/%2e%2e/a"); err == nil {
+		t.Errorf("an escaped \"..\" gives %#v", ref)
+	}
+}
+
 func TestSamePackage(t *testing.T) {
 	ref := regraft.Ref{Repo: "https://example.com/org/repo.git", Directory: "/a"}
 	for other, want := range map[regraft.Ref]bool{
@@ -55,7 +85,8 @@ func FuzzParseRef(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if ref.Repo == "" || !strings.HasPrefix(text, ref.Repo) || !strings.HasSuffix(text, ref.Version) || strings.Contains("/"+ref.Dir()+"/", "/../") {
+		endsInVersion := strings.HasSuffix(text, ref.Version) || strings.Contains(text, "/tree/") || strings.Contains(text, "/blob/")
+		if ref.Repo == "" || !strings.HasPrefix(text, ref.Repo) || !endsInVersion || strings.Contains("/"+ref.Dir()+"/", "/../") {
 			t.Errorf("%q gave %#v", text, ref)
 		}
 		if !ref.SamePackage(regraft.Ref{Repo: ref.Repo, Directory: ref.Dir()}) || ref.String() == "" {

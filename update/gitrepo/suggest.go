@@ -15,6 +15,9 @@ import (
 
 // suggest names the versions and branches that are most like the one that was not found.
 func (l *listing) suggest(ref regraft.Ref) string {
+	if whole, ok := l.rejoinVersion(ref); ok {
+		return fmt.Sprintf("if you mean %q, write %s", whole.Version, whole)
+	}
 	names := l.versions(ref)
 	if others := l.taggedElsewhere(ref.Version); len(names) == 0 && len(others) > 0 {
 		return fmt.Sprintf("no tag is for the directory %q; the nearest with that version are %s", "/"+ref.Dir(), nearest("/"+ref.Dir(), others))
@@ -33,6 +36,20 @@ func (l *listing) suggest(ref regraft.Ref) string {
 		return "this package has no tag, and the repository no branch; push one, or check the URL and directory"
 	}
 	return "the nearest names are " + nearest(strings.TrimPrefix(ref.Version, ref.Dir()+"/"), names)
+}
+
+// rejoinVersion finds a branch or tag whose name runs on into ref's directory. A browser's address,
+// such as tree/feature/new/web, does not show where the version ends.
+func (l *listing) rejoinVersion(ref regraft.Ref) (regraft.Ref, bool) {
+	for prefix := range selfAndParents(ref.Dir()) {
+		version := ref.Version + "/" + prefix
+		_, isBranch := l.refs.Get(gitdb.Branches + version)
+		_, isTag := l.refs.Get(gitdb.Tags + version)
+		if isBranch || isTag {
+			return regraft.Ref{Repo: ref.Repo, Directory: strings.TrimPrefix(ref.Dir(), prefix), Version: version}, true
+		}
+	}
+	return ref, false
 }
 
 // taggedElsewhere returns the directories that have a tag for the version.
