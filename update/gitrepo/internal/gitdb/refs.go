@@ -73,12 +73,15 @@ func (r Refs) With(changes []Ref) Refs {
 // somebody packs them.
 func (db *DB) Refs() (Refs, error) {
 	var loose []Ref
+	var symbolic []string
 	err := db.walkRefFiles(func(name string) error {
 		if strings.HasSuffix(name, lockSuffix) {
 			return nil
 		}
 		hash, err := db.looseRef(name)
-		if !hash.IsZero() {
+		if hash.IsZero() {
+			symbolic = append(symbolic, name)
+		} else {
 			loose = append(loose, Ref{Name: name, Hash: hash})
 		}
 		return err
@@ -87,7 +90,7 @@ func (db *DB) Refs() (Refs, error) {
 		return nil, err
 	}
 	packed, err := db.readPackedRefs()
-	return packed.refs.With(loose), err
+	return db.withSymrefs(packed.refs.With(loose), symbolic), err
 }
 
 // Head returns the full name of the default branch, or the commit if HEAD is detached.

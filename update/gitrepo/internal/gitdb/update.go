@@ -20,9 +20,7 @@ type Update struct {
 // the fate of another.
 type Refusals map[string]string
 
-// UpdateRefs makes all the updates or none, even if the process dies: they take effect in one
-// rename of packed-refs. New values must be commits, and the caller must hold [DB.Lock].
-func (db *DB) UpdateRefs(updates []Update) (refused Refusals, err error) {
+func (db *DB) updateDirectRefs(updates []Update) (refused Refusals, err error) {
 	locks, err := db.newRefLocks()
 	if err != nil {
 		return nil, err
@@ -128,7 +126,7 @@ func (db *DB) checkedOut() []string {
 	}
 	for _, dir := range dirs {
 		head, _ := os.ReadFile(filepath.Join(dir, "HEAD"))
-		branches = append(branches, strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: "))
+		branches = append(branches, db.resolveSymref(strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: ")))
 	}
 	return branches
 }
