@@ -18,7 +18,7 @@ import (
 
 // Fetch calls choose with the current refs to learn which commits to fetch, and passes the pack to receive.
 func (r *Remote) Fetch(ctx context.Context, choose func(*Advertisement) (wants, haves []gitdb.Hash), receive func(pack io.Reader) error) error {
-	return r.withSession(ctx, transport.UploadPackServiceName, func(s session, advertised *Advertisement) error {
+	return r.withRetries(ctx, transport.UploadPackServiceName, func(s session, advertised *Advertisement) error {
 		wants, haves := choose(advertised)
 		if len(wants) == 0 {
 			return nil

@@ -216,7 +216,11 @@ func (s httpTarget) statusError(response *http.Response) error {
 	case code == http.StatusOK:
 		return fmt.Errorf("%w: the answer is a web page or a plain file, not git's smart protocol; give the URL that you would clone", regraft.ErrUnreachable)
 	}
-	return fmt.Errorf("%w: the server answers %s; try again later", regraft.ErrUnreachable, answer)
+	err := fmt.Errorf("%w: the server answers %s; try again later", regraft.ErrUnreachable, answer)
+	if isTemporaryStatus(response.StatusCode) {
+		return &temporaryError{err, response.Header.Get("Retry-After")}
+	}
+	return err
 }
 
 // maskSecrets guards against a server that repeats what it was sent.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
+	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
@@ -22,34 +24,69 @@ import (
 var ErrNotAtomic = errors.New("the server has no atomic push")
 
 // Push sends updates, each of which the server makes only if the ref has its old value.
+//
+// A gateway may answer with an error although the server behind it took the push. So before Push sends
+// again, it reads the refs, and leaves out the updates that have landed.
 func (r *Remote) Push(ctx context.Context, updates []gitdb.Update, pack func() []byte, atomic bool) (refused gitdb.Refusals, err error) {
-	err = r.withSession(ctx, transport.ReceivePackServiceName, func(s session, advertised *Advertisement) error {
-		capabilities := advertised.supported(capability.ReportStatus, capability.Sideband64k, capability.Quiet)
-		if atomic {
-			if !advertised.capabilities.Supports(capability.Atomic) {
-				return ErrNotAtomic
+	var mayHaveLanded bool
+	dropLanded := func(_ session, advertised *Advertisement) error {
+		pending := slices.DeleteFunc(slices.Clone(updates), func(update gitdb.Update) bool {
+			now, _ := advertised.Refs.Get(update.Name)
+			return now.Hash == update.New
+		})
+		if atomic && len(pending) > 0 && len(pending) < len(updates) {
+			return fmt.Errorf("%w: the answer to a push was lost, and others have pushed since, so it may have landed; run again",
+				regraft.ErrUnreachable)
+		}
+		updates = pending
+		return nil
+	}
+	err = r.withRetries(ctx, transport.ReceivePackServiceName, func(s session, advertised *Advertisement) (err error) {
+		if mayHaveLanded {
+			if err := dropLanded(s, advertised); err != nil || len(updates) == 0 {
+				return err
 			}
-			if refused = findStaleUpdates(advertised, updates); len(refused) > 0 {
-				return nil
-			}
-			capabilities += advertised.supported(capability.Atomic)
 		}
-		if !advertised.capabilities.Supports(capability.ReportStatus) {
-			return fmt.Errorf("%w: the server does not report what became of a push; use another", errors.ErrUnsupported)
-		}
-		response, err := s.request(ctx, pushRequest(updates, capabilities, pack))
-		if err != nil {
-			return err
-		}
-		var messages serverMessages
-		if advertised.capabilities.Supports(capability.Sideband64k) {
-			demuxer := sideband.NewDemuxer(sideband.Sideband64k, response)
-			demuxer.Progress, response = &messages, demuxer
-		}
-		refused, err = readReport(response, updates, &messages)
+		refused, err = sendPush(ctx, s, advertised, updates, pack, atomic)
+		mayHaveLanded = mayHaveLanded || err != nil
 		return err
 	})
+	if err == nil && mayHaveLanded && len(refused) > 0 {
+		// An earlier attempt may have been still running, and so have beaten its own retry.
+		err = r.withRetries(ctx, transport.ReceivePackServiceName, dropLanded)
+		maps.DeleteFunc(refused, func(name, _ string) bool {
+			return !slices.ContainsFunc(updates, func(update gitdb.Update) bool { return update.Name == name })
+		})
+	}
 	return refused, err
+}
+
+func sendPush(
+	ctx context.Context, s session, advertised *Advertisement, updates []gitdb.Update, pack func() []byte, atomic bool,
+) (gitdb.Refusals, error) {
+	capabilities := advertised.supported(capability.ReportStatus, capability.Sideband64k, capability.Quiet)
+	if atomic {
+		if !advertised.capabilities.Supports(capability.Atomic) {
+			return nil, ErrNotAtomic
+		}
+		if refused := findStaleUpdates(advertised, updates); len(refused) > 0 {
+			return refused, nil
+		}
+		capabilities += advertised.supported(capability.Atomic)
+	}
+	if !advertised.capabilities.Supports(capability.ReportStatus) {
+		return nil, fmt.Errorf("%w: the server does not report what became of a push; use another", errors.ErrUnsupported)
+	}
+	response, err := s.request(ctx, pushRequest(updates, capabilities, pack))
+	if err != nil {
+		return nil, err
+	}
+	var messages serverMessages
+	if advertised.capabilities.Supports(capability.Sideband64k) {
+		demuxer := sideband.NewDemuxer(sideband.Sideband64k, response)
+		demuxer.Progress, response = &messages, demuxer
+	}
+	return readReport(response, updates, &messages)
 }
 
 // findStaleUpdates finds the refs that have moved, so that no pack is sent for a push that must fail.

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -40,6 +41,8 @@ type Config struct {
 // Remote is a repository on a server. It is safe for concurrent use.
 type Remote struct {
 	connect func(ctx context.Context, service string) (session, error)
+	// isDown means that the last call used up its retries.
+	isDown atomic.Bool
 }
 
 // A session yields the server's refs, and then answers at most one request.
@@ -63,11 +66,11 @@ func New(location string, config Config) (*Remote, error) {
 	switch endpoint.Protocol {
 	case "http", "https":
 		remote, err := newHTTPRemote(location, config)
-		return &Remote{remote.connect}, err
+		return &Remote{connect: remote.connect}, err
 	case "ssh", "git+ssh", "ssh+git":
-		return &Remote{sshRemote{endpoint, config}.connect}, nil
+		return &Remote{connect: sshRemote{endpoint, config}.connect}, nil
 	case "git":
-		return &Remote{daemonRemote{endpoint}.connect}, nil
+		return &Remote{connect: daemonRemote{endpoint}.connect}, nil
 	}
 	return nil, fmt.Errorf("%w: scheme %q; use https, ssh, http, git or file", errors.ErrUnsupported, endpoint.Protocol)
 }
@@ -83,7 +86,7 @@ type Advertisement struct {
 
 // List returns the refs.
 func (r *Remote) List(ctx context.Context) (advertised *Advertisement, err error) {
-	err = r.withSession(ctx, transport.UploadPackServiceName, func(_ session, a *Advertisement) error {
+	err = r.withRetries(ctx, transport.UploadPackServiceName, func(_ session, a *Advertisement) error {
 		advertised = a
 		return nil
 	})
