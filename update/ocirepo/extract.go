@@ -2,16 +2,12 @@ package ocirepo
 
 import (
 	"archive/tar"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/regraft/regraft"
 )
@@ -27,38 +23,6 @@ const (
 	// maxTarBytes leaves room for each entry's headers and padding.
 	maxTarBytes = regraft.MaxPackageSize + maxEntries*1024
 )
-
-func pull(ctx context.Context, puller *remote.Puller, digest name.Digest) (*regraft.Package, error) {
-	descriptor, err := puller.Get(ctx, digest)
-	if err != nil {
-		return nil, err
-	}
-	image, err := descriptor.Image()
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := image.Manifest()
-	if err != nil {
-		return nil, err
-	}
-	tree := newTree()
-	for _, listed := range manifest.Layers {
-		// By digest, so that a layer comes from this registry even if it lists other URLs.
-		layer, err := puller.Layer(ctx, digest.Context().Digest(listed.Digest.String()))
-		if err != nil {
-			return nil, err
-		}
-		content, err := layer.Uncompressed()
-		if err != nil {
-			return nil, err
-		}
-		err = tree.addLayer(listed.Digest.String(), content)
-		if err = errors.Join(err, content.Close()); err != nil {
-			return nil, err
-		}
-	}
-	return regraft.NewPackage(tree.flatten())
-}
 
 // tree is the file system that an image's layers build up. Layers are numbered from 1.
 type tree struct {
@@ -98,6 +62,12 @@ func (t *tree) addLayer(digest string, content io.Reader) error {
 	return err
 }
 
+// addFileLayer adds a layer that is one file, and no archive.
+func (t *tree) addFileLayer(name string, size int64, content io.Reader) error {
+	t.layer++
+	return t.addEntry(&tar.Header{Name: name, Size: size, Typeflag: tar.TypeReg}, content)
+}
+
 func (t *tree) addArchive(archive *tar.Reader) error {
 	for {
 		header, err := archive.Next()
@@ -105,10 +75,6 @@ func (t *tree) addArchive(archive *tar.Reader) error {
 			return nil
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return err
-		}
-		t.entries++
-		if t.entries > maxEntries {
-			return tooLarge(header.Name, "a package may have %d files", regraft.MaxFiles)
 		}
 		if err := t.addEntry(header, archive); err != nil {
 			return err
@@ -125,6 +91,10 @@ func pathInImage(name string) (string, error) {
 }
 
 func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
+	t.entries++
+	if t.entries > maxEntries {
+		return tooLarge(header.Name, "a package may have %d files", regraft.MaxFiles)
+	}
 	name, err := pathInImage(header.Name)
 	if err != nil {
 		return err
@@ -173,8 +143,12 @@ func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (reg
 		return regraft.File{}, tooLarge(name, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
 	}
 	var text strings.Builder
-	text.Grow(int(header.Size))
-	_, err := io.Copy(&text, content)
+	text.Grow(int(max(header.Size, 0)))
+	// The extra byte makes the read reach the end, where a layer's digest is checked.
+	size, err := io.Copy(&text, io.LimitReader(content, header.Size+1))
+	if err == nil && size != header.Size {
+		err = &regraft.FileError{Path: name, Err: errors.New("its size is not the one that the image states; push the image again")}
+	}
 	file := regraft.File{Content: text.String()}
 	if header.Mode&0o100 != 0 {
 		file.Mode = regraft.Executable

@@ -1,7 +1,8 @@
 // Package ocirepo takes upstream packages from OCI registries.
 //
-// A package is the files of an image's tar layers, as Porch, imgpkg, Flux and crane push them. It is
-// named like any other, with a repository that begins with [Scheme]:
+// A package is the files of an image's tar layers, as Porch, imgpkg, Flux, Helm and crane push them, or
+// an artifact with one file in each layer, as ORAS pushes it. It is named like any other package,
+// with a repository that begins with [Scheme]:
 //
 //	oci://registry.example.com/team/web@v1.2.0
 //	oci://registry.example.com/team/blueprints//web@sha256:...
