@@ -62,6 +62,7 @@ var replyKinds = []struct {
 	kind    error
 }{
 	{http.StatusInternalServerError, "Error rendering package", ErrRender},
+	{http.StatusInternalServerError, "error rendering package", ErrRender}, // Newer releases start it in lower case.
 	{http.StatusInternalServerError, "fn.render", ErrRender},
 	{http.StatusInternalServerError, "failed to heal resources", ErrRender},
 	{http.StatusInternalServerError, "the object has been modified", update.ErrStale},
