@@ -16,6 +16,8 @@ type Function struct {
 
 	ConfigPath string            `yaml:"configPath,omitempty" json:"configPath,omitempty"`
 	ConfigMap  map[string]string `yaml:"configMap,omitempty" json:"configMap,omitempty"`
+	// ConfigRef names a resource of the step's own package as the configuration.
+	ConfigRef *ConfigRef `yaml:"configRef,omitempty" json:"configRef,omitempty"`
 	// Config is the configuration as YAML, for a function that comes from outside the package.
 	// It is never read from or written to a Kptfile.
 	Config string `yaml:"-" json:"config,omitempty"`
@@ -23,6 +25,17 @@ type Function struct {
 	// Selectors pick the resources that the function sees; none means all. Exclude then takes some away.
 	Selectors []ResourceSelector `yaml:"selectors,omitempty" json:"selectors,omitempty"`
 	Exclude   []ResourceSelector `yaml:"exclude,omitempty" json:"exclude,omitempty"`
+	// When is a condition in CEL on the list resources, which holds what the function would see.
+	// The step runs unless the condition is false.
+	When string `yaml:"when,omitempty" json:"when,omitempty"`
+}
+
+// ConfigRef names one resource. An empty APIVersion or Namespace fits any.
+type ConfigRef struct {
+	APIVersion string `yaml:"apiVersion,omitempty" json:"apiVersion,omitempty"`
+	Kind       string `yaml:"kind" json:"kind"`
+	Name       string `yaml:"name" json:"name"`
+	Namespace  string `yaml:"namespace,omitempty" json:"namespace,omitempty"`
 }
 
 // ResourceSelector matches the resources that agree with every field that it sets.

@@ -15,7 +15,6 @@ require (
 	github.com/google/go-containerregistry v0.20.6
 	github.com/google/shlex v0.0.0-20191202100458-e7afc7fbc510
 	github.com/kevinburke/ssh_config v1.2.0
-	github.com/kptdev/krm-functions-catalog/functions/go/apply-setters v0.2.2
 	github.com/monochromegane/go-gitignore v0.0.0-20200626010858-205db1a8cc00
 	github.com/prometheus/client_golang v1.22.0
 	github.com/sergi/go-diff v1.4.5

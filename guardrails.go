@@ -28,6 +28,8 @@ type GuardrailRequest struct {
 	Source Source
 	// Unrendered says that Package is kept without being rendered, so a rendered copy is checked.
 	Unrendered bool
+	// Steps, unless nil, apply to the renders that a check makes. They skip no mandated function.
+	Steps *StepOptions
 }
 
 // Violation is one way in which a package breaks a guardrail.

@@ -29,6 +29,18 @@ type RenderRequest struct {
 	SkipValidators bool
 	// Trace asks for [RenderResult.Writes].
 	Trace bool
+	// Steps holds what the user has said about the package's steps.
+	Steps StepOptions
+}
+
+// StepOptions change how the steps of a pipeline run.
+type StepOptions struct {
+	// Skip leaves out the package's own steps with these names, each with a warning. A name is a step's
+	// name, its image, or its function, such as kubeval. One that fits only a step of
+	// [RenderRequest.Omit] is an error, and the steps of [RenderRequest.Extra] always run.
+	Skip []string
+	// Mirrors make a function under To the one under From, so that a copy of a built-in function is built in.
+	Mirrors []Mirror
 }
 
 // RenderResult is a rendered package.
@@ -37,6 +49,8 @@ type RenderResult struct {
 	Findings []Finding
 	// Writes lists, in order, the fields that each mutator changed, if the request asked for that.
 	Writes []Write
+	// Skipped names the steps that [StepOptions.Skip] left out.
+	Skipped []string
 }
 
 // Severity grades a [Finding].

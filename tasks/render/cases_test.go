@@ -166,7 +166,9 @@ func FuzzRender(f *testing.F) {
 			}
 			return
 		}
-		if len(res.Writes) == 0 && !res.Package.Equal(pkg) && !strings.Contains(kptfile+config, "put-comment") && !strings.Contains(config, "/path") {
+		// Comments, moves and kpt's render status change no field that a trace names.
+		untraced := strings.Contains(kptfile+config, "put-comment") || strings.Contains(config, "/path") || strings.Contains(kptfile, "Rendered")
+		if len(res.Writes) == 0 && !res.Package.Equal(pkg) && !untraced {
 			t.Errorf("no field was written, but files changed:\n%s", cmp.Diff(pkg.Map(), res.Package.Map()))
 		}
 	})

@@ -11,12 +11,22 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krmignore"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
 // config returns a step's configuration as earlier steps left it, or nil if it has none.
 func (w *workspace) config(s *step) (*yaml.Node, error) {
+	if s.Config == "" && s.ConfigRef != nil {
+		var found []*yaml.Node
+		for _, r := range w.resources {
+			if r.dir == s.dir && !r.hidden && model.IsConfig(*s.ConfigRef, tree.Text(r.node, "apiVersion"), tree.Identify(r.node)) {
+				found = append(found, r.node)
+			}
+		}
+		return model.OnlyConfig(*s.ConfigRef, found)
+	}
 	if s.Config != "" || s.ConfigPath == "" {
 		return s.storedConfig(w.pkg)
 	}
@@ -41,6 +51,12 @@ func (s *step) storedConfig(pkg *regraft.Package) (*yaml.Node, error) {
 	switch {
 	case s.Config != "":
 		return parseConfig("config", s.Config)
+	case s.ConfigRef != nil:
+		config, err := model.Read(pkg).FindConfig(s.dir, *s.ConfigRef)
+		if err != nil {
+			return nil, err
+		}
+		return expandAliases(config.Value()), nil
 	case s.ConfigPath != "":
 		name, err := s.configFile(pkg)
 		if err != nil {
@@ -94,12 +110,8 @@ func inlineConfig(values map[string]string) *yaml.Node {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		tree.Add(data, key, tree.String(values[key]))
 	}
-	metadata := tree.Mapping()
-	tree.Add(metadata, "name", tree.String("function-input"))
-	config := tree.Mapping()
-	tree.Add(config, "apiVersion", tree.String("v1"))
-	tree.Add(config, "kind", tree.String("ConfigMap"))
-	tree.Add(config, "metadata", metadata)
+	config := tree.Strings("apiVersion", "v1", "kind", "ConfigMap")
+	tree.Add(config, "metadata", tree.Strings("name", "function-input"))
 	tree.Add(config, "data", data)
 	return config
 }

@@ -126,7 +126,7 @@ func (in *functionInput) readOutput(items []*yaml.RNode, runningDir string) ([]o
 	seen := make(map[*yaml.Node]bool, len(items))
 	for i, item := range items {
 		node := item.YNode()
-		if !isResource(node) {
+		if !isResource(node, tree.Text(node, "metadata", "annotations", pathAnnotation)) {
 			return nil, fmt.Errorf("item %d of its output lacks apiVersion, kind or metadata.name; correct the function or its configuration", i+1)
 		}
 		from := byCopy[node]
@@ -242,6 +242,13 @@ func withoutStepAnnotations(node, before *yaml.Node) *yaml.Node {
 		*annotations = *original
 	default:
 		tree.Delete(tree.Field(node, "metadata"), func(key string) bool { return key == "annotations" })
+	}
+	switch metadata, original := tree.Field(node, "metadata"), tree.Field(before, "metadata"); {
+	case len(metadata.Content) > 0:
+	case original != nil && len(original.Content) == 0:
+		*metadata = *original
+	default: // a kustomization
+		tree.Delete(node, func(key string) bool { return key == "metadata" })
 	}
 	return node
 }

@@ -24,13 +24,13 @@ func planSteps(req regraft.RenderRequest) ([]*step, error) {
 	if err != nil {
 		return nil, err
 	}
-	extra, err := stepsOf(req.Extra, ".", "")
+	extra, err := stepsOf(req.Extra, ".", "", req.Steps.Mirrors)
 	if err != nil {
 		return nil, err
 	}
 	own = slices.DeleteFunc(own, func(s *step) bool {
 		return slices.ContainsFunc(extra, func(e *step) bool { return e.validator == s.validator && s.equals(e, req.Package) }) ||
-			slices.ContainsFunc(req.Omit, func(fn regraft.Function) bool { return s.equals(&step{Function: fn, dir: "."}, req.Package) })
+			slices.ContainsFunc(req.Omit, func(fn regraft.Function) bool { return s.equals(newStep(fn, ".", req.Steps.Mirrors), req.Package) })
 	})
 	steps := slices.Concat(own, extra)
 	if len(req.Extra.Mutators) > 0 {
@@ -71,7 +71,7 @@ func ownSteps(req regraft.RenderRequest) ([]*step, error) {
 		if req.SkipValidators {
 			functions.Validators = nil
 		}
-		steps, err := stepsOf(functions, path.Dir(name), name)
+		steps, err := stepsOf(functions, path.Dir(name), name, req.Steps.Mirrors)
 		if err != nil {
 			return nil, err
 		}
@@ -96,15 +96,21 @@ func readPipeline(name, content string) (pipeline regraft.Pipeline, breadthFirst
 	return kptfile.Pipeline, tree.Text(&kptfile.Metadata, "annotations", breadthFirstAnnotation) == "true", err
 }
 
-func stepsOf(pipeline regraft.Pipeline, dir, kptfile string) ([]*step, error) {
+func stepsOf(pipeline regraft.Pipeline, dir, kptfile string, mirrors []regraft.Mirror) ([]*step, error) {
 	var steps []*step
 	for i, fn := range slices.Concat(pipeline.Mutators, pipeline.Validators) {
-		s := &step{Function: fn, dir: dir, kptfile: kptfile, validator: i >= len(pipeline.Mutators)}
+		s := newStep(fn, dir, mirrors)
+		s.kptfile, s.validator = kptfile, i >= len(pipeline.Mutators)
 		switch {
 		case (fn.Image == "") == (fn.Exec == ""):
 			return nil, s.failure(errors.New("a step needs either image or exec; give it one of them"), nil)
 		case fn.ConfigPath != "" && len(fn.ConfigMap) > 0:
 			return nil, s.failure(errors.New("it has both configPath and configMap; remove one"), nil)
+		case fn.ConfigRef == nil:
+		case fn.ConfigPath != "" || len(fn.ConfigMap) > 0:
+			return nil, s.failure(errors.New("it has configRef beside configPath or configMap; keep one"), nil)
+		case fn.ConfigRef.Kind == "" || fn.ConfigRef.Name == "":
+			return nil, s.failure(errors.New("its configRef needs a kind and a name; give both"), nil)
 		}
 		steps = append(steps, s)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/tasks/render/internal/builtin"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
@@ -26,6 +27,7 @@ type workspace struct {
 	// resources lists each package's own resources before those of its subpackages.
 	resources []*resource
 	findings  []regraft.Finding
+	setters   builtin.SetterValues
 
 	tracing bool
 	writes  []pendingWrite
@@ -63,7 +65,11 @@ type resource struct {
 func (r *resource) file() string { return path.Join(r.dir, r.path) }
 
 func (r *resource) location() regraft.Location {
-	return regraft.Location{File: r.file(), Resource: tree.Identify(r.node)}
+	location := regraft.Location{File: r.file()}
+	if id := tree.Identify(r.node); id.Name != "" {
+		location.Resource = id
+	}
+	return location
 }
 
 // value returns the present value as the model reads it.
@@ -78,13 +84,21 @@ func (r *resource) value() (_ *yamldoc.Node, err error) {
 	return r.imported, err
 }
 
-func isResource(node *yaml.Node) bool {
-	return tree.Text(node, "apiVersion") != "" && tree.Text(node, "kind") != "" &&
-		tree.Text(node, "metadata", "name")+tree.Text(node, "metadata", "generateName") != ""
+// isResource reports whether functions see a document of a file. As in kpt, a kustomization needs no name.
+func isResource(node *yaml.Node, file string) bool {
+	apiVersion, kind := tree.Text(node, "apiVersion"), tree.Text(node, "kind")
+	switch {
+	case node == nil || node.Kind != yaml.MappingNode:
+		return false
+	case slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(file)),
+		strings.HasPrefix(apiVersion, "kustomize.config.k8s.io"), apiVersion == "" && kind == "Kustomization":
+		return true
+	}
+	return apiVersion != "" && kind != "" && tree.Text(node, "metadata", "name")+tree.Text(node, "metadata", "generateName") != ""
 }
 
 func readWorkspace(pkg *regraft.Package, withHidden bool) (*workspace, error) {
-	w := &workspace{pkg: pkg, model: model.Read(pkg), files: map[string]*sourceFile{}}
+	w := &workspace{pkg: pkg, model: model.Read(pkg), files: map[string]*sourceFile{}, setters: builtin.SetterValues{}}
 	isHidden := krmignore.Hidden(pkg)
 	for name, file := range pkg.All() {
 		if !krm.IsStructured(name) {
@@ -124,7 +138,7 @@ func (w *workspace) readFile(name string, file regraft.File, hidden bool) error 
 	dir := krmignore.Owner(w.pkg, name)
 	for i, doc := range parsed.Docs {
 		for _, stored := range candidates(doc.Root) {
-			if node := expandAliases(stored); isResource(node) {
+			if node := expandAliases(stored); isResource(node, name) {
 				r := &resource{
 					dir: dir, path: strings.TrimPrefix(name, dir+"/"), hidden: hidden,
 					node: node, original: node, stored: stored, doc: doc, readFrom: name,

@@ -2,9 +2,9 @@
 // that a function changed.
 //
 // These functions of the public catalog are built in, and need no container and no network:
-// apply-replacements, apply-setters, ensure-name-substring, search-replace, set-annotations,
-// set-image, set-labels, set-namespace, starlark and builtins/gen-pkg-context. Any other needs a
-// [Func] or a [Runtime].
+// apply-replacements, apply-setters, enable-gcp-services, ensure-name-substring, generate-folders,
+// search-replace, set-annotations, set-image, set-labels, set-namespace, starlark and
+// builtins/gen-pkg-context. Any other needs a [Func] or a [Runtime].
 package render
 
 import (
@@ -83,13 +83,41 @@ func (r *Renderer) Render(ctx context.Context, req regraft.RenderRequest) (*regr
 	if err != nil {
 		return nil, err
 	}
+	steps, skipped, err := skipSteps(steps, req)
+	if err != nil {
+		return nil, err
+	}
+	res, err := r.runSteps(ctx, steps, req)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range skipped {
+		res.Findings, res.Skipped = append(res.Findings, s.skipWarning()), append(res.Skipped, s.name())
+	}
+	// With a step left out, the render does not show that the one that failed would pass.
+	if !req.SkipMutators && len(req.Steps.Skip) == 0 {
+		res.Package, err = clearRenderFailures(res.Package)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return res, nil
+}
+
+func (r *Renderer) runSteps(ctx context.Context, steps []*step, req regraft.RenderRequest) (*regraft.RenderResult, error) {
 	if len(steps) == 0 {
 		return &regraft.RenderResult{Package: req.Package}, nil
 	}
-	// Find every function first, so that a missing one costs no time.
+	// Find every function first, so that a missing one costs no time. A step with a condition may never need its own.
 	for _, s := range steps {
-		if s.run, err = r.lookup(s.Function); err != nil {
+		run, err := r.lookup(s)
+		switch {
+		case err == nil:
+			s.run = run
+		case s.When == "":
 			return nil, s.failure(err, nil)
+		default:
+			s.run = func(context.Context, *builtin.Call) error { return err }
 		}
 	}
 	w, err := readWorkspace(req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
@@ -112,9 +140,8 @@ func (r *Renderer) Render(ctx context.Context, req regraft.RenderRequest) (*regr
 // runner runs a function, whether built in, written in Go or run by a [Runtime].
 type runner func(context.Context, *builtin.Call) error
 
-func (r *Renderer) lookup(fn regraft.Function) (runner, error) {
-	if fn.Image != "" {
-		image := canonicalImage(imageOf(fn))
+func (r *Renderer) lookup(s *step) (runner, error) {
+	for _, image := range s.images {
 		for _, key := range []fnimage.Image{image, {Repository: image.Repository}} {
 			if found := r.funcs[key]; found != nil {
 				return found.run, nil
@@ -125,11 +152,11 @@ func (r *Renderer) lookup(fn regraft.Function) (runner, error) {
 		}
 	}
 	for _, runtime := range r.runtimes {
-		if found := runtime.Lookup(fn); found != nil {
+		if found := runtime.Lookup(s.Function); found != nil {
 			return found.run, nil
 		}
 	}
-	if fn.Exec != "" {
+	if s.Exec != "" {
 		return nil, fmt.Errorf("%w: running a package's commands is off; allow exec if you trust the package", regraft.ErrFunctionUnavailable)
 	}
 	return nil, fmt.Errorf("%w: it is not built in; give the renderer a container runtime (docker or podman) or a Go function for it",

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnimage"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/tasks/render/internal/builtin"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
@@ -24,7 +25,19 @@ type step struct {
 	// dir is that package's directory. kptfile is the file that lists the step, or "" for an extra step.
 	dir, kptfile string
 	validator    bool
-	run          runner
+	// images holds the canonical name of the step's image, and of each image that it is a mirrored copy of.
+	images []fnimage.Image
+	run    runner
+}
+
+func newStep(fn regraft.Function, dir string, mirrors []regraft.Mirror) *step {
+	s := &step{Function: fn, dir: dir}
+	if fn.Image != "" {
+		for _, image := range imageOf(fn).Originals(mirrors) {
+			s.images = append(s.images, canonicalImage(image))
+		}
+	}
+	return s
 }
 
 func (s *step) program() string {
@@ -44,7 +57,8 @@ func (s *step) failure(err error, findings []regraft.Finding) error {
 
 // equals reports whether both steps run one function in the same way, wherever their configuration is kept.
 func (s *step) equals(other *step, pkg *regraft.Package) bool {
-	if s.Exec != other.Exec || canonicalImage(imageOf(s.Function)) != canonicalImage(imageOf(other.Function)) ||
+	sameImage := slices.ContainsFunc(s.images, func(image fnimage.Image) bool { return slices.Contains(other.images, image) })
+	if s.Exec != other.Exec || s.Exec == "" && !sameImage || s.When != other.When ||
 		!slices.EqualFunc(s.Selectors, other.Selectors, sameSelector) || !slices.EqualFunc(s.Exclude, other.Exclude, sameSelector) {
 		return false
 	}
@@ -95,17 +109,26 @@ func (w *workspace) runStep(ctx context.Context, s *step, timeout time.Duration)
 		return s.failure(err, nil)
 	}
 	input := slices.DeleteFunc(slices.Clone(w.resources), func(r *resource) bool { return !s.selectsResource(r) })
-	copies, err := newFunctionInput(input)
+	given, err := newFunctionInput(input)
 	if err != nil {
 		return s.failure(err, nil)
 	}
-	call := &builtin.Call{Items: copies.items()}
+	if s.When != "" {
+		holds, err := evaluateWhen(ctx, s.When, given.copies)
+		if err != nil {
+			return s.failure(err, nil)
+		}
+		if !holds {
+			return nil
+		}
+	}
+	call := &builtin.Call{Items: given.items(), Setters: w.setters}
 	if config != nil {
 		call.Config = yaml.NewRNode(yaml.CopyYNode(config))
 	}
 	err = s.call(ctx, call, timeout)
 	if err == nil && !s.validator {
-		err = w.applyOutput(s, copies, call)
+		err = w.applyOutput(s, given, call)
 	}
 	findings := s.locateFindings(call.Findings, input)
 	if err != nil {
@@ -142,7 +165,9 @@ func (s *step) locateFindings(findings []regraft.Finding, input []*resource) []r
 	files := make(map[regraft.Location]string, 2*len(input))
 	for _, r := range input {
 		id := tree.Identify(r.node)
-		files[regraft.Location{Resource: id}] = r.file()
+		if id.Kind != "" {
+			files[regraft.Location{Resource: id}] = r.file()
+		}
 		files[regraft.Location{Resource: id, File: r.path}] = r.file()
 	}
 	findings = slices.Clone(findings)

@@ -123,7 +123,7 @@ func (r *replacer) write(item *yaml.RNode, target *types.TargetSelector, value *
 			if err := r.replace(node, yaml.CopyYNode(value), options); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
-			r.record(node, source)
+			recordInput(r.sources, node, source)
 		}
 	}
 	return nil
@@ -183,13 +183,6 @@ func (r *replacer) replace(node, value *yaml.Node, options types.FieldOptions) e
 func setScalarText(node *yaml.Node, value string) {
 	if node.Value = value; node.Tag != yaml.NodeTagString {
 		node.Tag = ""
-	}
-}
-
-func (r *replacer) record(node *yaml.Node, source string) {
-	r.sources[node] = source
-	for _, child := range node.Content {
-		r.record(child, source)
 	}
 }
 

@@ -7,24 +7,33 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kptdev/krm-functions-catalog/functions/go/apply-setters/applysetters"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/regraft/regraft/internal/yamldoc"
-	"github.com/regraft/regraft/tasks/render/internal/tree"
 )
 
-// setters gives the makers' filter one marked field at a time. Its own walk is quadratic in the
-// size of a mapping, and it compiles three regular expressions for each field that it sets.
+const setterComment = "# kpt-set: "
+
+// SetterValues holds, by name, the values that setters are known to have had.
+type SetterValues map[string][]string
+
+func (v SetterValues) add(name, value string) {
+	if !slices.Contains(v[name], value) {
+		v[name] = append(v[name], value)
+	}
+}
+
 type setters struct {
 	values map[string]string
+	// earlier holds the values that earlier steps gave, and those of the fields that one setter fills alone.
+	earlier SetterValues
 	// results holds what each pair of a comment and a value has become.
 	results map[[2]string]string
 	matched bool
 }
 
 func applySetters(ctx context.Context, call *Call) error {
-	s := setters{values: call.configData(), results: map[[2]string]string{}}
+	s := setters{values: call.configData(), earlier: call.Setters, results: map[[2]string]string{}}
 	strict := call.olderThan("v0.2.0")
 	if strict && len(s.values) == 0 {
 		return errors.New("it is given no setters; list them in the configuration's data, or move to v0.2")
@@ -32,12 +41,13 @@ func applySetters(ctx context.Context, call *Call) error {
 	call.InputOf = func(key, value *yaml.Node) string {
 		return strings.Join(s.givenNames(key.LineComment+value.LineComment), ", ")
 	}
-	err := forEachItem(ctx, call.Items, func(item *yaml.RNode) error {
-		if !containsSetter(item.YNode()) {
-			return nil
-		}
+	marked := slices.DeleteFunc(slices.Clone(call.Items), func(item *yaml.RNode) bool { return !s.readMarkedFields(item.YNode()) })
+	err := forEachItem(ctx, marked, func(item *yaml.RNode) error {
 		return preserveTextFields(item, func() error { return s.walk(item.YNode()) })
 	})
+	for name, value := range s.values {
+		s.earlier.add(name, value)
+	}
 	if err == nil && strict && !s.matched {
 		return errors.New("no field has a kpt-set comment for these setters; remove the step, or move to v0.2")
 	}
@@ -46,11 +56,31 @@ func applySetters(ctx context.Context, call *Call) error {
 
 // HasSetterComment reports whether a node's line comment names setters.
 func HasSetterComment(node *yaml.Node) bool {
-	return strings.HasPrefix(node.LineComment, applysetters.SetterCommentIdentifier)
+	return strings.HasPrefix(node.LineComment, setterComment)
 }
 
-func containsSetter(node *yaml.Node) bool {
-	return HasSetterComment(node) || slices.ContainsFunc(node.Content, containsSetter)
+func patternOf(comment string) string {
+	return strings.TrimSpace(strings.TrimPrefix(comment, setterComment))
+}
+
+// readMarkedFields reports whether node holds a setter comment, and notes the present values of setters.
+func (s *setters) readMarkedFields(node *yaml.Node) (found bool) {
+	// A few values tell how to read a field; thousands would only make every reading slow.
+	const maxValues = 16
+	if HasSetterComment(node) {
+		found = true
+		if name, ok := parsePattern(node.LineComment).onlySetter(); ok && len(s.earlier[name]) < maxValues {
+			s.earlier.add(name, node.Value)
+		}
+	}
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			found = found || HasSetterComment(child)
+		} else if s.readMarkedFields(child) {
+			found = true
+		}
+	}
+	return found
 }
 
 func (s *setters) walk(node *yaml.Node) error {
@@ -76,24 +106,19 @@ func (s *setters) setScalar(node *yaml.Node) error {
 	field := [2]string{node.LineComment, node.Value}
 	value, known := s.results[field]
 	if !known {
-		var filter applysetters.ApplySetters
-		for _, name := range slices.Sorted(slices.Values(s.givenNames(node.LineComment))) {
-			filter.Setters = append(filter.Setters, applysetters.Setter{Name: name, Value: s.values[name]})
-		}
-		holder := tree.Mapping()
-		tree.Add(holder, "field", node)
-		if err := applyFilter(&filter, yaml.NewRNode(holder)); err != nil {
+		filled, err := parsePattern(node.LineComment).fill(node.Value, s.values, s.earlier)
+		if err != nil {
 			return err
 		}
-		value, s.results[field] = node.Value, node.Value
+		value, s.results[field] = filled, filled
 	}
-	if node.Value, node.Tag, s.matched = value, "", true; value == "" {
+	node.Value, node.Tag, s.matched = value, "", true
+	if value == "" {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return nil
 }
 
-// setList does without the filter, which would quote a value in its error and let aliases in.
 func (s *setters) setList(key, list *yaml.Node) error {
 	marked := key
 	if list.Style == yaml.FlowStyle {
@@ -107,7 +132,7 @@ func (s *setters) setList(key, list *yaml.Node) error {
 		return nil
 	}
 	name := names[0]
-	if strings.TrimSpace(strings.TrimPrefix(comment, applysetters.SetterCommentIdentifier)) != "${"+name+"}" {
+	if patternOf(comment) != "${"+name+"}" {
 		return fmt.Errorf("%s is a list, which one setter fills as a whole; make its comment # kpt-set: ${%s}", key.Value, name)
 	}
 	s.matched, list.Content = true, nil
@@ -129,9 +154,8 @@ func (s *setters) setList(key, list *yaml.Node) error {
 // givenNames returns those of the given setters that a comment names.
 func (s *setters) givenNames(comment string) []string {
 	var names []string
-	for _, part := range strings.Split(comment, "${")[1:] {
-		name, _, closed := strings.Cut(part, "}")
-		if _, given := s.values[name]; given && closed && !slices.Contains(names, name) {
+	for _, name := range parsePattern(comment).names {
+		if _, given := s.values[name]; given && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -27,6 +27,8 @@ type Call struct {
 	// InputOf names the setting that decided a value which the function wrote. It may be nil.
 	// The key is that of the nearest mapping.
 	InputOf func(key, value *yaml.Node) string
+	// Setters is shared by the steps of a render, and apply-setters adds to it.
+	Setters SetterValues
 
 	version *semver.Version
 }
@@ -42,10 +44,12 @@ type Function struct {
 var functions = map[string]Function{
 	"apply-replacements":       {run: applyReplacements, releases: []string{"v0.1.5"}},
 	"apply-setters":            {run: applySetters, releases: []string{"v0.2.2", "v0.1.1"}},
+	"enable-gcp-services":      {run: enableGCPServices, releases: []string{"v0.1.0"}},
 	"ensure-name-substring":    {run: ensureNameSubstring, releases: []string{"v0.2.0", "v0.1.1"}},
+	"generate-folders":         {run: generateFolders, releases: []string{"v0.1.1"}},
 	"search-replace":           {run: searchReplace, releases: []string{"v0.2.0", "v0.1.1"}},
 	"set-annotations":          {run: setAnnotations, releases: []string{"v0.1.4"}},
-	"set-image":                {run: setImage, releases: []string{"v0.1.1"}},
+	"set-image":                {run: setImage, releases: []string{"v0.2.0", "v0.1.1"}},
 	"set-labels":               {run: setLabels, releases: []string{"v0.2.1", "v0.1.5"}},
 	"set-namespace":            {run: setNamespace, releases: []string{"v0.4.5", "v0.3.4", "v0.2.0", "v0.1.4"}},
 	"starlark":                 {run: runStarlark, releases: []string{"v0.5.5", "v0.4.3", "v0.3.0", "v0.2.2", "v0.1.2"}},

@@ -71,6 +71,23 @@ func fieldSpecs(group, kind string, create bool, paths ...string) types.FsSlice 
 
 // applyFilter runs one of kustomize's filters on one item.
 func applyFilter(filter kio.Filter, item *yaml.RNode) error {
+	nulls := findNulls(item.YNode(), map[*yaml.Node]yaml.Node{})
 	_, err := filter.Filter([]*yaml.RNode{item})
+	// A filter turns a null on its way into an empty list or mapping, even if it then sets nothing there.
+	for node, null := range nulls {
+		if node.Kind != yaml.ScalarNode && len(node.Content) == 0 {
+			*node = null
+		}
+	}
 	return err
+}
+
+func findNulls(node *yaml.Node, nulls map[*yaml.Node]yaml.Node) map[*yaml.Node]yaml.Node {
+	if tree.IsNull(node) {
+		nulls[node] = *node
+	}
+	for _, child := range node.Content {
+		findNulls(child, nulls)
+	}
+	return nulls
 }

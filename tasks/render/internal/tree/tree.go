@@ -152,6 +152,15 @@ func String(value string) *yaml.Node {
 // Mapping returns a new, empty mapping.
 func Mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map"} }
 
+// Strings returns a new mapping of strings, given its keys and values in turn.
+func Strings(entries ...string) *yaml.Node {
+	mapping := Mapping()
+	for _, text := range entries {
+		mapping.Content = append(mapping.Content, String(text))
+	}
+	return mapping
+}
+
 // Add appends an entry to a mapping that does not have the key.
 func Add(mapping *yaml.Node, key string, value *yaml.Node) {
 	mapping.Content = append(mapping.Content, String(key), value)
