@@ -18,7 +18,8 @@ import (
 type ExportOptions struct {
 	// Name is that of the policy and its binding. Empty means regraft-guardrails.
 	Name string
-	// NamespaceLabels limits the binding to the namespaces that have these labels. Empty means all.
+	// NamespaceLabels limits the policy to the namespaces that have these labels, and to what is in them.
+	// Empty means all namespaces, and the resources that belong to none.
 	NamespaceLabels map[string]string
 }
 
@@ -36,7 +37,8 @@ type Omission struct {
 }
 
 // Export turns the rules about one resource into a policy that denies what they refuse, or in
-// warn-only mode warns of it.
+// warn-only mode warns of it. The policy spares what Kubernetes itself makes, since no package holds that;
+// but a rule that selects the kind Pod also holds for the Pods that a controller creates from a template.
 func (s *Settings) Export(opts ExportOptions) (*AdmissionPolicy, error) {
 	if s == nil {
 		return nil, errors.New("there are no settings to export; write them in " + SettingsPath)
@@ -65,10 +67,10 @@ func (s *Settings) Export(opts ExportOptions) (*AdmissionPolicy, error) {
 	if s.warnOnly {
 		action = "Warn"
 	}
-	all := []string{"*"}
 	policy := manifest[policySpec]{APIVersion: admissionVersion, Kind: "ValidatingAdmissionPolicy", Metadata: objectName{name}, Spec: policySpec{
 		FailurePolicy:    "Fail",
-		MatchConstraints: matchResources{ResourceRules: []resourceRule{{all, all, all, []string{"CREATE", "UPDATE"}}}},
+		MatchConstraints: matchResources{ResourceRules: resourceRules(len(opts.NamespaceLabels) > 0)},
+		Variables:        []variable{{"madeByKubernetes", madeByKubernetes}},
 		Validations:      validations,
 	}}
 	binding := manifest[bindingSpec]{APIVersion: admissionVersion, Kind: "ValidatingAdmissionPolicyBinding", Metadata: objectName{name}, Spec: bindingSpec{
@@ -86,10 +88,34 @@ func (s *Settings) Export(opts ExportOptions) (*AdmissionPolicy, error) {
 	return exported, nil
 }
 
+// resourceRules matches every resource, or only namespaces and their content: a binding's namespace
+// selector lets every other cluster-wide resource through to the policy.
+func resourceRules(onlyNamespaces bool) []resourceRule {
+	all, writes := []string{"*"}, []string{"CREATE", "UPDATE"}
+	if !onlyNamespaces {
+		return []resourceRule{{all, all, all, writes, ""}}
+	}
+	return []resourceRule{{all, all, all, writes, "Namespaced"}, {[]string{""}, all, []string{"namespaces"}, writes, ""}}
+}
+
+// madeByKubernetes is true of a request by the control plane or a node, and of events. Distributions
+// run the controllers under other names too, so the two objects that every namespace gets go by name.
+const madeByKubernetes = `request.userInfo.username in ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"] ||
+request.userInfo.username.startsWith("system:node:") ||
+request.userInfo.username.matches("^system:serviceaccount:kube-system:(" +
+  ".*-(controller|garbage-collector|cleaner)|root-ca-cert-publisher|persistent-volume-binder|bootstrap-signer)$") ||
+request.kind.kind == "Event" && request.kind.group in ["", "events.k8s.io"] ||
+request.operation == "CREATE" && request.kind.group == "" &&
+  request.kind.kind + "/" + object.metadata.?name.orValue("") in ["ServiceAccount/default", "ConfigMap/kube-root-ca.crt"]`
+
 // guardedExpression is true of whatever the rule does not select. Selecting by kind is done here
 // since a policy's own constraints name resources by their plurals, which only a cluster knows.
 func (r rule) guardedExpression() string {
-	var terms []string
+	terms := []string{"variables.madeByKubernetes"}
+	if slices.ContainsFunc(r.Selectors, func(s regraft.ResourceSelector) bool { return s.Kind == "Pod" }) {
+		// Otherwise a Deployment would be a way past the rule.
+		terms[0] += ` && !(request.kind.kind == "Pod" && request.operation == "CREATE")`
+	}
 	if len(r.Selectors) > 0 {
 		terms = append(terms, "!("+anySelector(r.Selectors)+")")
 	}
@@ -142,6 +168,7 @@ type (
 	policySpec struct {
 		FailurePolicy    string         `yaml:"failurePolicy"`
 		MatchConstraints matchResources `yaml:"matchConstraints"`
+		Variables        []variable     `yaml:"variables"`
 		Validations      []validation   `yaml:"validations"`
 	}
 	bindingSpec struct {
@@ -161,6 +188,11 @@ type (
 		APIVersions []string `yaml:"apiVersions,flow"`
 		Resources   []string `yaml:"resources,flow"`
 		Operations  []string `yaml:"operations,flow"`
+		Scope       string   `yaml:"scope,omitempty"`
+	}
+	variable struct {
+		Name       string `yaml:"name"`
+		Expression string `yaml:"expression"`
 	}
 	validation struct {
 		Expression string `yaml:"expression"`

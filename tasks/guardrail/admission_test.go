@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
@@ -38,6 +39,11 @@ const clusterRules = "rules:\n" + rootRule + `- name: pinned
 - name: no-admin
   selectors: [{kind: ClusterRole}]
   expression: object.?rules.orValue([]).all(r, !("*" in r.verbs))
+- name: small
+  selectors: [{kind: Pod, name: sized}]
+  expression: |
+    object.spec.containers.all(c,
+      quantity(c.resources.limits.memory).isLessThan(quantity("1Gi")) && quantity(c.resources.limits.cpu).isLessThan(quantity("2")))
 - name: nowhere
   expression: object.metadata.name != "forbidden"
 `
@@ -56,6 +62,9 @@ func clusterObjects() map[string][]string {
 	role := func(name, verb string) string {
 		return "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: " + name + "}\nrules: [{apiGroups: [''], resources: [pods], verbs: ['" + verb + "']}]"
 	}
+	sized := func(limits string) string {
+		return strings.Replace(pod("name: sized", "", "i:1"), "name: c,", "name: c, resources: {limits: {"+limits+"}},", 1)
+	}
 	const here = "name: a, namespace: default"
 	return map[string][]string{
 		"": {
@@ -64,6 +73,7 @@ func clusterObjects() map[string][]string {
 			pod("name: a", "<<: {hostNetwork: true}\n  hostNetwork: false", "i:1"),
 			deployment("3"), deployment("0x2"), config(here, "{day: 2024-01-01}"), config(here, ""),
 			config("name: a, namespace: kube-public", "{b: c}"), role("a", "get"),
+			sized("memory: 1023Mi, cpu: 1"), sized("memory: 1G, cpu: 1.5"), sized("memory: 1000, cpu: 500m"),
 		},
 		"no-host-network": {
 			pod("name: a", "hostNetwork: true", "i:1"), pod("name: debug", "hostNetwork: Yes", "i"), pod("name: a", "<<: {hostNetwork: true}", "i:1"),
@@ -72,12 +82,14 @@ func clusterObjects() map[string][]string {
 		"pinned":     {pod("name: a", "", "i"), pod("name: a, labels: {example.com/tier: prod}", "", "i:LATEST")},
 		"few":        {deployment("4"), deployment("010"), config(here+", annotations: {scaled: 'yes'}", "{}")},
 		"known-keys": {config(here, "{b: '1'}"), config(here, "{a: x}")},
+		"small":      {sized("memory: 1024Mi, cpu: 1"), sized("memory: 1Mi, cpu: 2")},
 		"no-admin":   {role("a", "*")},
 		"nowhere":    {role("forbidden", "get"), "apiVersion: v1\nkind: Namespace\nmetadata: {name: forbidden}"},
 	}
 }
 
 type cluster struct {
+	config   *rest.Config
 	client   client.Client
 	warnings []string
 }
@@ -96,8 +108,8 @@ func startCluster(t *testing.T) *cluster {
 			t.Error(err)
 		}
 	})
-	c := &cluster{}
-	config.WarningHandler = c
+	c := &cluster{config: config}
+	config.WarningHandler, config.QPS = c, -1
 	c.client = must(client.New(config, client.Options{}))
 	return c
 }
@@ -148,6 +160,8 @@ func TestClusterAdmitsAndDeniesAsWeDo(t *testing.T) {
 		}
 	}
 
+	t.Run("functions", c.testFunctions)
+	t.Run("in some namespaces", c.testSomeNamespaces)
 	t.Run("warn only, in some namespaces", func(t *testing.T) {
 		const account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a, namespace: %s}"
 		probe := fmt.Sprintf(account, "kube-public")

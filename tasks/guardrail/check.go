@@ -20,6 +20,7 @@ const notDeployed = " (what .krmignore hides, or is local-config, does not count
 // checker gathers the violations and findings of one call of Check.
 type checker struct {
 	renderer   regraft.Renderer
+	steps      regraft.StepOptions
 	warnOnly   bool
 	violations []regraft.Violation
 	findings   []regraft.Finding
@@ -41,12 +42,18 @@ func (c *checker) check(ctx context.Context, req regraft.GuardrailRequest, byDir
 	whole := req.Package
 	if req.Unrendered {
 		rendered, err := c.renderer.Render(ctx, regraft.RenderRequest{
-			Package: whole, Extra: regraft.Pipeline{Mutators: pipelineOf(byDir[""]).Mutators}, SkipValidators: true,
+			Package: whole, Extra: regraft.Pipeline{Mutators: pipelineOf(byDir[""]).Mutators}, SkipValidators: true, Steps: c.steps,
 		})
 		if err != nil {
 			return c.errorOrWarning(ctx, fmt.Errorf("guardrails check a rendered copy of the package: %w", err))
 		}
 		whole = rendered.Package
+		for _, step := range rendered.Skipped {
+			c.findings = append(c.findings, regraft.Finding{
+				Severity: regraft.SeverityWarning, Step: step, Location: wholePackage,
+				Message: "skipped on request, so guardrails checked a copy that lacks what this mutator would write",
+			})
+		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
 		pkg := whole.Sub(dir)
@@ -167,7 +174,9 @@ func (s guardedPackage) validate(ctx context.Context, step regraft.Function, pkg
 
 // run runs the given functions and none of the package's own.
 func (c *checker) run(ctx context.Context, pkg *regraft.Package, functions regraft.Pipeline) (*regraft.RenderResult, error) {
-	return c.renderer.Render(ctx, regraft.RenderRequest{Package: pkg, Extra: functions, SkipMutators: true, SkipValidators: true, Trace: true})
+	return c.renderer.Render(ctx, regraft.RenderRequest{
+		Package: pkg, Extra: functions, SkipMutators: true, SkipValidators: true, Trace: true, Steps: c.steps,
+	})
 }
 
 // functionRejection returns the error of a function that ran and failed, but not of one that could not run.

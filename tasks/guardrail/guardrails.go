@@ -66,6 +66,9 @@ func (g *Guardrails) Check(ctx context.Context, req regraft.GuardrailRequest) ([
 		return nil, err
 	}
 	c := &checker{renderer: g.renderer, warnOnly: g.settings.warnOnly, findings: slices.Clone(root.warnings)}
+	if req.Steps != nil {
+		c.steps = *req.Steps
+	}
 	if !root.approved {
 		c.violations = append(c.violations, g.settings.descentViolation(req.Lock))
 	}

@@ -9,8 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -160,6 +163,9 @@ func (b blueprint) inlineStepConfig(step regraft.Function) (regraft.Function, er
 	if step.Exec != "" {
 		return step, errors.New("a downstream could replace the program that exec names; mandate an image")
 	}
+	if step.ConfigRef != nil {
+		return b.inlineReferencedConfig(step)
+	}
 	if step.ConfigPath == "" || path.Clean(step.ConfigPath) == contextPath {
 		return step, nil
 	}
@@ -169,6 +175,16 @@ func (b blueprint) inlineStepConfig(step regraft.Function) (regraft.Function, er
 	}
 	step.ConfigPath, step.Config = "", config.Content
 	return step, nil
+}
+
+func (b blueprint) inlineReferencedConfig(step regraft.Function) (regraft.Function, error) {
+	config, err := model.Read(b.content).FindConfig(".", *step.ConfigRef)
+	if err != nil || config.Path == contextPath {
+		return step, err
+	}
+	text, err := yaml.Marshal(config.Value().YAML())
+	step.ConfigRef, step.Config = nil, string(text)
+	return step, err
 }
 
 func (b blueprint) addFile(m *mandate, name string) error {

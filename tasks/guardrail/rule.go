@@ -10,14 +10,14 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/ext"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/tasks/internal/kubecel"
 )
 
 // The cost of one evaluation is limited: for a resource as Kubernetes does, and ten times that for a package.
 const (
-	resourceCostLimit = 1_000_000
+	resourceCostLimit = kubecel.CostLimit
 	packageCostLimit  = 10 * resourceCostLimit
 )
 
@@ -39,18 +39,7 @@ type rule struct {
 func (d ruleDocument) isAboutPackage() bool { return d.Scope == "package" }
 
 // baseEnvironment allows no more than an API server does, so that what compiles here can be exported.
-var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.HomogeneousAggregateLiterals(),
-		cel.DefaultUTCTimeZone(true),
-		cel.CrossTypeNumericComparisons(true),
-		cel.OptionalTypes(),
-		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
-		ext.Strings(ext.StringsVersion(2)),
-		ext.Sets(),
-		ext.TwoVarComprehensions(),
-	)
-})
+var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) { return kubecel.NewEnv() })
 
 func compileRules(docs []ruleDocument) ([]rule, error) {
 	var rules []rule
@@ -89,14 +78,11 @@ func (d ruleDocument) compile() (cel.Program, error) {
 	if env, err = env.Extend(variable); err != nil {
 		return nil, err
 	}
-	ast, issues := env.Compile(d.Expression)
-	if issues.Err() != nil {
-		return nil, fmt.Errorf("%w\na rule sees object, or with scope: package the list resources", issues.Err())
+	program, err := kubecel.CompileCondition(env, d.Expression, costLimit)
+	if err != nil {
+		return nil, fmt.Errorf("%w\na rule sees object, or with scope: package the list resources", err)
 	}
-	if kind := ast.OutputType(); !kind.IsExactType(cel.BoolType) && !kind.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("the expression gives %s; make it a condition that is true of what is allowed", kind)
-	}
-	return env.Program(ast, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(100))
+	return program, nil
 }
 
 // check returns the rule's violations, without MandatedBy.

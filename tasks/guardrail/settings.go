@@ -121,6 +121,8 @@ func (d functionDocument) function() (regraft.Function, error) {
 		return function, errors.New("give exactly one of image and exec")
 	case isRelative(d.Exec):
 		return function, errors.New("a package could replace a program at a relative path; give exec an absolute one")
+	case d.ConfigRef != nil:
+		return function, errors.New("a package could change what configRef names; write the configuration under config or configMap")
 	case d.ConfigPath != "" && d.ConfigPath != contextPath:
 		return function, fmt.Errorf("configPath can only be %s, which each package supplies; write other configuration under config or configMap", contextPath)
 	case hasInline && d.ConfigMap != nil, d.ConfigPath != "" && (hasInline || d.ConfigMap != nil):
