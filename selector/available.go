@@ -8,11 +8,14 @@ import (
 
 // Updates returns the versions above query.Installed that the query admits, from low to high.
 func Updates(releases []Release, query Query) []Version {
-	filter := newFilter(releases, query)
+	return newFilter(releases, query).updatesAmong(releases)
+}
+
+func (f *filter) updatesAmong(releases []Release) []Version {
 	var updates []Version
 	// Backwards, so that of equal versions the one listed last stays.
 	for _, release := range slices.Backward(releases) {
-		if version, explanation := filter.evaluate(release); explanation.Reason == Superseded && version.Compare(query.Installed) > 0 {
+		if version, explanation := f.evaluate(release); explanation.Reason == Superseded && version.Compare(f.Installed) > 0 {
 			updates = append(updates, version)
 		}
 	}

@@ -154,8 +154,8 @@ func (c *Catalog) Offers(name string) []Offer {
 		}
 	}
 	return slices.SortedFunc(maps.Values(byVersion), func(a, b Offer) int {
-		versionA, _ := parseTag(a.Version, "")
-		versionB, _ := parseTag(b.Version, "")
+		versionA, _ := parseStrictTag(a.Version, "")
+		versionB, _ := parseStrictTag(b.Version, "")
 		return cmp.Or(versionA.Compare(versionB), cmp.Compare(a.Version, b.Version))
 	})
 }

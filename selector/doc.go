@@ -2,6 +2,7 @@
 // every answer comes with its [Reason].
 //
 //   - [Select] returns the highest release that a [Query] admits.
+//   - A [Series] does the same for tags with any prefix, such as controller-v1.8.0, and for dates.
 //   - [Updates] and [Behind] say what is available, for a downstream and for a blueprint.
 //   - [Eligibility] says which packages an update may touch.
 //   - A [Catalog] pools repositories that overlap, [Reconcile] decides what an installed package
@@ -10,7 +11,7 @@
 // # Versions
 //
 // A version is three-part semver with an optional "v", or a Porch revision such as v10. Any other
-// tag is passed over. Revisions count only where no release has a full version, or for a package
+// tag is passed over, except in a [Series]. Revisions count only where no release has a full version, or for a package
 // that is on a revision already; v3 then stands for 3.0.0.
 //
 // As in Carvel, and against the semver specification, build metadata counts, after all else:

@@ -83,17 +83,20 @@ func (e Explanation) String() string { return e.Version + " " + e.Detail }
 // Select returns the highest release that the query admits. If there is none, the error is
 // [regraft.ErrNotFound], and the selection still says why each was passed over.
 func Select(releases []Release, query Query) (Selection, error) {
-	filter := newFilter(releases, query)
+	return newFilter(releases, query).selectFrom(releases)
+}
+
+func (f *filter) selectFrom(releases []Release) (Selection, error) {
 	selection, winner := Selection{PassedOver: make([]Explanation, len(releases))}, -1
 	for i, release := range releases {
-		version, explanation := filter.evaluate(release)
+		version, explanation := f.evaluate(release)
 		selection.PassedOver[i] = explanation
 		if explanation.Reason == Superseded && version.Compare(selection.Version) >= 0 {
 			selection.Version, winner = version, i
 		}
 	}
 	if winner < 0 {
-		return selection, fmt.Errorf("version %w: %s", regraft.ErrNotFound, filter.summarizeMisses(selection.PassedOver))
+		return selection, fmt.Errorf("version %w: %s", regraft.ErrNotFound, f.summarizeMisses(selection.PassedOver))
 	}
 	selection.PassedOver = slices.Delete(selection.PassedOver, winner, winner+1)
 	return selection, nil
@@ -102,19 +105,24 @@ func Select(releases []Release, query Query) (Selection, error) {
 // filter is a query, made ready for one list of releases.
 type filter struct {
 	Query
+	parse          func(tag string) (Version, bool)
 	revisionsCount bool
 	platforms      []Platform
 	outside        string
 }
 
 func newFilter(releases []Release, query Query) *filter {
-	f := &filter{Query: query, outside: "is outside " + query.Constraint.text, platforms: slices.Sorted(maps.Keys(query.Platforms))}
-	f.Directory = regraft.Ref{Directory: query.Directory}.Dir()
-	if exact, ok := parseTag(query.Constraint.text, ""); ok && exact.IsPrerelease() && f.Prereleases == nil {
+	dir := regraft.Ref{Directory: query.Directory}.Dir()
+	return newFilterWith(func(tag string) (Version, bool) { return parseStrictTag(tag, dir) }, releases, query)
+}
+
+func newFilterWith(parse func(tag string) (Version, bool), releases []Release, query Query) *filter {
+	f := &filter{Query: query, parse: parse, outside: "is outside " + query.Constraint.text, platforms: slices.Sorted(maps.Keys(query.Platforms))}
+	if exact, ok := parseStrictTag(query.Constraint.text, ""); ok && exact.IsPrerelease() && f.Prereleases == nil {
 		f.Prereleases = &Prereleases{}
 	}
 	f.revisionsCount = query.Installed.revision || !slices.ContainsFunc(releases, func(release Release) bool {
-		version, ok := parseTag(release.Version, f.Directory)
+		version, ok := f.parse(release.Version)
 		return ok && !version.revision
 	})
 	return f
@@ -122,7 +130,7 @@ func newFilter(releases []Release, query Query) *filter {
 
 // evaluate returns the first rule that the release breaks, or Superseded if the release breaks none.
 func (f *filter) evaluate(release Release) (Version, Explanation) {
-	version, ok := parseTag(release.Version, f.Directory)
+	version, ok := f.parse(release.Version)
 	reason, detail := Superseded, "is not the highest that would do"
 	switch unmet := f.unmetGate(release); {
 	case !ok:
@@ -175,7 +183,7 @@ func (f *filter) nearestMisses(explanations []Explanation) []Explanation {
 	}
 	var allowed, outside []miss
 	for _, explanation := range explanations {
-		version, _ := parseTag(explanation.Version, f.Directory)
+		version, _ := f.parse(explanation.Version)
 		if explanation.Reason == OutsideConstraint {
 			outside = append(outside, miss{explanation, version})
 		} else if explanation.Reason != NotAVersion {

@@ -15,12 +15,14 @@ type Version struct {
 	tag      string
 	semver   semver.Version
 	revision bool
+	// prefixLength is where the version starts in tag.
+	prefixLength int
 }
 
 // ParseVersion reads a version such as 1.2.3, v1.2.3-rc.1+corp.2 or v10.
-// For a tag that may carry a package's prefix, use [VersionOf].
+// For a tag that may carry a package's directory, use [VersionOf], and for any other prefix [ParseTag].
 func ParseVersion(text string) (Version, error) {
-	version, ok := parseTag(text, "")
+	version, ok := parseStrictTag(text, "")
 	if !ok {
 		return Version{}, fmt.Errorf("%q is not a version; write three numbers such as v1.2.3, or a revision such as v3", text)
 	}
@@ -30,10 +32,10 @@ func ParseVersion(text string) (Version, error) {
 // VersionOf returns the version that ref names, and false for a branch or a commit. A tag may
 // carry the package's directory, or one above it, as a prefix: apps/web/v3 or apps/v3.
 func VersionOf(ref regraft.Ref) (Version, bool) {
-	return parseTag(ref.Version, ref.Dir())
+	return parseStrictTag(ref.Version, ref.Dir())
 }
 
-func parseTag(tag, dir string) (Version, bool) {
+func parseStrictTag(tag, dir string) (Version, bool) {
 	slash := strings.LastIndexByte(tag, '/')
 	if slash >= 0 && !isPrefixOf(tag[:slash], dir) {
 		return Version{}, false
@@ -47,7 +49,7 @@ func parseTag(tag, dir string) (Version, bool) {
 	if err != nil {
 		return Version{}, false
 	}
-	return Version{tag: tag, semver: *parsed, revision: revision}, true
+	return Version{tag: tag, semver: *parsed, revision: revision, prefixLength: slash + 1}, true
 }
 
 // isPrefixOf also accepts a prefix that ends in dir, since Porch leaves its Repository's directory out of
@@ -88,13 +90,10 @@ func (v Version) MarshalText() ([]byte, error) { return []byte(v.tag), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (v *Version) UnmarshalText(text []byte) (err error) {
-	tag := string(text)
-	*v = Version{}
-	if tag != "" {
-		*v, err = ParseVersion(tag[strings.LastIndexByte(tag, '/')+1:])
-	}
-	if err == nil {
-		v.tag = tag
+	var ok bool
+	*v, ok = ParseTag(string(text))
+	if !ok && len(text) > 0 {
+		_, err = ParseVersion(string(text))
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/regraft/regraft/internal/releasepolicy"
 	"github.com/regraft/regraft/selector"
 )
 
@@ -127,7 +128,7 @@ func (t *timeline) contractsFrom(start release) []string {
 }
 
 func (t *timeline) withinStepLimit(from, to *release) bool {
-	return t.maxMinorStep == 0 || from.version.Major() != to.version.Major() || to.version.Minor()-from.version.Minor() <= t.maxMinorStep
+	return releasepolicy.Policy{MaxMinorStep: t.maxMinorStep}.AllowsStep(from.version, to.version)
 }
 
 // canStep reports whether one hop may lead from a release to a higher one.

@@ -1,17 +1,16 @@
 package providers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/releasepolicy"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/selector/skew"
 	"github.com/regraft/regraft/update"
@@ -20,11 +19,8 @@ import (
 const (
 	metadataFile = "metadata.yaml"
 
-	contractAnnotation  = "regraft/contract"
-	previousAnnotation  = "regraft/previous-version"
-	withdrawnAnnotation = "regraft/withdrawn-versions"
-	stepAnnotation      = "regraft/max-minor-step"
-	acceptsAnnotation   = "regraft/accepts-contracts"
+	contractAnnotation = "regraft/contract"
+	acceptsAnnotation  = "regraft/accepts-contracts"
 )
 
 // clusterctl has these rules in its code, and not in metadata.yaml.
@@ -83,7 +79,7 @@ type releaseReader struct {
 
 	metadata   skew.Metadata
 	compatible map[string][]string
-	withdrawn  selector.Constraint
+	policy     releasepolicy.Policy
 	// series has the contracts from metadata.yaml.
 	series map[skew.Series]string
 	// usesKptfile is set once a release declares its contract there. Every release is then read.
@@ -113,8 +109,9 @@ func (r *releaseReader) readReleases(ctx context.Context, lowest selector.Versio
 	}
 	for i, release := range r.metadata.Releases {
 		version, _ := selector.ParseVersion(release.Version)
-		r.metadata.Releases[i].Withdrawn = !r.withdrawn.IsZero() && r.withdrawn.Allows(version)
+		r.metadata.Releases[i].Withdrawn = r.policy.Withdraws(version)
 	}
+	r.metadata.MaxMinorStep = r.policy.MaxMinorStep
 	if len(r.series) > 0 && !r.usesKptfile {
 		maps.Copy(r.compatible, clusterctlCompatible)
 		if slices.Contains(clusterctlLimited, r.name) {
@@ -152,17 +149,12 @@ func (r *releaseReader) readRelease(ctx context.Context, version selector.Versio
 
 func (r *releaseReader) readAnnotations(kptfile *regraft.Kptfile, release *skew.Release) {
 	annotations := kptfile.Annotations
-	previous, badPrevious := selector.ParseConstraint(annotations[previousAnnotation])
-	withdrawn, badWithdrawn := selector.ParseConstraint(annotations[withdrawnAnnotation])
-	step, badStep := strconv.ParseUint(cmp.Or(annotations[stepAnnotation], "0"), 10, 64)
-	if r.withdrawn.IsZero() {
-		r.withdrawn = withdrawn
-	}
-	r.metadata.MaxMinorStep = cmp.Or(r.metadata.MaxMinorStep, step)
-	if errors.Join(badPrevious, badWithdrawn, badStep) != nil {
+	declared, err := releasepolicy.Parse(annotations)
+	r.policy = r.policy.WithOlder(declared)
+	if err != nil {
 		return
 	}
-	release.Contract, release.UpgradeFrom = annotations[contractAnnotation], previous
+	release.Contract, release.UpgradeFrom = annotations[contractAnnotation], declared.UpgradeFrom
 	// A core may start or stop accepting a contract, so only what all its releases accept is safe.
 	accepted := strings.Fields(strings.ReplaceAll(annotations[acceptsAnnotation], ",", " "))
 	if later, known := r.compatible[release.Contract]; known {
