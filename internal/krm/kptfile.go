@@ -13,10 +13,11 @@ import (
 )
 
 // IsRecord reports whether a Kptfile annotation is one in which regraft keeps the state of one
-// copy of a package: its open conflicts, lasting decisions and bulk upgrade. Those are never merged.
+// copy of a package: its open conflicts, lasting decisions, bulk upgrade and the range of versions that
+// it follows. Those are never merged.
 func IsRecord(annotation string) bool {
 	name, isOurs := strings.CutPrefix(annotation, "regraft/")
-	return isOurs && (strings.HasPrefix(name, "conflict") || strings.HasPrefix(name, "always") || strings.HasPrefix(name, "upgrade"))
+	return isOurs && (name == "follow" || strings.HasPrefix(name, "conflict") || strings.HasPrefix(name, "always") || strings.HasPrefix(name, "upgrade"))
 }
 
 // EditKptfile returns the package with the Kptfile in dir edited. The root's dir is "" or ".".

@@ -54,6 +54,9 @@ func (l *listing) find(ref regraft.Ref) (string, gitdb.Ref, error) {
 	if version == "" || version == "HEAD" {
 		return l.findHead()
 	}
+	if found, ok := l.refs.Get(version); ok && strings.HasPrefix(version, gitdb.Tags) {
+		return version, found, nil
+	}
 	for dir := range selfAndParents(ref.Dir()) {
 		if found, ok := l.refs.Get(gitdb.Tags + dir + "/" + version); ok {
 			return dir + "/" + version, found, nil

@@ -76,10 +76,7 @@ func (s *Source) fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	if err != nil {
 		return nil, err
 	}
-	if !looksLikeCommit(lock.Commit) {
-		return nil, fmt.Errorf("commit %q %w: that is not the name of a git commit; correct upstreamLock in the Kptfile", lock.Commit, regraft.ErrNotFound)
-	}
-	commit, err := findCommit(ctx, repo, lock.Commit)
+	commit, err := findLockedCommit(ctx, repo, lock)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +127,13 @@ type (
 
 func listOnce(ctx context.Context, repo repository) (*listing, error) {
 	return batch.Once(ctx, listKey{repo}, func() (*listing, error) { return repo.list(ctx) })
+}
+
+func findLockedCommit(ctx context.Context, repo repository, lock regraft.Lock) (*gitdb.Commit, error) {
+	if !looksLikeCommit(lock.Commit) {
+		return nil, fmt.Errorf("commit %q %w: that is not the name of a git commit; correct upstreamLock in the Kptfile", lock.Commit, regraft.ErrNotFound)
+	}
+	return findCommit(ctx, repo, lock.Commit)
 }
 
 // findCommit returns a commit by its full or abbreviated name, going to the network only if it must.

@@ -3,6 +3,7 @@ package gitdb
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -17,6 +18,8 @@ type Commit struct {
 	Tree    Hash
 	Parents []Hash
 	Message string
+	// Time is the committer's, in seconds since 1970. It is set only in a commit that was read.
+	Time int64
 }
 
 // Commit returns the commit of that name, or the one that an annotated tag leads to.
@@ -45,6 +48,9 @@ func (db *DB) Commit(hash Hash) (*Commit, error) {
 				commit.Tree = plumbing.NewHash(value)
 			case "parent":
 				commit.Parents = append(commit.Parents, plumbing.NewHash(value))
+			case "committer":
+				seconds, _, _ := strings.Cut(strings.TrimSpace(value[strings.LastIndexByte(value, '>')+1:]), " ")
+				commit.Time, _ = strconv.ParseInt(seconds, 10, 64) // a damaged time only makes the commit old
 			}
 		}
 		if found.kind == plumbing.CommitObject {
