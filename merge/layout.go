@@ -81,14 +81,19 @@ func (d *document) withBookkeeping(bare *yamldoc.Doc) *yamldoc.Doc {
 		return doc.WithRoot(krm.AddMarks(doc.Root))
 	}
 	marks, isKptfile := local.Marks, d.isKptfile()
+	if base := d.track.base; base != nil && upstream != nil {
+		marks = marks.MergeUsage(base.Marks, upstream.Marks)
+	}
 	renamed := upstream != nil && local.IsNamed() && upstream.IsNamed() && local.UpstreamID != upstream.UpstreamID
 	switch {
-	case upstream != nil && bare == upstream.Bare && !isKptfile && (marks.IsZero() || marks.Covered(upstream.Marks)):
+	case upstream != nil && bare == upstream.Bare && !isKptfile && marks.Covered(upstream.Marks):
 		return upstream.Doc
 	case bare == local.Bare && (marks.IsZero() || !renamed):
 		return local.Doc
 	case renamed:
-		return bare.WithRoot(local.WithBookkeepingAs(bare.Root, upstream.UpstreamID))
+		marks = marks.Naming(upstream.UpstreamID)
+	case bare.Root == local.Value():
+		return bare.WithRoot(local.Written())
 	}
-	return bare.WithRoot(local.WithBookkeeping(bare.Root))
+	return bare.WithRoot(local.WithBookkeepingAs(bare.Root, marks))
 }

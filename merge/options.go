@@ -17,12 +17,18 @@ type options struct {
 	policy       Policy
 	decisions    map[string]regraft.Side
 	crds         *model.Package
+	mirrors      []regraft.Mirror
 	withoutMarks bool
 }
 
 func (o options) with(opts []Option) (options, error) {
 	for _, opt := range opts {
 		opt(&o)
+	}
+	for _, mirror := range o.mirrors {
+		if err := mirror.Validate(); err != nil {
+			return o, err
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(o.decisions)) {
 		if err := model.CheckSide(id, o.decisions[id]); err != nil {

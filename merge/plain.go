@@ -103,6 +103,12 @@ func (m *merger) writeMerged(path, content string, f sides[*model.File]) {
 }
 
 func (m *merger) mergeWholeFile(path string, f sides[*model.File]) {
+	if model.IsOmittedSymlink(m.base.Content, m.local.Content, path) {
+		if f.upstream == nil || f.upstream.Mode == regraft.Symlink {
+			return
+		}
+		f.base = nil // the file that upstream puts in the symlink's place arrives
+	}
 	bothThere := f.upstream != nil && f.local != nil && (f.upstream.Mode == regraft.Symlink) == (f.local.Mode == regraft.Symlink)
 	same := func(a, b *model.File) bool { return sameContent(a, b) && (a == nil || bothThere || a.Mode == b.Mode) }
 	location := regraft.Location{File: path}

@@ -72,6 +72,8 @@ func (d *document) value(p *place, v nodes, whole bool) *yamldoc.Node {
 		return local.WithAnchor(anchorOf(v))
 	case base.Equal(local):
 		d.changed(p, v)
+	case d.isMirrored(v):
+		return d.mirroredValue(p, v)
 	case isMultiline(v):
 		return d.multiline(p, v)
 	case d.conflict(p, regraft.BothChanged, v) == regraft.Local:

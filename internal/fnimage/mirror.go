@@ -56,11 +56,6 @@ func copies(mirrors []regraft.Mirror, image string) (names []string) {
 	return names
 }
 
-// IsCopy reports whether the mirrors make one image a copy of another, whatever their tags.
-func IsCopy(mirrors []regraft.Mirror, image, original string) bool {
-	return slices.Contains(copies(mirrors, Parse(original).Repository), Parse(image).Repository)
-}
-
 // imageLike matches the words of a text that could be image names, as in --sidecar=example.com/proxy:v1.
 var imageLike = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w][\w.:/@-]*`) })
 
@@ -87,7 +82,7 @@ func MoveLikeLocal(mirrors []regraft.Mirror, base, upstream, local string) (move
 		// Upstream has another image in its place. Only a value that is one image says which.
 		renamed := Parse(upstream).Repository
 		names := copies(mirrors, renamed)
-		if len(names) == 0 || imageLike().FindString(upstream) != upstream {
+		if len(names) == 0 || imageLike().FindString(upstream) != upstream || !strings.ContainsAny(upstream, "/:") {
 			return "", "", false
 		}
 		return movedBase, replaceRepositories(upstream, map[string]string{renamed: names[0]}), true

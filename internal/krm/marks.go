@@ -27,24 +27,26 @@ func Normalize(id regraft.ResourceID) regraft.ResourceID {
 	return id
 }
 
-// Marks are the tracking marks that were taken off a resource.
+// Marks are what was taken off a resource: its tracking marks, and kpt's usage mark.
 type Marks struct {
 	comment    string // with the spaces before it
 	annotation *Detached
+	usage      usage
 }
 
-// HasAnnotation reports whether the annotation was among them.
-func (m Marks) HasAnnotation() bool { return m.annotation != nil }
+// HasAnnotation reports whether a mark was in the annotations.
+func (m Marks) HasAnnotation() bool { return m.annotation != nil || m.usage.written != nil }
 
 // Covered reports whether other has every kind of mark that m has.
 func (m Marks) Covered(other Marks) bool {
-	return (m.comment == "" || other.comment != "") && (m.annotation == nil || other.annotation != nil)
+	return (m.comment == "" || other.comment != "") && (m.annotation == nil || other.annotation != nil) &&
+		(m.usage.mark == "" || m.usage.mark == other.usage.mark)
 }
 
-// IsZero reports whether there were none.
-func (m Marks) IsZero() bool { return m == Marks{} }
+// IsZero reports whether there was no tracking mark.
+func (m Marks) IsZero() bool { return m.comment == "" && m.annotation == nil }
 
-// TakeMarks returns a resource without its tracking marks.
+// TakeMarks returns a resource without its tracking marks and its usage mark.
 func TakeMarks(root *yamldoc.Node) (*yamldoc.Node, Marks) {
 	var marks Marks
 	if i := root.Index("metadata"); i >= 0 {
@@ -62,6 +64,7 @@ func TakeMarks(root *yamldoc.Node) (*yamldoc.Node, Marks) {
 		}
 	}
 	root, marks.annotation = Detach(root, "metadata", "annotations", MarkAnnotation)
+	root, marks.usage = takeUsage(root)
 	return root, marks
 }
 
@@ -98,6 +101,7 @@ func (m Marks) Naming(id regraft.ResourceID) Marks {
 // Restore puts the marks back on a resource. Empty annotations stay as they are if the comment can
 // carry the mark alone.
 func (m Marks) Restore(root *yamldoc.Node) *yamldoc.Node {
+	root = m.usage.restore(root)
 	if m.comment == "" || !root.Get("metadata", "annotations").IsEmpty() {
 		root = m.annotation.Restore(root)
 	}
@@ -179,15 +183,16 @@ func Mark(pkg *regraft.Package) (*regraft.Package, error) {
 	return EditDocuments(pkg, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node { return AddMarks(root) })
 }
 
-// Unmark returns the package without tracking marks.
+// Unmark returns the package without tracking marks and usage marks.
 func Unmark(pkg *regraft.Package) (*regraft.Package, error) {
-	return EditDocuments(pkg, MayHaveMarks, func(_ string, root *yamldoc.Node) *yamldoc.Node {
+	wanted := func(content string) bool { return MayHaveMarks(content) || strings.Contains(content, UsageAnnotation) }
+	return EditDocuments(pkg, wanted, func(_ string, root *yamldoc.Node) *yamldoc.Node {
 		root, _ = TakeMarks(root)
 		return root
 	})
 }
 
-// MayHaveMarks reports false for content that is sure to have none.
+// MayHaveMarks reports false for content that is sure to have no tracking mark.
 func MayHaveMarks(content string) bool {
 	return strings.Contains(content, MarkComment) || strings.Contains(content, MarkAnnotation) || strings.Contains(content, "\x00")
 }

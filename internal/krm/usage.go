@@ -61,6 +61,15 @@ func takeUsage(root *yamldoc.Node) (*yamldoc.Node, usage) {
 	return bare, usage{mark, written}
 }
 
+// MergeUsage returns local's marks, with upstream's usage mark if local still has base's. A blueprint that
+// was rendered by kpt has usage marks of its own.
+func (m Marks) MergeUsage(base, upstream Marks) Marks {
+	if m.usage.mark == base.usage.mark {
+		m.usage = upstream.usage
+	}
+	return m
+}
+
 // restore adds the mark to whatever the annotation holds now.
 func (u usage) restore(root *yamldoc.Node) *yamldoc.Node {
 	if u.written == nil {

@@ -100,3 +100,13 @@ func (t TakenBookkeeping) Restore(kptfile *yamldoc.Node) *yamldoc.Node {
 	}
 	return kptfile.Set(yamldoc.NewSequence(t.rendered.Value), "status", "conditions")
 }
+
+// IsOmittedSymlink reports whether local lacks a symlink that base has. That is no edit, since kpt
+// leaves symlinks out when it fetches a package.
+func IsOmittedSymlink(base, local *regraft.Package, filePath string) bool {
+	if file, _ := base.File(filePath); file.Mode != regraft.Symlink {
+		return false
+	}
+	_, exists := local.File(filePath)
+	return !exists
+}

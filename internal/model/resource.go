@@ -118,9 +118,9 @@ func (r *Resource) WithBookkeeping(value *yamldoc.Node) *yamldoc.Node {
 	return r.Marks.Restore(r.bookkeeping.Restore(value))
 }
 
-// WithBookkeepingAs is like [Resource.WithBookkeeping], but the marks name another upstream resource.
-func (r *Resource) WithBookkeepingAs(value *yamldoc.Node, upstream regraft.ResourceID) *yamldoc.Node {
-	return r.Marks.Naming(upstream).Restore(r.bookkeeping.Restore(value))
+// WithBookkeepingAs is like [Resource.WithBookkeeping], but with other marks.
+func (r *Resource) WithBookkeepingAs(value *yamldoc.Node, marks krm.Marks) *yamldoc.Node {
+	return marks.Restore(r.bookkeeping.Restore(value))
 }
 
 // SameText reports whether two documents have the same text, bookkeeping aside.
