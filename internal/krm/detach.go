@@ -35,7 +35,8 @@ func Detach(root *yamldoc.Node, path ...string) (*yamldoc.Node, *Detached) {
 			return root.Replace(i, here.entry.WithValue(value)), &Detached{append([]place{here}, rest.places...)}
 		}
 	}
-	return root.Delete(path[0]), &Detached{append([]place{here}, rest.places...)}
+	root, here.entry = root.Cut(i)
+	return root, &Detached{append([]place{here}, rest.places...)}
 }
 
 // Value returns the value that was detached.

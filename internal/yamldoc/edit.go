@@ -122,6 +122,26 @@ func (n *Node) Delete(path ...string) *Node {
 	return n.WithEntries(slices.Delete(slices.Clone(n.Entries), i, i+1))
 }
 
+// Cut returns the collection without the entry at position i, and that entry. Comments that close the
+// entry's value stay in the collection, since they may have been there before the entry was.
+func (n *Node) Cut(i int) (*Node, *Entry) {
+	cut, entries := n.Entries[i], slices.Delete(slices.Clone(n.Entries), i, i+1)
+	foot := cut.Value.foot
+	if foot == "" || n.flow != nil || cut.Value.flow != nil || cut.Value.alias.name != "" {
+		return n.WithEntries(entries), cut
+	}
+	value := *cut.Value
+	value.foot, value.source.text = "", ""
+	if i < len(entries) {
+		next := *entries[i]
+		next.head = foot + next.head
+		entries[i], foot = &next, ""
+	}
+	rest := *n.WithEntries(entries)
+	rest.foot = foot + rest.foot
+	return &rest, cut.WithValue(&value)
+}
+
 // Insert returns the collection with one more entry, at position i.
 func (n *Node) Insert(i int, entry *Entry) *Node {
 	return n.WithEntries(slices.Concat(n.Entries[:i], []*Entry{entry}, n.Entries[i:]))

@@ -21,7 +21,7 @@ func (d *Doc) MergeLayout(base, upstream, local *Doc) *Doc {
 	if upstream.IsJSON() == local.IsJSON() {
 		root.takeUpstreamSpelling()
 	}
-	sites := append(listSites(nil, root, 0, false), site{isEntry: true})
+	sites := append(listSites(nil, root, noSite, 0, false), site{holder: noSite, isEntry: true})
 	for s, doc := range docs {
 		if doc != nil {
 			readSites(sites, root, side(s), doc)

@@ -17,12 +17,15 @@ type lineMerger struct {
 	counts map[string]bySide[int]
 	// indentsAlike says that upstream's spaces may replace local's.
 	indentsAlike bool
-	out          []line
+	// upstreamTails holds the comments that upstream has at the ends of lines.
+	upstreamTails map[string]bool
+	out           []line
 }
 
 // mergeLines fills in the merged text of each site.
 func mergeLines(sites []site, indentsAlike bool) {
-	m := &lineMerger{sites: sites, counts: map[string]bySide[int]{}, indentsAlike: indentsAlike}
+	m := &lineMerger{sites: sites, counts: map[string]bySide[int]{}, upstreamTails: map[string]bool{}, indentsAlike: indentsAlike}
+	m.treatRestoredAsAdded()
 	m.countComments()
 	// The entries that both upstream and local have cut the text into runs that merge separately.
 	var run bySide[[]line]
@@ -44,8 +47,28 @@ func mergeLines(sites []site, indentsAlike bool) {
 	m.distribute()
 }
 
+// treatRestoredAsAdded takes out of base each entry that one side deleted and a conflict has kept.
+// The entry then counts as an addition of the other side, and so keeps all of its comments.
+func (m *lineMerger) treatRestoredAsAdded() {
+	restored := make([]bool, len(m.sites))
+	for i := range m.sites {
+		at := &m.sites[i]
+		base := &at.sides[baseSide]
+		switch {
+		case at.holder != noSite && restored[at.holder]:
+			restored[i], *base = true, siteContent{}
+		case at.isEntry && base.present && at.isOneSided():
+			restored[i], base.present = true, false
+			base.lines = slices.DeleteFunc(base.lines, func(l line) bool { return l.attached && !l.orphaned })
+		}
+	}
+}
+
 func (m *lineMerger) countComments() {
 	for _, at := range m.sites {
+		if tail := at.sides[upstreamSide].lineComment; tail != "" {
+			m.upstreamTails[tail] = true
+		}
 		for s, content := range at.sides {
 			for _, l := range content.lines {
 				count := m.counts[l.key]
@@ -64,10 +87,6 @@ func keysOf(lines []line) []string {
 	return keys
 }
 
-func hasKey(lines []line, key string) bool {
-	return slices.ContainsFunc(lines, func(l line) bool { return l.key == key })
-}
-
 func (m *lineMerger) mergeRun(run bySide[[]line]) {
 	for _, region := range textmerge.Merge(keysOf(run[baseSide]), keysOf(run[upstreamSide]), keysOf(run[localSide])) {
 		base := textmerge.Slice(run[baseSide], region.Base)
@@ -79,9 +98,9 @@ func (m *lineMerger) mergeRun(run bySide[[]line]) {
 		case region.Verdict == textmerge.Conflict:
 			m.combine(base, upstream, local)
 		case region.Verdict == textmerge.TakeUpstream:
-			m.takeChange(base, upstream, local)
+			m.takeUpstream(base, upstream)
 		default:
-			m.takeChange(base, local, upstream)
+			m.out = append(m.out, local...)
 		}
 	}
 }
@@ -97,26 +116,13 @@ func (m *lineMerger) keepUnchanged(base, upstream, local []line) {
 	}
 }
 
-// takeChange takes one side's lines. But if that side deleted an entry which a conflict has kept, the
-// entry's comments stay with it.
-func (m *lineMerger) takeChange(base, changed, other []line) {
-	if slices.ContainsFunc(other, m.isRestored) {
-		m.interleave(forced(other), m.ofEntriesIn(changed, other))
-		return
-	}
+func (m *lineMerger) takeUpstream(base, upstream []line) {
 	replacesComments := slices.ContainsFunc(base, line.isComment)
-	for _, l := range changed {
+	for _, l := range upstream {
 		if replacesComments || !m.isUnwanted(l) {
 			m.out = append(m.out, l)
 		}
 	}
-}
-
-// isRestored reports whether the line is, or is attached to, an entry that the other side deleted.
-func (m *lineMerger) isRestored(l line) bool {
-	at := m.sites[l.site].sides
-	belongs := l.isEntry() || !m.sites[l.site].isEntry || l.attached && !l.orphaned
-	return belongs && at[baseSide].present && at[upstreamSide].present != at[localSide].present
 }
 
 // isUnwanted reports whether upstream wrote the line on something that is not in the merged document.
@@ -126,25 +132,10 @@ func (m *lineMerger) isUnwanted(l line) bool {
 
 func (m *lineMerger) isOnceOnEachSide(l line) bool { return m.counts[l.key] == bySide[int]{1, 1, 1} }
 
-func forced(lines []line) []line {
-	lines = slices.Clone(lines)
-	for i := range lines {
-		lines[i].forced = true
-	}
-	return lines
-}
-
-// ofEntriesIn returns the entries among lines, and those of their comments that others lacks.
-func (m *lineMerger) ofEntriesIn(lines, others []line) []line {
-	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool {
-		return !l.isEntry() && (!m.isOneSided(l) && !m.isOnceOnEachSide(l) || l.isComment() && hasKey(others, l.key))
-	})
-}
-
-// isOneSided reports whether only one of upstream and local has the line's site.
-func (m *lineMerger) isOneSided(l line) bool {
-	at := m.sites[l.site].sides
-	return at[upstreamSide].present != at[localSide].present
+// isOnNewEntry reports whether the line is in, or attached to, an entry that only the line's side has.
+func (m *lineMerger) isOnNewEntry(l line) bool {
+	at := m.sites[l.site]
+	return !l.orphaned && (l.attached && at.isOneSided() || at.holder != noSite && m.sites[at.holder].isOneSided())
 }
 
 // combine merges lines that both sides changed. What either side added stays, unless both rewrote the
@@ -163,17 +154,16 @@ func (m *lineMerger) combine(base, upstream, local []line) {
 	}
 	var own, arriving []line
 	for _, l := range local {
-		l.forced = contested[owner{l.site, l.orphaned}] && !l.orphaned || m.isRestored(l)
+		l.forced = contested[owner{l.site, l.orphaned}] && !l.orphaned
 		if l.forced || !l.isComment() || !inBase[l.key] || inUpstream[l.key] {
 			own = append(own, l)
 		}
 	}
 	for _, l := range upstream {
-		l.forced = m.isRestored(l)
 		isNew := !inBase[l.key] && !contested[owner{l.site, l.orphaned}] && !m.isUnwanted(l)
 		switch {
-		case l.isEntry(), m.isOneSided(l) && (l.forced || !l.isComment() || !inBase[l.key]):
-		case !l.isComment() && !inBase[l.key]:
+		case l.isEntry(), m.sites[l.site].isOneSided() && !l.isComment():
+		case !l.isComment() && !inBase[l.key], m.isOnNewEntry(l) && !inBase[l.key]:
 		case inLocal[l.key], !isNew && !m.isOnceOnEachSide(l):
 			continue
 		}
@@ -235,10 +225,13 @@ func (m *lineMerger) dropCopies() {
 	}
 	m.out = slices.DeleteFunc(m.out, func(l line) bool {
 		count := m.counts[l.key]
+		if l.orphaned && count[baseSide] == 0 && m.upstreamTails[l.key] {
+			return true
+		}
 		if !l.isComment() || slices.Max(count[:]) > 1 {
 			return false
 		}
-		onNewEntry := l.attached && m.isOneSided(l) && !m.sites[l.site].sides[baseSide].present
+		onNewEntry := m.isOnNewEntry(l)
 		if count[baseSide] == 1 && count[upstreamSide] != count[localSide] {
 			return !l.forced && !onNewEntry
 		}

@@ -7,6 +7,7 @@ import "strings"
 type site struct {
 	indent string // that the site's lines are relative to
 	depth  int
+	holder int // the site above the entry that this site is inside of, or noSite
 	// isEntry is true above a key or an item, and at the end of the document.
 	isEntry bool
 
@@ -16,11 +17,15 @@ type site struct {
 
 const noSite = -1
 
+// isOneSided reports whether only one of upstream and local has the site.
+func (s *site) isOneSided() bool { return s.sides[upstreamSide].present != s.sides[localSide].present }
+
 // siteContent is what one side has at a site.
 type siteContent struct {
-	present bool
-	indent  string
-	lines   []line
+	present     bool
+	indent      string
+	lines       []line
+	lineComment string // of the entry below
 }
 
 // line is a comment line, a blank line, or a stand-in for the line of an entry.
@@ -42,22 +47,22 @@ func (l line) isEntry() bool   { return l.text == "" }
 func (l line) isComment() bool { return l.text != "" && l.key != "" }
 
 // listSites appends the sites at and below an entry.
-func listSites(sites []site, p *pairing, depth int, inFlow bool) []site {
+func listSites(sites []site, p *pairing, holder, depth int, inFlow bool) []site {
 	add := func(s site) int {
 		sites = append(sites, s)
 		return len(sites) - 1
 	}
 	value := p.entry.Value
 	// The comments above a document are also those above its first key, so nothing parts the two sites.
-	p.head = add(site{indent: p.entry.indent, depth: depth, isEntry: depth > 0 || !value.startsWithEntry()})
+	p.head = add(site{indent: p.entry.indent, holder: holder, depth: depth, isEntry: depth > 0 || !value.startsWithEntry()})
 	if p.entry.inFlow == inFlow && strings.Contains(p.entry.gap, "\n") {
-		p.gap = add(site{indent: p.entry.indent, depth: depth})
+		p.gap = add(site{indent: p.entry.indent, holder: p.head, depth: depth})
 	}
 	for _, child := range p.children {
-		sites = listSites(sites, child, depth+1, inFlow || value.flow != nil)
+		sites = listSites(sites, child, p.head, depth+1, inFlow || value.flow != nil)
 	}
 	if value.alias.name == "" && (value.IsBlock() && !inFlow || value.flow != nil && value.flow.closing.ownLine) {
-		p.foot = add(site{indent: value.footIndent(), depth: depth + 1})
+		p.foot = add(site{indent: value.footIndent(), holder: p.head, depth: depth + 1})
 	}
 	return sites
 }
@@ -111,15 +116,17 @@ func (r *siteReader) readEntry(entry *Entry) {
 	if _, between, _ := splitGap(entry.gap); p.gap == noSite {
 		r.addOrphans(between)
 	}
-	if p.children == nil && p.foot == noSite {
-		// The value that held these comments is gone, and its key is the nearest thing left.
-		r.readDropped(entry.Value)
-		r.flush(p.head, entry.indent)
-		r.readGap(entry, p)
-		return
+	isLeaf := p.children == nil && p.foot == noSite
+	if isLeaf {
+		r.readDropped(entry.Value) // the key is the nearest thing left to the comments in the value
 	}
 	r.flush(p.head, entry.indent)
-	r.readValue(entry, p)
+	r.sites[p.head].sides[r.side].lineComment = strings.TrimSpace(joinTails(entry.tails()))
+	if isLeaf {
+		r.readGap(entry, p)
+	} else {
+		r.readValue(entry, p)
+	}
 }
 
 func (r *siteReader) readValue(entry *Entry, p *pairing) {
