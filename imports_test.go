@@ -68,6 +68,7 @@ func TestEmbeddingCostsLittle(t *testing.T) {
 	packages := linked(t)
 	for path, forbidden := range map[string][]string{
 		".": heavy, "merge": heavy, "tasks": heavy, "replay": heavy, "selector": heavy, "selector/skew": heavy, "update": heavy,
+		"update/adapter":     heavy,
 		"examples/pkgupdate": kubernetesClients,
 	} {
 		if len(packages[path]) == 0 {

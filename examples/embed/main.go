@@ -1,5 +1,4 @@
-// Embed shows regraft's merge behind the updater signatures of kpt and of Porch, and runs each once.
-// The few types that it needs of those projects are spelled out here, so that it depends on neither.
+// Embed runs the adapters for kpt's and Porch's updater signatures, once each.
 package main
 
 import (
@@ -10,6 +9,14 @@ import (
 	"path/filepath"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/adapter"
+)
+
+// These stand in for kpt's updatetypes.Options and Porch's repository.PackageResources.
+type (
+	Options          adapter.KptOptions
+	PackageResources struct{ Contents map[string]string }
 )
 
 func main() {
@@ -31,12 +38,16 @@ data:
 
 func run() error {
 	base, upstream, local := settings("web:1", "128Mi"), settings("web:2", "256Mi"), settings("web:1", "512Mi")
-	report := func(c regraft.Conflict) {
-		fmt.Printf("conflict at %s: kept %s, upstream has %s\n", c.Location, c.Local, c.Upstream)
+	report := func(res *update.Result) {
+		for _, c := range res.Conflicts {
+			fmt.Printf("conflict at %s: kept %s, upstream has %s\n", c.Location, c.Local, c.Upstream)
+		}
 	}
+	porch := adapter.Porch[PackageResources]{Report: report}
+	kpt := adapter.Kpt[Options]{Report: func(_ string, res *update.Result) { report(res) }}
 
 	fmt.Println("As Porch's updater:")
-	merged, err := PorchUpdater{report}.Update(context.Background(),
+	merged, err := porch.Update(context.Background(),
 		PackageResources{local}, PackageResources{base}, PackageResources{upstream}, "resource-merge")
 	if err != nil {
 		return err
@@ -53,7 +64,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if err := (KptUpdater{report}).Update(options); err != nil {
+	if err := kpt.Update(options); err != nil {
 		return err
 	}
 	written, err := os.ReadFile(filepath.Join(options.LocalPath, "settings.yaml"))
