@@ -34,7 +34,11 @@ func Packages(base, upstream, local *regraft.Package, opts ...Option) (*Result, 
 // Prepared is the change from one version of a package to another, parsed and compared once.
 // It is safe for concurrent use.
 type Prepared struct {
-	base, upstream *model.Package
+	// base has each subpackage in the directory that upstream moved it to. original is base as it was given.
+	base, upstream, original *model.Package
+	// subpackages lists the directories of original's subpackages, and moves says where upstream has them.
+	subpackages []string
+	moves       model.Moves
 	// changed holds the paths at which the two differ, in order.
 	changed   []string
 	isChanged map[string]bool
@@ -48,8 +52,20 @@ func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{base: options.Cache.Read(base), isChanged: map[string]bool{}, options: options}
-	p.upstream = options.Cache.Read(upstream, p.base)
+	original := options.Cache.Read(base)
+	next := options.Cache.Read(upstream, original)
+	return prepare(original, next, model.MatchSubpackages(original, next), options), nil
+}
+
+func prepare(original, next *model.Package, moves model.Moves, options options) *Prepared {
+	p := &Prepared{
+		base: original, upstream: next, original: original, subpackages: model.Subpackages(original.Content),
+		isChanged: map[string]bool{}, options: options,
+	}
+	if moved, fits := moves.Apply(original.Content); fits && len(moves) > 0 {
+		p.base, p.moves = options.Cache.Read(moved, next), moves
+	}
+	base, upstream := p.base.Content, next.Content
 	for _, pair := range [][2]*regraft.Package{{base, upstream}, {upstream, base}} {
 		for path, file := range pair[0].All() {
 			if other, ok := pair[1].File(path); (!ok || other != file) && !p.isChanged[path] {
@@ -59,7 +75,7 @@ func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error)
 	}
 	slices.Sort(p.changed)
 	p.tracks = sync.OnceValue(p.traceUpstream)
-	return p, nil
+	return p
 }
 
 // Apply merges the prepared change into local.
@@ -68,11 +84,20 @@ func (p *Prepared) Apply(local *regraft.Package, opts ...Option) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	m := p.newMerger(local, options)
+	moves, fits := p.planRelocation(local, options.Cache)
+	if !fits {
+		// Each move then counts as a deletion and an addition, and conflicts if the other side has changes.
+		p, moves = prepare(p.original, p.upstream, nil, p.options), &relocation{local: local}
+	}
+	m := p.newMerger(moves.local, moves.restorePolicy(options))
 	merged, err := m.run()
 	if err != nil {
+		return nil, moves.restoreError(err)
+	}
+	if merged, err = moves.restorePackage(merged); err != nil {
 		return nil, err
 	}
+	moves.restoreReport(&m.report, local, merged)
 	changes, conflicts := m.report.sorted()
 	if m.report.refused {
 		return nil, &ConflictError{Conflicts: conflicts}

@@ -36,10 +36,12 @@ func (m *merger) run() (*regraft.Package, error) {
 	parallel.Compute(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
 	var structured []string
 	var faults []error
-	isPlain := map[string]bool{}
+	isPlain, deletions := map[string]bool{}, m.findDeletions()
 	for _, path := range m.changed {
 		if f := m.filesAt(path); mergesByStructure(f) {
 			structured, faults = append(structured, path), append(faults, checkTwins(f))
+		} else if isInDeletion(deletions, path) {
+			isPlain[path] = true
 		} else {
 			isPlain[path], faults = true, append(faults, m.mergePlainFile(path, f))
 		}
@@ -58,6 +60,10 @@ func (m *merger) run() (*regraft.Package, error) {
 		return nil, err
 	}
 	m.traceLocal(tracks, structured)
+	tracks, structured, err := m.mergeDeletions(deletions, tracks, structured)
+	if err != nil {
+		return nil, err
+	}
 	if err := m.mergeStructuredFiles(tracks, structured); err != nil {
 		return nil, err
 	}
