@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 )
@@ -25,7 +26,7 @@ type sides struct{ base, upstream, local *regraft.Package }
 // run refuses open conflicts unless they will be reported, since the host would take the update for a clean one.
 func (s sides) run(ctx context.Context, strategy update.Strategy, policy merge.Policy, isReported bool) (*update.Result, error) {
 	// A blueprint need not have a Kptfile, and one that drops its own must not delete local's.
-	if _, inUpstream := s.upstream.File(regraft.KptfileName); !inUpstream {
+	if !model.HasKptfile(s.upstream, ".") {
 		var err error
 		if s.base, err = s.base.Edit(nil, regraft.KptfileName); err != nil {
 			return nil, err

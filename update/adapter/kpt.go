@@ -50,7 +50,7 @@ func (k Kpt[Options]) Update(options Options) error {
 	if err != nil {
 		return err
 	}
-	res, err := own.run(ctx, update.Merge(), k.Policy, k.Report != nil)
+	res, err := own.run(ctx, mergeWithoutMarks{}, k.Policy, k.Report != nil)
 	if err == nil && !paths.IsRoot {
 		res.Package, err = withUpstreamOf(res.Package, own.upstream)
 	}
@@ -64,6 +64,19 @@ func (k Kpt[Options]) Update(options Options) error {
 		k.Report(paths.LocalPath, res)
 	}
 	return nil
+}
+
+// mergeWithoutMarks leaves tracking marks to kpt, which writes them before and after it calls an updater.
+type mergeWithoutMarks struct{}
+
+func (mergeWithoutMarks) Update(_ context.Context, req update.Request) (*update.Result, error) {
+	merged, err := merge.Packages(req.Base.Content, req.Target.Content, req.Local.Content, merge.OnConflict(req.Policy), merge.WithoutMarks())
+	if err != nil {
+		return nil, err
+	}
+	return &update.Result{
+		Package: merged.Package, Strategy: "merge", Changes: merged.Changes, Conflicts: merged.Conflicts, Warnings: merged.Warnings,
+	}, nil
 }
 
 func loadSides(ctx context.Context, paths KptOptions) (sides, error) {
@@ -95,7 +108,7 @@ func (s sides) withoutRemoteSubpackages() (_ sides, err error) {
 	var remote []string
 	for _, pkg := range all {
 		for _, dir := range directSubpackages(*pkg) {
-			_, inLocal := s.local.File(path.Join(dir, regraft.KptfileName))
+			inLocal := model.HasKptfile(s.local, dir)
 			if upstreamOf((*pkg).Sub(dir)).Repo != "" && (!inLocal || upstreamOf(s.local.Sub(dir)).Repo != "") {
 				remote = append(remote, dir)
 			}
@@ -120,14 +133,9 @@ func (s sides) withoutRemoteSubpackages() (_ sides, err error) {
 
 // directSubpackages returns the directories of the subpackages that lie in no other subpackage.
 func directSubpackages(pkg *regraft.Package) (dirs []string) {
-	for name := range pkg.All() {
-		isDirect := krm.IsKptfile(name) && name != regraft.KptfileName
-		for above := path.Dir(path.Dir(name)); isDirect && above != "."; above = path.Dir(above) {
-			_, isNested := pkg.File(path.Join(above, regraft.KptfileName))
-			isDirect = !isNested
-		}
-		if isDirect {
-			dirs = append(dirs, path.Dir(name))
+	for _, dir := range model.Subpackages(pkg) {
+		if !slices.ContainsFunc(dirs, func(outer string) bool { return model.IsBelow(dir, outer) }) {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
