@@ -86,7 +86,8 @@ func TestRealReleasesRendered(t *testing.T) {
 		// The release drops a setter, so the value that it had set stays.
 		"blueprints-bucket": "2 values differ, with 0 conflicts",
 		// The parent's setters rewrite those of its subpackages, and inputs count as the downstream's.
-		"blueprints-gke": "3 values differ, with 2 conflicts",
+		// One such subpackage is deleted upstream, and stays whole with its conflict.
+		"blueprints-gke": "6 values differ, with 2 conflicts",
 		// Its script removes a field, and fails on any package that it has rendered before.
 		"pubsec-gke-cluster-autopilot": "pop: missing key",
 	}
