@@ -111,7 +111,7 @@ const (
 	Added    ChangeKind = "added"
 	Removed  ChangeKind = "removed"
 	Modified ChangeKind = "modified"
-	// Moved means that a resource went to another file. The values are the paths.
+	// Moved means that a resource or a file went to another path, or that a key was renamed. The values are the paths.
 	Moved ChangeKind = "moved"
 )
 

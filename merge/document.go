@@ -17,7 +17,8 @@ type document struct {
 	path   string
 	merged *yamldoc.Doc
 	// notes wait for their lines until the file is printed.
-	notes []note
+	notes   []note
+	anchors mergedAnchors
 }
 
 // note ties a reported location to the place that it stands for.
@@ -100,11 +101,11 @@ func (d *document) mergeBoth(v nodes) {
 	if base != nil {
 		if local.Path == base.Path && upstream.Path != base.Path {
 			d.path = upstream.Path
-			from, to := regraft.Value{Text: base.Path, Present: true}, regraft.Value{Text: upstream.Path, Present: true}
-			d.note(d.report.change(regraft.Change{Kind: regraft.Moved, Location: d.locate(nil), Base: from, Upstream: to, Local: from, Result: to, Cause: regraft.CauseUpstream}), nil, 0)
+			d.note(d.report.change(newMove(d.locate(nil), base.Path, upstream.Path)), nil, 0)
 		}
 	}
-	root := d.value(nil, v, false).RefreshAliases(cmp.Or(v.base, v.local))
+	v = d.followKindChange(v)
+	root := d.anchors.refreshAliases(d.mergeValue(nil, v, false), v)
 	d.merged = local.Bare.WithRoot(root)
 }
 
@@ -151,6 +152,15 @@ func (d *document) describe(p *place, v nodes) sides[regraft.Value] {
 
 func (d *document) changed(p *place, v nodes) {
 	d.note(d.report.change(newChange(d.locate(p), d.describe(p, v))), p, 0)
+}
+
+// withdrawChanges takes the changes at and below a place out of the report.
+func (d *document) withdrawChanges(p *place) {
+	for _, n := range d.notes {
+		if n.place.isWithin(p) {
+			d.report.withdrawn = append(d.report.withdrawn, n.location)
+		}
+	}
 }
 
 // conflict reports one, and returns the side to keep.

@@ -4,58 +4,62 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// group is fields of one mapping that cannot be merged one by one.
-type group struct {
-	// under lists the keys, any one of which holds the mapping or its list. Empty means any
-	// but "data", whose keys are the user's.
-	under  []string
-	fields []string
+// exclusion is fields of one Kubernetes type, of which a value may set only one.
+type exclusion struct {
+	at     []model.Pattern
+	fields fieldSet
 	// clash reports whether the sides chose what cannot stand together. Nil means different fields.
 	clash func(upstream, local *yamldoc.Node) bool
 }
 
-var groups = []group{
-	{fields: []string{"value", "valueFrom"}},
-	{under: []string{"valueFrom"}, fields: []string{"configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"}},
-	{under: []string{"envFrom"}, fields: []string{"configMapRef", "secretRef"}},
-	{under: []string{"volumeMounts"}, fields: []string{"subPath", "subPathExpr"}},
-	{fields: []string{"minAvailable", "maxUnavailable"}},
-	{under: []string{"strategy", "updateStrategy"}, fields: []string{"rollingUpdate", "type"}, clash: strategiesClash},
-	{
-		under:  []string{"livenessProbe", "readinessProbe", "startupProbe", "postStart", "preStop"},
-		fields: []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"},
-	},
-	{under: []string{"mutators", "validators"}, fields: []string{"configPath", "configMap"}},
-	{under: []string{"mutators", "validators"}, fields: []string{"image", "exec"}},
-	{under: []string{"volumes"}, fields: slices.Concat(storageSources, []string{
+// Where the types are that several rules are about.
+var (
+	envVars   = []model.Pattern{"*env.[]", "*envs.[]", "*envVars.[]", "*environment.[]", "*env.*", "*envVars.*"}
+	functions = []model.Pattern{"Kptfile:pipeline.mutators.[]", "Kptfile:pipeline.validators.[]"}
+	handlers  = []model.Pattern{"*livenessProbe", "*readinessProbe", "*startupProbe", "postStart", "preStop"}
+	budgets   = []model.Pattern{"PodDisruptionBudget:spec", "*disruptionBudget", "*disruptionBudget.spec", "*pdb"}
+)
+
+var exclusions = []exclusion{
+	{at: envVars, fields: fieldSet{"value", "valueFrom"}},
+	{at: []model.Pattern{"valueFrom"}, fields: fieldSet{"configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"}},
+	{at: []model.Pattern{"*envFrom.[]"}, fields: fieldSet{"configMapRef", "secretRef"}},
+	{at: []model.Pattern{"*volumeMounts.[]"}, fields: fieldSet{"subPath", "subPathExpr"}},
+	{at: budgets, fields: fieldSet{"minAvailable", "maxUnavailable"}},
+	{at: []model.Pattern{"*strategy"}, fields: fieldSet{"rollingUpdate", "type"}, clash: strategiesClash},
+	{at: handlers, fields: fieldSet{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}},
+	{at: functions, fields: fieldSet{"configPath", "configMap", "configRef"}},
+	{at: functions, fields: fieldSet{"image", "exec"}},
+	{at: []model.Pattern{"*volumes.[]"}, fields: slices.Concat(storageSources, fieldSet{
 		"configMap", "downwardAPI", "emptyDir", "ephemeral", "gitRepo", "image", "persistentVolumeClaim", "projected", "secret",
 	})},
-	{under: []string{"spec"}, fields: slices.Concat(storageSources, []string{"local"})},
+	{at: []model.Pattern{"PersistentVolume:spec"}, fields: slices.Concat(storageSources, fieldSet{"local"})},
 }
 
 // storageSources can stand in a pod's volume and in a PersistentVolume.
-var storageSources = []string{
+var storageSources = fieldSet{
 	"awsElasticBlockStore", "azureDisk", "azureFile", "cephfs", "cinder", "csi", "fc", "flexVolume", "flocker", "gcePersistentDisk",
 	"glusterfs", "hostPath", "iscsi", "nfs", "photonPersistentDisk", "portworxVolume", "quobyte", "rbd", "scaleIO", "storageos", "vsphereVolume",
 }
 
-// subpackagePin keeps a subpackage's ref and commit from mixing.
-var subpackagePin = group{fields: []string{"upstream", "upstreamLock"}}
+// subpackageUpstream is one value, so that a subpackage's ref and commit never mix.
+var subpackageUpstream = fieldSet{"upstream", "upstreamLock"}
 
 func strategiesClash(upstream, local *yamldoc.Node) bool {
+	isRolling := func(n *yamldoc.Node) bool { return n.Get("rollingUpdate").Is(yamldoc.Mapping) }
 	forbids := func(a, b *yamldoc.Node) bool {
-		rolling := func(n *yamldoc.Node) bool { return n.Get("rollingUpdate").Is(yamldoc.Mapping) }
-		return slices.Contains([]string{"Recreate", "OnDelete"}, a.Text("type")) && !rolling(a) && rolling(b)
+		return slices.Contains([]string{"Recreate", "OnDelete"}, a.Text("type")) && !isRolling(a) && isRolling(b)
 	}
 	return forbids(upstream, local) || forbids(local, upstream)
 }
 
-// choice returns the one field of the group that a mapping sets, or "" if it sets none or several.
-func (g group) choice(mapping *yamldoc.Node) (chosen string) {
-	for _, field := range g.fields {
+// choice returns the one field of the exclusion that a mapping sets, or "" if it sets none or several.
+func (x exclusion) choice(mapping *yamldoc.Node) (chosen string) {
+	for _, field := range x.fields {
 		if value := mapping.Entry(field).Node(); value != nil && (value.Kind != yamldoc.Scalar || !value.IsEmpty()) {
 			if chosen != "" {
 				return ""
@@ -66,54 +70,43 @@ func (g group) choice(mapping *yamldoc.Node) (chosen string) {
 	return chosen
 }
 
-func (g group) clashes(v nodes) bool {
-	if g.clash != nil {
-		return g.clash(v.upstream, v.local)
+func (x exclusion) clashes(v nodes) bool {
+	if x.clash != nil {
+		return x.clash(v.upstream, v.local)
 	}
-	upstream := g.choice(v.upstream)
-	return upstream != "" && !slices.Contains([]string{"", upstream}, g.choice(v.local))
+	upstream := x.choice(v.upstream)
+	return upstream != "" && !slices.Contains([]string{"", upstream}, x.choice(v.local))
 }
 
-// of returns the part of a mapping that belongs to the group, or nil.
-func (g group) of(mapping *yamldoc.Node) *yamldoc.Node {
-	var entries []*yamldoc.Entry
-	for _, entry := range mapping.Fields() {
-		if slices.Contains(g.fields, entry.Key) {
-			entries = append(entries, entry)
-		}
-	}
-	if entries == nil {
+// decideExclusiveFields raises one conflict for each set of fields that the sides changed in ways that
+// clash, and returns the side that each of those fields is then taken from.
+func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.Side {
+	if v.base.Equal(v.local) || v.base.Equal(v.upstream) {
 		return nil
 	}
-	return yamldoc.NewMapping(entries...)
-}
-
-// decideGroups raises one conflict for each group that both sides changed in ways that clash, and
-// returns the side that each of its fields is then taken from.
-func (d *document) decideGroups(p *place, v nodes) map[string]regraft.Side {
-	var decided map[string]regraft.Side
-	decide := func(g group, kind regraft.ConflictKind) {
-		part := nodes{g.of(v.base), g.of(v.upstream), g.of(v.local)}
-		if part.base.Equal(part.upstream) || part.base.Equal(part.local) || part.upstream.Equal(part.local) {
-			return
-		}
-		field := g.fields[max(0, slices.IndexFunc(g.fields, func(field string) bool { return v.upstream.Entry(field) != nil }))]
-		side := d.conflict(p.field(field, v, v.local.Entry(field)), kind, part)
-		if decided == nil {
-			decided = map[string]regraft.Side{}
-		}
-		for _, field := range g.fields {
-			decided[field] = side
+	decided := map[string]regraft.Side{}
+	decide := func(fields fieldSet, kind regraft.ConflictKind) {
+		if bothChanged(fields.pickEach(v)) {
+			side := d.conflictOver(p, v, fields, kind)
+			for _, field := range fields {
+				decided[field] = side
+			}
 		}
 	}
 	if p == nil && d.isKptfile() {
-		decide(subpackagePin, regraft.BothChanged)
+		decide(subpackageUpstream, regraft.BothChanged)
 	}
-	under := p.nearestKey()
-	for _, g := range groups {
-		if (g.under == nil && under != "data" || slices.Contains(g.under, under)) && g.clashes(v) {
-			decide(g, regraft.Exclusive)
+	for _, x := range exclusions {
+		if p.matches(x.at...) && x.clashes(v) {
+			decide(x.fields, regraft.Exclusive)
 		}
 	}
 	return decided
+}
+
+// conflictOver reports one conflict for several fields of a mapping, at the first that upstream has.
+func (d *document) conflictOver(p *place, v nodes, fields fieldSet, kind regraft.ConflictKind) regraft.Side {
+	keys := fields.keys()
+	key := keys[max(0, slices.IndexFunc(keys, func(key string) bool { return v.upstream.Entry(key) != nil }))]
+	return d.conflict(p.field(key, v, v.local.Entry(key)), kind, fields.pickEach(v))
 }

@@ -43,7 +43,9 @@ type Prepared struct {
 	changed   []string
 	isChanged map[string]bool
 	tracks    func() []track
-	options   options
+	// renamedFiles returns the plain files that upstream renamed.
+	renamedFiles func() model.Moves
+	options      options
 }
 
 // Prepare compares base with upstream. The options hold for every [Prepared.Apply].
@@ -75,6 +77,7 @@ func prepare(original, next *model.Package, moves model.Moves, options options) 
 	}
 	slices.Sort(p.changed)
 	p.tracks = sync.OnceValue(p.traceUpstream)
+	p.renamedFiles = sync.OnceValue(func() model.Moves { return model.MatchFiles(p.base, p.upstream) })
 	return p
 }
 
@@ -90,7 +93,7 @@ func (p *Prepared) Apply(local *regraft.Package, opts ...Option) (*Result, error
 		p, moves = prepare(p.original, p.upstream, nil, p.options), &relocation{local: local}
 	}
 	m := p.newMerger(moves.local, moves.restorePolicy(options))
-	merged, err := m.run()
+	merged, err := m.runAcrossFileMoves()
 	if err != nil {
 		return nil, moves.restoreError(err)
 	}

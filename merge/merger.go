@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/parallel"
@@ -172,7 +173,7 @@ func (m *merger) settleCollision(filePath string, obstacles []string) {
 		return // dropping it would drop what moved there, so the package's own check refuses the merge
 	}
 	values := sides[regraft.Value]{
-		upstream: describeFile(upstream),
+		upstream: diff.DescribeFile(upstream),
 		local:    regraft.Value{Text: fmt.Sprintf("(%s is in the way)", slices.Min(obstacles)), Present: true},
 	}
 	subject := krm.Subject(filePath, regraft.ResourceID{}, "")

@@ -58,14 +58,11 @@ func (p *place) paths() (path, upstreamPath regraft.FieldPath) {
 	return path.Key(p.Key), upstreamPath.Key(p.Key)
 }
 
-// nearestKey returns the key of the place or, for an item, of its list.
-func (p *place) nearestKey() string {
-	for ; p != nil; p = p.parent {
-		if !p.IsItem {
-			return p.Key
-		}
-	}
-	return ""
+func (p *place) matches(patterns ...model.Pattern) bool { return p.inModel().Matches(patterns...) }
+
+// isWithin reports whether the place is outer or lies inside it.
+func (p *place) isWithin(outer *place) bool {
+	return p == outer || p != nil && p.parent.isWithin(outer)
 }
 
 // find returns the entry at the place in the merged document or, if it is not there, the nearest that would hold it.

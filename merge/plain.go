@@ -1,12 +1,8 @@
 package merge
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"regexp"
-	"strings"
-
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/redact"
@@ -25,14 +21,8 @@ func textOf(f *model.File) text {
 		return text{}
 	}
 	lines, form, isText := textfile.Decode(f.Content)
-	if isText && sealedText.MatchString(lines) {
-		return text{}
-	}
 	return text{lines, form, isText}
 }
-
-// sealedText finds the signature that sops puts in a dotenv or INI file.
-var sealedText = regexp.MustCompile(`mac *= *ENC\[`)
 
 // sameContent reports whether two files say the same, however they were saved.
 func sameContent(f, other *model.File) bool {
@@ -113,7 +103,7 @@ func (m *merger) mergeWholeFile(path string, f sides[*model.File]) {
 	same := func(a, b *model.File) bool { return sameContent(a, b) && (a == nil || bothThere || a.Mode == b.Mode) }
 	location := regraft.Location{File: path}
 	values := func() sides[regraft.Value] {
-		return sides[regraft.Value]{describeFile(f.base), describeFile(f.upstream), describeFile(f.local)}
+		return sides[regraft.Value]{diff.DescribeFile(f.base), diff.DescribeFile(f.upstream), diff.DescribeFile(f.local)}
 	}
 	kept := f.upstream
 	switch {
@@ -145,22 +135,6 @@ func conflictIDInput(f *model.File) string {
 		return text.lines
 	}
 	return f.Content
-}
-
-func describeFile(f *model.File) regraft.Value {
-	if f == nil {
-		return regraft.Value{}
-	}
-	value := regraft.Value{Present: true}
-	switch text := textOf(f); {
-	case f.Mode == regraft.Symlink:
-		value.Text = "(symlink to " + f.Content + ")"
-	case text.isText:
-		value.Text, value.Secret = strings.TrimSuffix(text.lines, "\n"), redact.MentionsSecret(text.lines)
-	default:
-		value.Text = fmt.Sprintf("(%d bytes, sha256 %.6x)", len(f.Content), sha256.Sum256([]byte(f.Content)))
-	}
-	return value
 }
 
 // mentionsSecret reports whether a file that cannot be parsed seems to hold a Secret.

@@ -17,6 +17,8 @@ type report struct {
 	changes   []*regraft.Change
 	conflicts []*regraft.Conflict
 	warnings  []string
+	// withdrawn holds the locations of changes that did not reach the result after all.
+	withdrawn []*regraft.Location
 	// refused says that the policy will have no merge, and err is any other error of its.
 	refused bool
 	err     error
@@ -31,7 +33,13 @@ func (r *report) warn(format string, args ...any) {
 	r.warnings = append(r.warnings, prose.OneLine(fmt.Sprintf(format, args...)))
 }
 
+// sorted returns the changes and conflicts in order of file and line.
 func (r *report) sorted() (changes []regraft.Change, conflicts []regraft.Conflict) {
+	isWithdrawn := make(map[*regraft.Location]bool, len(r.withdrawn))
+	for _, location := range r.withdrawn {
+		isWithdrawn[location] = true
+	}
+	r.changes = slices.DeleteFunc(r.changes, func(c *regraft.Change) bool { return isWithdrawn[&c.Location] })
 	compare := func(a, b *regraft.Location) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) }
 	slices.SortStableFunc(r.changes, func(a, b *regraft.Change) int { return compare(&a.Location, &b.Location) })
 	slices.SortStableFunc(r.conflicts, func(a, b *regraft.Conflict) int { return compare(&a.Location, &b.Location) })
@@ -58,6 +66,14 @@ func newChange(location regraft.Location, v sides[regraft.Value]) regraft.Change
 		Kind: kind, Location: location, Base: v.base, Upstream: v.upstream, Local: v.local,
 		Result: v.upstream, Cause: regraft.CauseUpstream,
 	}
+}
+
+// newMove reports that something went from one file, or one field, to another.
+func newMove(location regraft.Location, from, to string) regraft.Change {
+	old, next := regraft.Value{Text: from, Present: true}, regraft.Value{Text: to, Present: true}
+	change := newChange(location, sides[regraft.Value]{old, next, old})
+	change.Kind = regraft.Moved
+	return change
 }
 
 // newHunkChange is always a modification, since the file or string is there before and after.

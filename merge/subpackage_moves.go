@@ -128,9 +128,7 @@ func (r *relocation) restoreReport(report *report, before, after *regraft.Packag
 		if moved == name || result.File(moved) == nil {
 			continue
 		}
-		from, to := regraft.Value{Text: name, Present: true}, regraft.Value{Text: moved, Present: true}
-		change := newChange(regraft.Location{File: moved}, sides[regraft.Value]{from, to, from})
-		change.Kind = regraft.Moved
+		change := newMove(regraft.Location{File: moved}, name, moved)
 		documents := result.File(moved).Documents()
 		if len(documents) == 0 {
 			report.change(change)

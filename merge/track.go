@@ -96,6 +96,9 @@ func (m *merger) pathsToSearch(tracks []track, pairs *model.Matcher) []string {
 		case t.base != nil && t.base.IsNamed() && pairs.Partner[t.base] == nil && !searched[t.base.OwnID.Kind] && !t.isStill():
 			candidates, searched[t.base.OwnID.Kind] = m.local.OfKind(t.base.OwnID.Kind), true
 		}
+		if t.base != nil && pairs.Partner[t.base] == nil && model.PodPath(t.base.Value()) != nil && !t.isStill() {
+			candidates = slices.Concat(candidates, m.local.WorkloadsNamed(t.base.OwnID.Name))
+		}
 		for _, candidate := range candidates {
 			if !m.isChanged[candidate.Path] && m.base.File(candidate.Path).IsStructured() {
 				paths = append(paths, candidate.Path)

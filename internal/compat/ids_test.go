@@ -20,7 +20,7 @@ func TestConflictIDsAndSubjectsStay(t *testing.T) {
 			switch isRaised, isCorrected := slices.Contains(raised, frozen), s.isCorrected(idOf(frozen)); {
 			case isRaised && isCorrected:
 				t.Errorf("%s is still raised; take it out of testdata/corrected.txt", frozen)
-			case !isRaised && samePlace >= 0:
+			case !isRaised && !isCorrected && samePlace >= 0:
 				t.Errorf("an id or subject changed:\nwas %s\nnow %s", frozen, raised[samePlace])
 			case !isRaised && !isCorrected:
 				t.Errorf("%s is no longer raised; if that is right, add to testdata/corrected.txt:\n%s %s REASON\nraised are %q",

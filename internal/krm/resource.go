@@ -4,6 +4,7 @@ package krm
 
 import (
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -43,6 +44,14 @@ func IsSealed(file *yamldoc.File) bool {
 		}
 	}
 	return false
+}
+
+// sopsSignature is the field mac as sops writes it in YAML, JSON, dotenv and INI files.
+var sopsSignature = regexp.MustCompile(`mac["']? *[:=] *["']?ENC\[`)
+
+// IsSealedText is [IsSealed] for a file that is not parsed, such as secrets.yaml.enc or .env.
+func IsSealedText(content string) bool {
+	return strings.Contains(content, "ENC[") && sopsSignature.MatchString(content)
 }
 
 // SetAnnotation returns a resource with an annotation set, written on one line.

@@ -3,53 +3,80 @@ package model
 import (
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// editedLikeness is how alike an item with no key must be to an old one to count as edited, not replaced.
-const editedLikeness = 0.5
+const (
+	// An item with no key that is less alike than this to its old version was rewritten, not just edited.
+	editedLikeness = 0.5
+	// An item with no key must be this alike to be recognised at another place in the list.
+	movedLikeness = 0.7
+)
 
-// list is the items of one side, with what identifies them.
+// list is one version of a list, with what identifies each item.
 type list struct {
-	items     []*yamldoc.Entry
-	ids       []listkeys.Identity
-	functions bool
+	items []*yamldoc.Entry
+	ids   []listkeys.Identity
+	rule  listkeys.Rule
 }
 
-func newList(items []*yamldoc.Entry, keys []listkeys.Key) *list {
-	return &list{items, listkeys.Identify(items, keys), listkeys.IsFunctions(keys)}
+func newList(items []*yamldoc.Entry, rule listkeys.Rule) *list {
+	return &list{items, listkeys.Identify(items, rule), rule}
 }
 
-// token is equal for equal items. A flag and the argument after it are only equal together.
+func (l *list) value(i int) *yamldoc.Node { return l.items[i].Value }
+
+func (l *list) isPipeline() bool { return l.rule.Origin == listkeys.FromPipeline }
+
+func (l *list) uniqueName(i int) string {
+	if !l.ids[i].UniqueName {
+		return ""
+	}
+	return l.ids[i].Name
+}
+
+func (l *list) uniqueKey(i int) string {
+	if !l.ids[i].UniqueKey {
+		return ""
+	}
+	return l.ids[i].Key
+}
+
+// token is equal for equal items. A repeated flag is equal only together with its argument.
 func (l *list) token(i int) uint64 {
 	type item struct {
 		name            string
 		value, argument uint64
 	}
-	token := item{name: l.ids[i].Name, value: l.items[i].Value.Hash()}
-	if !l.ids[i].UniqueName && i+1 < len(l.ids) && l.ids[i+1].Name == l.ids[i].Name+" value" {
-		token.argument = l.items[i+1].Value.Hash()
+	token := item{name: l.ids[i].Name, value: l.value(i).Hash()}
+	if !l.ids[i].UniqueName && l.hasArgument(i) {
+		token.argument = l.value(i + 1).Hash()
 	}
-	return maphash.Comparable(leafSeed, token)
+	return maphash.Comparable(hashSeed, token)
 }
 
 // Alignment says which item of one list is which of another.
 type Alignment struct {
 	old, next *list
-	// Partner leads from a position in the old list to one in the new list, and Source back. Each is -1 for an item that has none.
+	// Partner leads from a position in the old list to one in the new list, and Source leads back.
+	// Each is -1 for an item that has no match.
 	Partner, Source []int
-	guesses         []guess
+	// guesses has one element for each old item.
+	guesses []guess
 }
 
-// guess describes how an old item came by its partner, if only by likeness.
+// guess describes a match that no name or key confirms. It is zero for any other match.
 type guess struct {
 	made bool
-	// replaced says that the partner merely took the item's place, and tied that another fitted as well.
-	replaced, tied bool
+	// rewritten says that little of the item is left, and doubtful that it may well be another item.
+	rewritten, doubtful bool
+	// tied says that another item fitted as well.
+	tied bool
+	// respelledFlag says that a flag was matched because its argument stayed.
+	respelledFlag bool
 }
 
 func newAlignment(old, next *list) *Alignment {
@@ -61,48 +88,73 @@ func newAlignment(old, next *list) *Alignment {
 
 func (a *Alignment) join(i, j int) { a.Partner[i], a.Source[j] = j, i }
 
-// align matches items by what identifies them, and the rest as a sequence.
+// unjoin takes back the match of an old item, if it has one.
+func (a *Alignment) unjoin(i int) {
+	if i >= 0 && a.Partner[i] >= 0 {
+		a.Source[a.Partner[i]] = -1
+		a.Partner[i], a.guesses[i] = -1, guess{}
+	}
+}
+
+func (a *Alignment) hasFreeItems() bool {
+	return slices.Contains(a.Partner, -1) && slices.Contains(a.Source, -1)
+}
+
+// align matches items in passes, from the surest evidence to the weakest.
 func align(old, next *list) *Alignment {
 	a := newAlignment(old, next)
-	a.byText(uniqueName)
-	a.byText(uniqueKey)
-	if slices.Contains(a.Partner, -1) && slices.Contains(a.Source, -1) {
-		a.asSequence()
+	if len(old.rule.Keys) > 0 {
+		a.joinKeysBeforeNames()
 	}
-	if old.functions {
-		// A function that moved to another registry is still that function.
-		a.byText(func(id listkeys.Identity) string { return uniqueKey(id)[strings.LastIndexAny(uniqueKey(id), "/=")+1:] })
+	joinEqual(a, (*list).uniqueName)
+	joinEqual(a, (*list).uniqueKey)
+	if a.hasFreeItems() {
+		a.joinAsSequence()
+		if old.isPipeline() {
+			joinEqual(a, func(l *list, i int) string { return l.ids[i].Key })
+		}
+		a.joinRenamed()
+		a.joinMovedArguments()
 	}
+	a.attachFlagsToArguments()
 	return a
 }
 
-func uniqueName(id listkeys.Identity) string {
-	if !id.UniqueName {
-		return ""
+// joinKeysBeforeNames settles the items that have one partner by key and another by name. The keys
+// of a definition always win. Kubernetes' own keys, such as a port's number, win if that partner is more alike.
+func (a *Alignment) joinKeysBeforeNames() {
+	byKey, byName := newAlignment(a.old, a.next), newAlignment(a.old, a.next)
+	joinEqual(byKey, (*list).uniqueKey)
+	joinEqual(byName, (*list).uniqueName)
+	score := func(i, j int) float64 {
+		if i < 0 || j < 0 || a.old.rule.Origin == listkeys.FromDefinition {
+			return -1
+		}
+		return likeness(a.old.value(i), a.next.value(j))
 	}
-	return id.Name
-}
-
-func uniqueKey(id listkeys.Identity) string {
-	if !id.UniqueKey {
-		return ""
+	for i, j := range byKey.Partner {
+		if j < 0 {
+			continue
+		}
+		if byName.Partner[i] == j || max(score(i, j), 0) > max(score(i, byName.Partner[i]), score(byName.Source[j], j)) {
+			a.join(i, j)
+		}
 	}
-	return id.Key
-}
-
-func (a *Alignment) byText(text func(listkeys.Identity) string) {
-	joinEqual(a, func(l *list, i int) string { return text(l.ids[i]) })
 }
 
 // joinEqual matches, in order, the free items whose keys are equal and not zero.
 func joinEqual[K comparable](a *Alignment, key func(*list, int) K) {
 	var none K
-	free := map[K][]int{}
+	var free map[K][]int
 	for j, source := range a.Source {
-		if source == -1 {
-			if k := key(a.next, j); k != none {
-				free[k] = append(free[k], j)
+		if source != -1 {
+			continue
+		}
+		if k := key(a.next, j); k != none {
+			if free == nil {
+				free = map[K][]int{}
 			}
+			free[k] = append(free[k], j)
 		}
 	}
 	for i, partner := range a.Partner {
@@ -115,16 +167,19 @@ func joinEqual[K comparable](a *Alignment, key func(*list, int) K) {
 	}
 }
 
-func (a *Alignment) asSequence() {
+// joinAsSequence matches the free items as a diff matches lines, and then those that were edited or moved.
+func (a *Alignment) joinAsSequence() {
 	// Items that are matched already serve as landmarks.
 	oldTokens, newTokens := make([]uint64, len(a.Partner)), make([]uint64, len(a.Source))
 	for i, j := range a.Partner {
-		if oldTokens[i] = uint64(i); j < 0 {
+		oldTokens[i] = uint64(i)
+		if j < 0 {
 			oldTokens[i] = a.old.token(i)
 		}
 	}
 	for j, i := range a.Source {
-		if newTokens[j] = uint64(i); i < 0 {
+		newTokens[j] = uint64(i)
+		if i < 0 {
 			newTokens[j] = a.next.token(j)
 		}
 	}
@@ -138,14 +193,13 @@ func (a *Alignment) asSequence() {
 	for _, hunk := range hunks {
 		a.joinAlike(hunk, editedLikeness)
 	}
-	const movedLikeness = 0.7
 	a.joinAlike(textmerge.Hunk{Old: textmerge.Span{End: len(a.Partner)}, New: textmerge.Span{End: len(a.Source)}}, movedLikeness)
 	for _, hunk := range hunks {
 		a.joinAlike(hunk, 0)
 	}
 }
 
-// joinAlike matches the free items of a hunk that are at least so alike.
+// joinAlike matches the free items of a hunk whose likeness is at least least.
 func (a *Alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 	free := func(span textmerge.Span, partners []int) (indexes []int) {
 		for i := span.Start; i < span.End; i++ {
@@ -157,100 +211,128 @@ func (a *Alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 	}
 	olds, news := free(hunk.Old, a.Partner), free(hunk.New, a.Source)
 	closestFirst(len(olds), len(news), func(i, j int) float64 {
-		old, found := a.old.items[olds[i]].Value, a.next.items[news[j]].Value
+		old, found := a.old.value(olds[i]), a.next.value(news[j])
 		if !a.mayBeSame(olds[i], news[j]) || old.Kind == yamldoc.Scalar && least > 0 {
 			return -1
 		}
-		score := likeness(old, found)
-		if old.Kind == yamldoc.Scalar {
-			score = sharedEnds(old.Value, found.Value)
+		if score := itemLikeness(old, found); score >= least {
+			return score
 		}
-		if score < least {
-			return -1
-		}
-		return score
+		return -1
 	}, func(c candidate) {
 		i, j := olds[c.i], news[c.j]
-		isKeyed := a.old.ids[i].Key != "" && a.old.ids[i].Key == a.next.ids[j].Key
 		a.join(i, j)
-		a.guesses[i] = guess{made: !isKeyed, replaced: c.score < editedLikeness && !isKeyed, tied: c.tied}
+		a.guesses[i] = guess{tied: c.tied}
+		if key := a.old.ids[i].Key; key == "" || key != a.next.ids[j].Key {
+			inPlace := len(olds) == len(news) && c.i == c.j || c.score > 0 && !c.tied
+			rewritten := c.score < editedLikeness
+			a.guesses[i] = guess{made: true, rewritten: rewritten, doubtful: rewritten && !inPlace, tied: c.tied}
+		}
 	})
 }
 
-// mayBeSame reports false for items that say that they are different ones.
+func itemLikeness(old, found *yamldoc.Node) float64 {
+	if old.Kind == yamldoc.Scalar {
+		return sharedEnds(old.Value, found.Value)
+	}
+	return likeness(old, found)
+}
+
+// mayBeSame reports false for items whose names or keys say that they are different ones.
 func (a *Alignment) mayBeSame(i, j int) bool {
 	old, found := a.old.ids[i], a.next.ids[j]
-	switch kind := a.old.items[i].Value.Kind; {
-	case kind != a.next.items[j].Value.Kind:
+	switch kind := a.old.value(i).Kind; {
+	case kind != a.next.value(j).Kind:
 		return old.Name == "" && found.Name == ""
+	case kind != yamldoc.Mapping:
+		return old.Name == found.Name
 	case old.Key != "" && found.Key != "":
 		return old.Key == found.Key
 	}
-	return old.Name == found.Name || a.old.items[i].Value.Kind == yamldoc.Mapping && (old.Name == "" || found.Name == "")
+	return old.Name == found.Name || old.Name == "" || found.Name == ""
 }
 
-// dropGuessesAgainst takes back each guess that an item is an edited old one, if the other side added the very
-// same item at that place. Both added it then, and it must not arrive twice.
-func (a *Alignment) dropGuessesAgainst(other *Alignment) {
-	if !slices.ContainsFunc(a.guesses, func(g guess) bool { return g.made }) {
-		return
+// joinRenamed matches an item that changed only its name, or only its key, with its sole candidate.
+func (a *Alignment) joinRenamed() {
+	a.joinEqualExcept("name")
+	var keyFields []string
+	for _, key := range a.old.rule.Keys {
+		keyFields = append(keyFields, key.Field)
 	}
-	// A place is the stretch between two old items that are surely there still.
-	places, place := make([]int, len(a.Partner)), 0
-	for i, j := range a.Partner {
-		if j >= 0 && !a.guesses[i].made {
-			place++
+	if a.old.isPipeline() {
+		keyFields = []string{"image", "exec"}
+	}
+	if keyFields != nil {
+		a.joinEqualExcept(keyFields...)
+	}
+}
+
+func (a *Alignment) joinEqualExcept(fields ...string) {
+	group := func(l *list, partners []int) map[uint64][]int {
+		groups := map[uint64][]int{}
+		for i, partner := range partners {
+			if partner == -1 && isDistinctive(l.value(i)) {
+				rest := hashExcept(l.value(i), fields...)
+				groups[rest] = append(groups[rest], i)
+			}
 		}
-		places[i] = place
+		return groups
 	}
-	type addition struct {
-		place int
-		token uint64
+	news := group(a.next, a.Source)
+	for rest, olds := range group(a.old, a.Partner) {
+		if len(olds) == 1 && len(news[rest]) == 1 {
+			a.join(olds[0], news[rest][0])
+			a.guesses[olds[0]] = guess{made: true}
+		}
 	}
-	added, place := map[addition]bool{}, 0
-	for j, i := range other.Source {
-		if i >= 0 {
-			place = places[i]
+}
+
+// isDistinctive reports whether an item is more than a name and one scalar, so that its content tells
+// it from others. DEBUG=false and ALLOW_ANONYMOUS=false are not; a container with its image is.
+func isDistinctive(item *yamldoc.Node) bool {
+	scalars := 0
+	for _, field := range item.Fields() {
+		switch {
+		case len(field.Value.Entries) > 0, field.Key == "image" && item.Get("name") != nil:
+			return true
+		case field.Key != "name":
+			scalars++
+		}
+	}
+	return scalars > 1
+}
+
+// hashExcept is the same for mappings that differ at most in the given fields.
+func hashExcept(mapping *yamldoc.Node, fields ...string) uint64 {
+	hash := uint64(1)
+	for _, entry := range mapping.Fields() {
+		if !slices.Contains(fields, entry.Key) {
+			hash += maphash.Comparable(hashSeed, leaf{entry.Value.Hash(), entry.Key})
+		}
+	}
+	return hash
+}
+
+// gap is the free items that stand between the same matched items, in the old list and in the new one.
+type gap struct{ olds, news []int }
+
+// gaps returns the gaps that have items in both lists.
+func (a *Alignment) gaps() []gap {
+	gaps, previous := make([]gap, len(a.Partner)+1), 0
+	for i, j := range a.Partner {
+		if j == -1 {
+			gaps[previous].olds = append(gaps[previous].olds, i)
 		} else {
-			added[addition{place, other.next.token(j)}] = true
+			previous = i + 1
 		}
 	}
-	for i, j := range a.Partner {
-		if a.guesses[i].made && added[addition{places[i], a.next.token(j)}] {
-			a.Partner[i], a.Source[j], a.guesses[i] = -1, -1, guess{}
+	previous = 0
+	for j, i := range a.Source {
+		if i == -1 {
+			gaps[previous].news = append(gaps[previous].news, j)
+		} else {
+			previous = i + 1
 		}
 	}
-}
-
-// alignAdded matches the items that both sides added.
-func alignAdded(upstream, local *Alignment) *Alignment {
-	a := newAlignment(upstream.next, local.next)
-	const fromBase = -2
-	for i, source := range upstream.Source {
-		if source >= 0 {
-			a.Partner[i] = fromBase
-		}
-	}
-	for j, source := range local.Source {
-		if source >= 0 {
-			a.Source[j] = fromBase
-		}
-	}
-	if !slices.Contains(a.Partner, -1) || !slices.Contains(a.Source, -1) {
-		return a
-	}
-	a.byText(func(id listkeys.Identity) string {
-		if strings.HasPrefix(id.Key, "mountPath=") {
-			return "" // the name is the volume's, which may be mounted twice
-		}
-		return uniqueName(id)
-	})
-	a.byText(func(id listkeys.Identity) string {
-		if a.old.functions && id.Name != "" {
-			return "" // a name is how one image is run twice
-		}
-		return uniqueKey(id)
-	})
-	joinEqual(a, (*list).token)
-	return a
+	return slices.DeleteFunc(gaps, func(g gap) bool { return g.olds == nil || g.news == nil })
 }

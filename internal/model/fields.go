@@ -35,3 +35,11 @@ func (f FieldIndex) Of(key string) int {
 	}
 	return -1
 }
+
+// Get returns the value of a key, or nil.
+func (f FieldIndex) Get(key string) *yamldoc.Node {
+	if i := f.Of(key); i >= 0 {
+		return f.entries[i].Value
+	}
+	return nil
+}

@@ -8,11 +8,11 @@ import (
 // AlignItems says which item of the list old is which of the list next. Both stand at a place in r,
 // whose kind gives the list's keys. Either list may be absent, and r may be nil if it is not known.
 func AlignItems(r *Resource, at *Place, old, next *yamldoc.Node, crds ...*Package) *Alignment {
-	var keys []listkeys.Key
+	var rule listkeys.Rule
 	if r != nil && HasMappings(old, next) {
-		keys = r.ListKeys(at, crds...)
+		rule = r.ListRule(at, crds...)
 	}
-	return align(newList(old.Items(), keys), newList(next.Items(), keys))
+	return align(newList(old.Items(), rule), newList(next.Items(), rule))
 }
 
 // OldLabel returns how a field path names an item of the old list.
@@ -20,6 +20,12 @@ func (a *Alignment) OldLabel(i int) string { return a.old.ids[i].Label(i) }
 
 // NewLabel returns how a field path names an item of the new list.
 func (a *Alignment) NewLabel(j int) string { return a.next.ids[j].Label(j) }
+
+// IsNamed reports whether an item of the old list has a name or a key, as a flag has.
+func (a *Alignment) IsNamed(i int) bool {
+	id := a.old.ids[i]
+	return !id.IsArgument && (id.Name != "" || id.Key != "")
+}
 
 // JoinLeftovers also matches, in order, the unmatched items that stand at the same place. That suits
 // a list that a function has rewritten, since a function may change what identifies an item.
@@ -55,52 +61,10 @@ func HasMappings(lists ...*yamldoc.Node) bool {
 	return false
 }
 
-// Item is one item of a list, by its position on each side of a merge. A side that lacks it has -1.
-type Item struct {
-	Base, Upstream, Local int
-	// ID is what identifies the item in upstream or, failing that, in base.
-	ID listkeys.Identity
-	// Replaced says that a side put another item in its place, so that its fields must not be merged.
-	Replaced bool
-	// Ambiguous says that another item of local's fitted as well.
-	Ambiguous bool
-}
-
-// MatchItems returns each item of three versions of a list once: base's, then those that upstream added, then local's.
-func MatchItems(keys []listkeys.Key, baseItems, upstreamItems, localItems []*yamldoc.Entry) []Item {
-	base, upstream, local := newList(baseItems, keys), newList(upstreamItems, keys), newList(localItems, keys)
-	toUpstream, toLocal := align(base, upstream), align(base, local)
-	toLocal.dropGuessesAgainst(toUpstream)
-	toUpstream.dropGuessesAgainst(toLocal)
-	added := alignAdded(toUpstream, toLocal)
-	items := make([]Item, 0, len(baseItems)+1)
-	for i, id := range base.ids {
-		item := Item{
-			Base: i, Upstream: toUpstream.Partner[i], Local: toLocal.Partner[i], ID: id,
-			Replaced: toUpstream.guesses[i].replaced || toLocal.guesses[i].replaced, Ambiguous: toLocal.guesses[i].tied,
-		}
-		if item.Upstream >= 0 {
-			item.ID = upstream.ids[item.Upstream]
-		}
-		items = append(items, item)
-	}
-	for i, source := range toUpstream.Source {
-		if source < 0 {
-			items = append(items, Item{Base: -1, Upstream: i, Local: added.Partner[i], ID: upstream.ids[i]})
-		}
-	}
-	for i, source := range added.Source {
-		if source == -1 {
-			items = append(items, Item{Base: -1, Upstream: -1, Local: i})
-		}
-	}
-	return items
-}
-
 // ItemLabels returns how a field path names each item of a list whose keys are not known.
 func ItemLabels(list *yamldoc.Node) []string {
 	labels := make([]string, len(list.Items()))
-	for i, id := range listkeys.Identify(list.Items(), nil) {
+	for i, id := range listkeys.Identify(list.Items(), listkeys.Rule{}) {
 		labels[i] = id.Label(i)
 	}
 	return labels

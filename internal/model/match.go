@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -147,9 +148,18 @@ func (m *Matcher) ByPosition(olds, news []*Resource) {
 	}
 	m.forEachGroup(olds, news, nameless, nameless, m.joinAligned)
 	m.forEachGroup(olds, news, kindInFile, kindInFile, func(olds, news []*Resource) {
-		if len(olds) == 1 && len(news) == 1 && olds[0].IsNamed() != news[0].IsNamed() {
-			m.join(olds[0], news[0])
-		}
+		// The document gained or lost its name.
+		closestFirst(len(olds), len(news), func(i, j int) float64 {
+			score := likeness(olds[i].Value(), news[j].Value())
+			if olds[i].IsNamed() == news[j].IsNamed() || score < editedLikeness && len(olds)+len(news) > 2 {
+				return -1
+			}
+			return score
+		}, func(c candidate) {
+			if !c.tied {
+				m.join(olds[c.i], news[c.j])
+			}
+		})
 	})
 }
 
@@ -177,7 +187,7 @@ func (m *Matcher) joinAligned(olds, news []*Resource) {
 		for i, r := range resources {
 			items[i] = yamldoc.NewEntry("", r.Value())
 		}
-		return newList(items, nil)
+		return newList(items, listkeys.Rule{})
 	}
 	for i, j := range align(asList(olds), asList(news)).Partner {
 		if j >= 0 {

@@ -56,6 +56,7 @@ func (p *Package) File(filePath string) *File {
 func (p *Package) parseFile(filePath string, content regraft.File) *File {
 	f := &File{File: content}
 	if content.Mode == regraft.Symlink || !krm.IsStructured(filePath) {
+		f.Sealed = krm.IsSealedText(content.Content)
 		return f
 	}
 	known := make([]*yamldoc.File, 0, len(p.similar))
@@ -65,7 +66,7 @@ func (p *Package) parseFile(filePath string, content regraft.File) *File {
 	parsed, err := p.cache.parse(filePath, content.Content, known)
 	switch {
 	case err != nil:
-		f.Fault = err
+		f.Fault, f.Sealed = err, krm.IsSealedText(content.Content)
 	case krm.IsSealed(parsed):
 		f.Sealed = true
 	case !slices.ContainsFunc(parsed.Docs, func(doc *yamldoc.Doc) bool { return doc.Root.IsString() }):

@@ -17,6 +17,9 @@ const (
 	renameShare   = 0.75
 	keptNameShare = 0.3 // where only the namespace or the API group changed
 	renameLead    = 0.1
+	// A resource that was also edited needs less if it stayed in its file, or if its names are related.
+	hintWeight = 0.09
+	textWeight = 0.3
 	// A value that more resources than this have says nothing about which is which.
 	commonAbove = 32
 )
@@ -27,35 +30,79 @@ func (m *Matcher) BySimilarity(olds, news []*Resource) {
 		return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind, Name: r.OwnID.Name}}
 	})
 	m.forEachGroup(olds, news, sameName, sameName, m.joinRenamed)
+	m.byWorkloadName(olds, news)
 	if m.TrustMarks {
 		news = slices.DeleteFunc(m.Unmatched(news), func(r *Resource) bool { return !r.Marks.IsZero() })
 	}
 	sameKind := named(func(r *Resource) matchKey { return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind}} })
+	if m.TrustMarks {
+		m.joinRenamedTogether(olds, news)
+	}
 	m.forEachGroup(olds, news, sameKind, sameKind, m.joinRenamed)
 }
 
+// joinRenamedTogether matches resources that kept their kinds and their positions in a file, and that
+// all went from one name to one other, as when a user adapts a Deployment and its Service.
+func (m *Matcher) joinRenamedTogether(olds, news []*Resource) {
+	nameInFile := named(func(r *Resource) matchKey { return matchKey{path: r.Path, id: regraft.ResourceID{Name: r.OwnID.Name}} })
+	type position struct {
+		path  string
+		index int
+	}
+	inPlace := map[position]*Resource{}
+	for _, r := range m.Unmatched(news) {
+		inPlace[position{r.Path, r.Index}] = r
+	}
+	m.forEachGroup(olds, olds, nameInFile, nameInFile, func(group, _ []*Resource) {
+		var partners []*Resource
+		for _, old := range group {
+			found := inPlace[position{old.Path, old.Index}]
+			if found == nil || old.List != nil || found.OwnID.Kind != old.OwnID.Kind ||
+				partners != nil && found.OwnID.Name != partners[0].OwnID.Name || contentOf(old).share(contentOf(found)) < keptNameShare {
+				return
+			}
+			partners = append(partners, found)
+		}
+		if len(group) > 1 {
+			m.joinInOrder(group, partners)
+		}
+	})
+}
+
 func (m *Matcher) joinRenamed(olds, news []*Resource) {
-	contents := make([]content, len(news))
+	contentsOf := func(resources []*Resource) []content {
+		contents := make([]content, len(resources))
+		for i, r := range resources {
+			contents[i] = contentOf(r)
+		}
+		return contents
+	}
+	joinClearMatches(contentsOf(olds), contentsOf(news),
+		func(i, j int, share float64) (float64, bool) { return m.renameScore(olds[i], news[j], share) },
+		func(i, j int) { m.join(olds[i], news[j]) })
+}
+
+// joinClearMatches joins each old and new content that are each other's best match by a clear lead.
+// Given their share of equal values, score returns how good a match is, and whether it is good enough.
+func joinClearMatches(olds, news []content, score func(i, j int, share float64) (float64, bool), join func(i, j int)) {
 	holders := map[uint64][]int{}
-	for j, r := range news {
-		contents[j] = contentOf(r)
-		for leaf := range contents[j].leaves {
+	for j, found := range news {
+		for leaf := range found.leaves {
 			holders[leaf] = append(holders[leaf], j)
 		}
 	}
 	bestOld, bestNew := make([]ranking, len(news)), make([]ranking, len(olds))
 	for i, old := range olds {
-		own := contentOf(old)
-		for _, j := range own.candidates(holders, len(news)) {
-			if score, ok := m.renameScore(old, news[j], own.share(contents[j])); ok {
-				bestNew[i].offer(j, score)
-				bestOld[j].offer(i, score)
+		for _, j := range old.candidates(holders, len(news)) {
+			if points, ok := score(i, j, old.share(news[j])); ok {
+				bestNew[i].offer(j, points)
+				bestOld[j].offer(i, points)
 			}
 		}
 	}
 	for i, choice := range bestNew {
 		if back := bestOld[choice.index]; choice.isClear() && back.isClear() && back.index == i {
-			m.join(olds[i], news[choice.index])
+			join(i, choice.index)
 		}
 	}
 }
@@ -73,11 +120,32 @@ func (m *Matcher) renameScore(old, found *Resource, share float64) (float64, boo
 		if share < 0 {
 			share = 1
 		}
+	case PodPath(old.value) == nil || runSameImage(old.value, found.value):
+		// Boilerplate makes any two workloads alike, so hints count only for those that run the same image.
+		if old.Path == found.Path {
+			needed -= hintWeight
+		}
+		if areRelatedNames(old.OwnID.Name, found.OwnID.Name) {
+			needed -= 2 * hintWeight
+		}
 	}
-	if old.Path == found.Path {
-		return share + renameLead, share >= needed
+	if old.Path == found.Path && share >= needed {
+		// Of two copies, the one whose text is closer to the old text is the original.
+		return share + renameLead + textWeight*linesOf(old.Bare.Text()).share(linesOf(found.Bare.Text())), true
 	}
 	return share, share >= needed
+}
+
+// areRelatedNames reports whether one name has all the words of the other, as web-v2 has those of web.
+func areRelatedNames(a, b string) bool {
+	words := func(name string) []string {
+		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.:", r) })
+	}
+	shorter, longer := words(a), words(b)
+	if len(shorter) > len(longer) {
+		shorter, longer = longer, shorter
+	}
+	return !slices.ContainsFunc(shorter, func(word string) bool { return !slices.Contains(longer, word) })
 }
 
 // ranking keeps the best candidate, and the score of the next.
@@ -105,11 +173,20 @@ type content struct {
 	leaves, anonymous map[uint64]bool
 }
 
-var leafSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 type leaf struct {
 	path uint64
 	text string
+}
+
+// linesOf returns the lines of a text, with their indentation, as content.
+func linesOf(text string) content {
+	lines := map[uint64]bool{}
+	for line := range strings.Lines(text) {
+		lines[maphash.String(hashSeed, line)] = true
+	}
+	return content{lines, lines}
 }
 
 func contentOf(r *Resource) content {
@@ -117,23 +194,23 @@ func contentOf(r *Resource) content {
 	var walk func(n *yamldoc.Node, path uint64)
 	walk = func(n *yamldoc.Node, path uint64) {
 		for _, entry := range n.Entries {
-			walk(entry.Value, maphash.Comparable(leafSeed, leaf{path, entry.Key}))
+			walk(entry.Value, maphash.Comparable(hashSeed, leaf{path, entry.Key}))
 		}
 		if len(n.Entries) == 0 {
 			for line := range strings.SplitSeq(strings.TrimSuffix(n.Value, "\n"), "\n") {
-				c.leaves[maphash.Comparable(leafSeed, leaf{path, line})] = true
-				c.anonymous[maphash.Comparable(leafSeed, leaf{path, strings.ReplaceAll(line, r.OwnID.Name, "\x00")})] = true
+				c.leaves[maphash.Comparable(hashSeed, leaf{path, line})] = true
+				c.anonymous[maphash.Comparable(hashSeed, leaf{path, strings.ReplaceAll(line, r.OwnID.Name, "\x00")})] = true
 			}
 		}
 	}
 	for _, entry := range r.Value().Entries {
 		if entry.Key != "apiVersion" && entry.Key != "kind" && entry.Key != "metadata" {
-			walk(entry.Value, maphash.String(leafSeed, entry.Key))
+			walk(entry.Value, maphash.String(hashSeed, entry.Key))
 		}
 	}
 	for _, entry := range r.Value().Get("metadata").Fields() {
 		if entry.Key != "name" && entry.Key != "namespace" && !entry.Value.IsEmpty() {
-			walk(entry.Value, maphash.String(leafSeed, entry.Key))
+			walk(entry.Value, maphash.String(hashSeed, entry.Key))
 		}
 	}
 	return c

@@ -68,7 +68,7 @@ func (r *Resource) Items() []*Resource {
 			return
 		}
 		entries := r.value.Get("items").Items()
-		for i, id := range listkeys.Identify(entries, nil) {
+		for i, id := range listkeys.Identify(entries, listkeys.Rule{}) {
 			item := &Resource{Package: r.Package, Path: r.Path, Index: r.Index, List: r, ItemIndex: i, Doc: r.Doc, Bare: r.Bare}
 			item.itemLabel = id.Label(i)
 			item.readValue(entries[i].Value)

@@ -48,24 +48,21 @@ func (n *Node) TrackAnchors() *Node {
 	return n.mapValues((*Node).TrackAnchors)
 }
 
-// RefreshAliases gives each alias that [Node.TrackAnchors] marked the present value of its anchor. Only
-// anchors that known also has count, since a new anchor may have the same name by chance.
-func (n *Node) RefreshAliases(known *Node) *Node {
-	if !n.hasAliases || known == nil {
-		return n
-	}
+// RefreshAliases gives each alias that [Node.TrackAnchors] marked the present value of its anchor.
+// anchorFor returns the name that an alias's anchor has now, or "" if the alias is to keep its value.
+func (n *Node) RefreshAliases(anchorFor func(alias string) string) *Node {
 	anchors := map[string]*Node{}
-	known.collectAnchors(anchors)
 	var refresh func(*Node) *Node
 	refresh = func(n *Node) *Node {
 		if n.alias.name != "" {
-			if target := anchors[n.alias.name]; n.alias.tracksAnchor && target != nil && !target.Equal(n) {
-				return target.asAlias(n.alias.name)
+			name := anchorFor(n.alias.name)
+			if target := anchors[name]; n.alias.tracksAnchor && target != nil && (name != n.alias.name || !target.Equal(n)) {
+				return target.asAlias(name)
 			}
 			return n
 		}
 		n = n.mapValues(refresh)
-		if _, isKnown := anchors[n.props.anchor]; isKnown {
+		if n.props.anchor != "" {
 			anchors[n.props.anchor] = n
 		}
 		return n
@@ -73,16 +70,19 @@ func (n *Node) RefreshAliases(known *Node) *Node {
 	return refresh(n)
 }
 
-// collectAnchors adds the name of every anchor in the tree, with no value.
-func (n *Node) collectAnchors(anchors map[string]*Node) {
-	if n.alias.name != "" {
-		return
+// Anchors returns the names of the anchors in the tree.
+func (n *Node) Anchors() map[string]bool {
+	names := map[string]bool{}
+	n.collectAnchors(names)
+	return names
+}
+
+func (n *Node) collectAnchors(names map[string]bool) {
+	if name := n.Anchor(); name != "" {
+		names[name] = true
 	}
-	if n.props.anchor != "" {
-		anchors[n.props.anchor] = nil
-	}
-	for _, entry := range n.Entries {
-		entry.Value.collectAnchors(anchors)
+	for _, entry := range n.ownEntries() {
+		entry.Value.collectAnchors(names)
 	}
 }
 

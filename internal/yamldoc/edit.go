@@ -41,6 +41,13 @@ func (e *Entry) WithValue(value *Node) *Entry {
 	return &edited
 }
 
+// WithKeyOf returns the entry with the key of another, and its own value and comments.
+func (e *Entry) WithKeyOf(other *Entry) *Entry {
+	edited := *e
+	edited.Key, edited.keyText, edited.keyAnchor = other.Key, other.keyText, ""
+	return &edited
+}
+
 // WithEntries returns the collection with other entries, which may come from any file.
 func (n *Node) WithEntries(entries []*Entry) *Node {
 	if slices.Equal(entries, n.Entries) {

@@ -1,0 +1,42 @@
+package kubecheck
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+func serviceTypeFaults(spec *yamldoc.Node) []string {
+	var f faults
+	kind := cmp.Or(spec.Text("type"), "ClusterIP")
+	hasNodePorts := isOneOf(kind, "NodePort", "LoadBalancer")
+	allowOnlyIf := func(isAllowed bool, fields ...string) {
+		for _, field := range fields {
+			f.addIf(!isAllowed && isSet(spec, field), field)
+		}
+	}
+	allowOnlyIf(kind == "LoadBalancer", "loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts")
+	allowOnlyIf(kind == "LoadBalancer" && spec.Text("externalTrafficPolicy") == "Local", "healthCheckNodePort")
+	allowOnlyIf(hasNodePorts || kind == "ClusterIP" && isSet(spec, "externalIPs"), "externalTrafficPolicy")
+	allowOnlyIf(kind != "ExternalName", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
+	f.addIf(kind == "ExternalName" && !isSet(spec, "externalName"), "no externalName")
+	f.addIf(hasNodePorts && spec.Text("clusterIP") == "None", "headless")
+	f.addIf(!hasNodePorts && slices.ContainsFunc(spec.Get("ports").Items(), func(port *yamldoc.Entry) bool {
+		return isPort(port.Value, "nodePort")
+	}), "nodePort")
+	return f
+}
+
+func servicePortFaults(spec *yamldoc.Node) []string {
+	var f faults
+	ports, nodePorts := spec.Get("ports").Items(), map[string]bool{}
+	f.addIf(len(ports) == 0, "no ports")
+	for _, port := range ports {
+		f.addIf(len(ports) > 1 && !isSet(port.Value, "name"), "no name")
+		nodePort := port.Value.Text("nodePort") + "/" + cmp.Or(port.Value.Text("protocol"), "TCP")
+		f.addIf(nodePorts[nodePort], nodePort)
+		nodePorts[nodePort] = isPort(port.Value, "nodePort")
+	}
+	return f
+}
