@@ -73,6 +73,9 @@ const (
 	Exclusive ConflictKind = "exclusive"
 	// Overwritten means that a function would overwrite a local edit.
 	Overwritten ConflictKind = "overwritten"
+	// InputLost means that an input, such as a setter, no longer reaches fields that it fed. If there are
+	// several, the conflict is located at the first, and each of its values lists them all, one to a line.
+	InputLost ConflictKind = "input-lost"
 )
 
 // Conflict is an upstream change that collides with a local one.

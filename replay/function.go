@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 
@@ -63,8 +64,14 @@ func (r Runner) renderTraced(ctx context.Context, state *regraft.Package, run fu
 	rendered, err := r.Renderer.Render(ctx, regraft.RenderRequest{
 		Package: seen, Extra: regraft.Pipeline{Mutators: run.extra}, SkipMutators: !run.own, SkipValidators: true, Trace: trace,
 	})
-	if err != nil || run.dir == "." {
-		return rendered, err
+	if err != nil {
+		if _, isOfFunction := errors.AsType[*regraft.FunctionError](err); !isOfFunction || errors.Is(err, context.DeadlineExceeded) {
+			err = asOutage(err)
+		}
+		return nil, err
+	}
+	if run.dir == "." {
+		return rendered, nil
 	}
 	whole := new(regraft.RenderResult)
 	for _, write := range rendered.Writes {

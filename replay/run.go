@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/pin"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/tasks"
@@ -68,14 +70,14 @@ func validPin(task tasks.Task) *tasks.Pin {
 	if task.Pin == nil || task.Pin.Version > tasks.PinVersion {
 		return nil
 	}
-	if named, ok := takesFrom(task); ok && task.Pin.Upstream != named.String() {
+	if named, ok := upstreamOf(task); ok && task.Pin.Upstream != named.String() {
 		return nil
 	}
 	return task.Pin
 }
 
-// takesFrom returns the other package that a task takes files from, if it does.
-func takesFrom(task tasks.Task) (tasks.Upstream, bool) {
+// upstreamOf returns the other package that a task takes files from, if it does.
+func upstreamOf(task tasks.Task) (tasks.Upstream, bool) {
 	switch task.Type {
 	case tasks.TypeClone:
 		return task.Clone.Upstream, true
@@ -109,8 +111,8 @@ func (in input) pin(result *regraft.Package) tasks.Pin {
 
 func (r Runner) input(ctx context.Context, task tasks.Task, pinned *tasks.Pin, state *regraft.Package) (in input, err error) {
 	var takes bool
-	if in.named, takes = takesFrom(task); !takes {
-		in.start, err = r.work(ctx, task, state)
+	if in.named, takes = upstreamOf(task); !takes {
+		in.start, err = r.runOwnWork(ctx, task, state)
 		return in, err
 	}
 	if pinned != nil && !pinned.Lock.IsZero() {
@@ -125,8 +127,8 @@ func (r Runner) input(ctx context.Context, task tasks.Task, pinned *tasks.Pin, s
 	return in, err
 }
 
-// work does what the task itself spells out.
-func (r Runner) work(ctx context.Context, task tasks.Task, state *regraft.Package) (*regraft.Package, error) {
+// runOwnWork does what the task itself spells out.
+func (r Runner) runOwnWork(ctx context.Context, task tasks.Task, state *regraft.Package) (*regraft.Package, error) {
 	switch task.Type {
 	case tasks.TypeInit:
 		return state, nil
@@ -144,11 +146,11 @@ func (r Runner) compute(ctx context.Context, h *history, task tasks.Task, in inp
 	case tasks.TypeInit:
 		return newPackage(r.Name, task.Init)
 	case tasks.TypeClone:
-		upstream, err := r.take(ctx, in.lock)
+		upstream, err := r.inherit(ctx, in.lock)
 		if err != nil {
 			return nil, err
 		}
-		return newClone(upstream, r.Name, task.Clone.Strategy, in.followed(), in.lock)
+		return downstream.Clone(upstream, r.Name, task.Clone.Strategy, in.upstreamRef(), in.lock)
 	case tasks.TypeUpdate:
 		kptfile, err := h.Package.Kptfile()
 		if err != nil {
@@ -164,8 +166,8 @@ func (r Runner) compute(ctx context.Context, h *history, task tasks.Task, in inp
 	return in.start, nil
 }
 
-// followed returns what the Kptfile is to name as its upstream.
-func (in input) followed() regraft.Ref {
+// upstreamRef returns what the Kptfile is to name as its upstream.
+func (in input) upstreamRef() regraft.Ref {
 	if ref, ok := in.named.Ref(); ok {
 		return ref
 	}
@@ -195,11 +197,11 @@ func (r Runner) update(ctx context.Context, h *history, local *regraft.Package, 
 	if from.IsZero() {
 		return nil, errors.New("the Kptfile has no upstreamLock at this point, so there is no base to merge from")
 	}
-	base, err := r.take(ctx, from)
+	base, err := r.inherit(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	upstream, err := r.take(ctx, in.lock)
+	upstream, err := r.inherit(ctx, in.lock)
 	if err != nil {
 		return nil, err
 	}
@@ -207,7 +209,7 @@ func (r Runner) update(ctx context.Context, h *history, local *regraft.Package, 
 	if err != nil {
 		return nil, err
 	}
-	return setUpstream(merged.Package, in.followed(), in.lock)
+	return setUpstream(merged.Package, in.upstreamRef(), in.lock)
 }
 
 func isMerge(strategy string) bool {
@@ -220,7 +222,7 @@ func cannotRun(strategy string) error {
 
 // merge is the merge of the task that is next to be added to h. It notes the conflicts there.
 func (r Runner) merge(h *history, base, upstream, local *regraft.Package) (*merge.Result, error) {
-	opts := []merge.Option{merge.WithDecisions(r.Decisions)}
+	opts := append(slices.Clip(r.MergeOptions), merge.WithDecisions(r.Decisions))
 	if r.Policy != nil {
 		opts = append(opts, merge.OnConflict(func(conflict regraft.Conflict) (regraft.Side, error) {
 			conflict.Task = len(h.Tasks)

@@ -13,7 +13,8 @@ import (
 	"github.com/regraft/regraft/tasks"
 )
 
-// ErrNotReproducible means that a stored list could not be run, so nothing could be built on it.
+// ErrNotReproducible means that a stored list cannot be run, so nothing can be built on it. A failure that
+// may pass, such as an unreachable repository or a function that timed out, is never this error.
 var ErrNotReproducible = errors.New("the stored task list cannot be run")
 
 // Runner runs task lists. A field may be left out if no task needs it.
@@ -37,6 +38,8 @@ type Runner struct {
 	// Without either, local stays and the conflict is open.
 	Decisions map[string]regraft.Side
 	Policy    merge.Policy
+	// MergeOptions apply to every merge, such as [merge.WithCRDs]. Decisions and Policy outrank them.
+	MergeOptions []merge.Option
 }
 
 // Result is a package with the list that produces it.
@@ -47,7 +50,8 @@ type Result struct {
 
 	// Changes are the upstream changes that a replay brought to the package.
 	Changes []regraft.Change
-	// Conflicts name the task in which they arose. A task that ran as it was pinned has none.
+	// Conflicts name the task in which they arose. Those of a replay are the conflicts of its final
+	// state. A task that ran as it was pinned has none.
 	Conflicts []regraft.Conflict
 	// Absorbed holds the indexes of the patches that a replay left empty, because the new upstream
 	// has made the same change.
@@ -79,7 +83,7 @@ func (r Runner) Extend(ctx context.Context, list []tasks.Task, content *regraft.
 	}
 	ctx = batch.Begin(ctx)
 	h := &history{Result: Result{Package: content, Tasks: slices.Clone(list)}}
-	if !standsFor(list, content) {
+	if !pinsProve(list, content) {
 		var err error
 		if h, err = r.reproduce(ctx, list, content); err != nil {
 			return nil, err
@@ -91,7 +95,8 @@ func (r Runner) Extend(ctx context.Context, list []tasks.Task, content *regraft.
 	return &h.Result, nil
 }
 
-func standsFor(list []tasks.Task, content *regraft.Package) bool {
+// pinsProve reports whether the pins show that a list produces content, without running it.
+func pinsProve(list []tasks.Task, content *regraft.Package) bool {
 	if len(list) == 0 {
 		return content.Len() == 0
 	}
@@ -108,7 +113,7 @@ func (r Runner) reproduce(ctx context.Context, list []tasks.Task, content *regra
 		err = r.runAll(ctx, h, list)
 	}
 	switch {
-	case err != nil && (ctx.Err() != nil || errors.Is(err, pin.ErrNewer)):
+	case err != nil && (ctx.Err() != nil || errors.Is(err, pin.ErrNewer) || mayPass(err)):
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrNotReproducible, err)

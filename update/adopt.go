@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -23,7 +24,7 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	if rev.Content.Len() == 0 {
 		return nil, errors.New("there are no files to adopt; name the directory that holds the copy, or get a new one")
 	}
-	own, err := withoutInventories(rev.Content)
+	own, err := downstream.WithoutInventories(rev.Content)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +40,12 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 		return nil, err
 	}
 	if _, exists := res.Package.File(regraft.KptfileName); !exists {
-		if res.Package, err = withBlankKptfile(res.Package, ".", path.Base(cmp.Or(rev.Package, nameOf(ref)))); err != nil {
+		if res.Package, err = downstream.WithBlankKptfile(res.Package, ".", path.Base(cmp.Or(rev.Package, downstream.DefaultName(ref)))); err != nil {
 			return nil, err
 		}
 	}
 	res.Package, err = krm.EditKptfile(res.Package, ".", func(root *yamldoc.Node) *yamldoc.Node {
-		return withDefaultStrategy(krm.SetUpstream(root, best.ref, best.Lock))
+		return downstream.SetText(krm.SetUpstream(root, best.ref, best.Lock), cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName), "upstream", "updateStrategy")
 	})
 	if err != nil {
 		return nil, err
@@ -52,7 +53,12 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	if !res.From.IsZero() && !isSameContent(res.From, res.To) {
 		res.Warnings = append(res.Warnings, fmt.Sprintf("the package was locked to %s; what differs from %s now counts as a local edit", res.From.Ref, res.To.Ref))
 	}
-	return orFailure(res, e.listEdit(ctx, rev, res))
+	h, err := e.appendEditTask(ctx, rev, res.Package, rendered{combined: combined{content: res.Package}})
+	if err != nil {
+		return nil, err
+	}
+	res.Tasks, res.Warnings = h.tasks, append(res.Warnings, h.warnings...)
+	return res, nil
 }
 
 // candidate is a release that a copy may have been taken from.
@@ -71,7 +77,7 @@ func (e *Engine) closestRelease(ctx context.Context, content *regraft.Package, r
 			return nil, err
 		}
 	}
-	pins, err := pinsOf(content)
+	pins, err := subpackagesOf(content)
 	if err != nil {
 		return nil, err
 	}
@@ -104,16 +110,16 @@ func (e *Engine) adoptableVersions(ctx context.Context, ref regraft.Ref) ([]stri
 	return versions, err
 }
 
-func (e *Engine) compare(ctx context.Context, content *regraft.Package, pins subpackagePins, ref regraft.Ref) (*candidate, error) {
-	ref, lock, err := e.follow(ctx, ref, regraft.Lock{})
+func (e *Engine) compare(ctx context.Context, content *regraft.Package, pins subpackageUpstreams, ref regraft.Ref) (*candidate, error) {
+	ref, lock, err := e.resolveTarget(ctx, ref, regraft.Lock{})
 	if err != nil {
 		return nil, err
 	}
 	c := &candidate{ref: ref}
-	if c.Snapshot, err = (taking{engine: e, isBase: true, pins: pins}).once(ctx, lock); err != nil {
+	if c.Snapshot, err = (snapshotLoader{engine: e, isBase: true, subpackages: pins}).loadCached(ctx, lock); err != nil {
 		return nil, err
 	}
-	if !hasKptfile(content, ".") {
+	if !downstream.HasKptfile(content, ".") {
 		kptfile, _ := c.Content.File(regraft.KptfileName)
 		if content, err = content.Edit(map[string]regraft.File{regraft.KptfileName: kptfile}); err != nil {
 			return nil, err

@@ -1,51 +1,52 @@
 package update
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/krm"
-	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/internal/downstream"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
 )
+
+// defaultStrategyName is what kpt writes when it makes a package.
+const defaultStrategyName = "resource-merge"
 
 // Clone returns a new downstream of ref: its files with their tracking marks, its subpackages filled
 // in, and a Kptfile that has the given name and follows ref. With no name, upstream's stays.
 func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)
-	ref, lock, err := e.follow(ctx, ref, regraft.Lock{})
+	ref, lock, err := e.resolveTarget(ctx, ref, regraft.Lock{})
 	if err != nil {
 		return nil, err
 	}
-	upstream, err := e.snapshot(ctx, lock)
+	upstream, err := e.loadTarget(ctx, lock)
 	if err != nil {
 		return nil, err
 	}
-	content, err := upstream.marked(ctx)
+	var clone combined
+	if clone.content, err = downstream.Clone(upstream.Content, name, defaultStrategyName, ref, lock); err != nil {
+		return nil, err
+	}
+	for _, file := range upstream.inventoryFiles() {
+		clone.warnings = append(clone.warnings, file+": the blueprint's inventory is left out, since copies that share one can prune each other's resources")
+	}
+	// A clone is its own base, so nothing in it is an edit.
+	in := inputs{target: Snapshot{Content: clone.content}, cache: model.NewCache(nil)}
+	unedited := unrender.None(unrender.Functions{Renderer: e.renderer, Cache: in.cache}, clone.content, clone.content)
+	out, err := e.render(ctx, in, unedited, clone, overwriteRules{})
 	if err != nil {
 		return nil, err
 	}
-	content, err = krm.EditKptfile(content, ".", func(root *yamldoc.Node) *yamldoc.Node {
-		// How the blueprint follows its own upstream says nothing of how this copy does.
-		return withDefaultStrategy(krm.SetUpstream(setName(root, name).Delete("upstream", "updateStrategy"), ref, lock))
-	})
+	findings, err := e.check(ctx, out)
 	if err != nil {
 		return nil, err
 	}
-	res := &Result{Package: content, To: lock}
-	for _, file := range *upstream.inventories {
-		res.Warnings = append(res.Warnings, file+": the blueprint's inventory is left out, since copies that share one can prune each other's resources")
-	}
-	if err := e.render(ctx, res); err != nil {
+	h, err := e.newCloneHistory(ctx, ref, lock, out)
+	if err != nil {
 		return nil, err
 	}
-	if err := e.guard(ctx, res); err != nil {
-		return nil, err
-	}
-	return orFailure(res, e.listClone(ctx, ref, res))
-}
-
-// withDefaultStrategy spells out what kpt does when it makes a package.
-func withDefaultStrategy(root *yamldoc.Node) *yamldoc.Node {
-	return root.Set(cmp.Or(root.Get("upstream", "updateStrategy"), yamldoc.String("resource-merge")), "upstream", "updateStrategy")
+	res := newResult(nil, recorded{rendered: out}.withHistory(h), findings)
+	res.To = lock
+	return res, nil
 }

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
 )
 
 // Conflicts returns the open conflicts that a revision has on record, with their present lines and
@@ -18,76 +21,123 @@ import (
 // That is so if its base is gone, or if it is with a function and the engine has no renderer.
 func (e *Engine) Conflicts(ctx context.Context, rev Revision, opts ...Option) ([]regraft.Conflict, error) {
 	e, ctx = e.with(opts), Batch(ctx)
-	req, err := e.newRequest(rev)
-	if err != nil || len(req.records) == 0 {
+	local, err := readLocal(rev)
+	if err != nil || len(local.records) == 0 {
 		return nil, err
 	}
-	if err := req.stay(ctx); err != nil {
+	in, err := e.resolveInPlace(ctx, local)
+	if err != nil {
 		return nil, err
 	}
-	open, err := req.standing(ctx, req.records)
+	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
 	return conflictsOf(open), err
-}
-
-// stay makes the locked upstream both the base and the target of a request.
-func (r *Request) stay(ctx context.Context) (err error) {
-	if r.kptfile.Lock.Commit != "" {
-		r.Base, err = r.engine.baseSnapshot(ctx, r.kptfile.Lock, r.kptfile.Upstream, r.pins)
-	}
-	r.Target, r.Ref, r.inPlace = r.Base, r.kptfile.Upstream, true
-	return err
 }
 
 // openConflict is a conflict on record, as it stands now. Its ID may have changed with its surroundings.
 type openConflict struct {
 	regraft.Conflict
-	// id is the one that it is on record under.
-	id     string
-	record record
+	// recordID is the ID that it is on record under.
+	recordID string
+	record   conflictRecord
+	// places, unless nil, says where the conflict is, since no merge or render finds it.
+	places *conflictPlaces
 	// lost says why it cannot be found again, or is nil.
 	lost error
 }
 
 func conflictsOf(open []openConflict) (conflicts []regraft.Conflict) {
 	for _, c := range open {
-		c.ID = c.id
+		c.ID = c.recordID
 		conflicts = append(conflicts, c.Conflict)
 	}
 	sortConflicts(conflicts)
 	return conflicts
 }
 
-// standing returns those of the records that are still open in Local, which stands on Base.
-func (r Request) standing(ctx context.Context, records map[string]record) (open []openConflict, err error) {
-	search := r.searchIn(r.Local, r.Base)
-	for _, id := range slices.Sorted(maps.Keys(records)) {
-		rec := records[id]
-		found, err := search.candidates(ctx, rec)
-		if isLost(err) {
-			stub := regraft.Conflict{ID: id, Subject: rec.Subject, Kind: rec.Kind, Location: regraft.Location{File: rec.File}, Kept: regraft.Local}
-			open = append(open, openConflict{stub, id, rec, err})
-			continue
-		}
-		if err != nil {
-			return nil, fmt.Errorf("conflict %s: %w", id, err)
-		}
-		isUnedited := func(c regraft.Conflict) bool { return c.Subject == rec.Subject && fingerprintOf(c) == rec.Seen }
-		if c, ok := first(found, func(c regraft.Conflict) bool { return c.ID == id && isUnedited(c) }, isUnedited); ok {
-			open = append(open, openConflict{c, id, rec, nil})
-		}
-	}
-	return open, nil
-}
-
-var errNotFoundAgain = errors.New("no merge finds it again")
+var errNotFoundAgain = errors.New("its place can no longer be found")
 
 // isLost reports whether an error keeps a conflict from being shown, and says nothing against the package.
 func isLost(err error) bool {
 	return errors.Is(err, errNotFoundAgain) || errors.Is(err, regraft.ErrNotFound) || errors.Is(err, regraft.ErrFunctionUnavailable)
 }
 
-// first returns the first conflict that passes the first test that any does.
-func first(conflicts []regraft.Conflict, tests ...func(regraft.Conflict) bool) (regraft.Conflict, bool) {
+// finder finds recorded conflicts in one state of a package.
+type finder struct {
+	engine *Engine
+	// in has the upstream that the package stands on for its base and its target.
+	in    inputs
+	found map[conflictOrigin][]regraft.Conflict
+}
+
+// conflictOrigin is what the records that one merge or render finds have in common.
+type conflictOrigin struct {
+	base        regraft.Lock
+	subpackages string
+	isRender    bool
+}
+
+func (rec conflictRecord) origin() conflictOrigin {
+	if rec.Kind == regraft.Overwritten {
+		return conflictOrigin{isRender: true}
+	}
+	return conflictOrigin{base: rec.Base, subpackages: rec.Subpackages.key()}
+}
+
+func (e *Engine) newFinder(local localPackage, upstream Snapshot, cache *model.Cache) *finder {
+	return &finder{engine: e, in: inputs{local: local, base: upstream, target: upstream, cache: cache}, found: map[conflictOrigin][]regraft.Conflict{}}
+}
+
+// findOpen returns the conflicts of those records that nobody has settled by an edit.
+func (f *finder) findOpen(ctx context.Context, records map[string]conflictRecord) (open []openConflict, err error) {
+	for _, id := range slices.Sorted(maps.Keys(records)) {
+		c, isOpen, err := f.find(ctx, id, records[id])
+		if err != nil {
+			return nil, fmt.Errorf("conflict %s: %w", id, err)
+		}
+		if isOpen {
+			open = append(open, c)
+		}
+	}
+	return open, nil
+}
+
+func (f *finder) find(ctx context.Context, id string, rec conflictRecord) (c openConflict, isOpen bool, err error) {
+	switch {
+	case f.in.base.Content == nil && f.in.local.kptfile.Lock.Commit != "":
+		err = fmt.Errorf("%w without the package's base", errNotFoundAgain)
+	case len(rec.Fields) > 0:
+		c, isOpen, err = f.findByFields(ctx, rec)
+	case rec.Seen == "":
+		err = errNotFoundAgain
+	default:
+		c, isOpen, err = f.findByFingerprint(ctx, id, rec)
+	}
+	if isLost(err) {
+		stub := regraft.Conflict{ID: id, Subject: rec.Subject, Kind: rec.Kind, Location: regraft.Location{File: rec.File}, Kept: regraft.Local}
+		c, isOpen, err = openConflict{Conflict: stub, lost: err}, true, nil
+	}
+	c.ID, c.recordID, c.record = cmp.Or(c.ID, id), id, rec
+	return c, isOpen, err
+}
+
+func (f *finder) findByFingerprint(ctx context.Context, id string, rec conflictRecord) (openConflict, bool, error) {
+	candidates, err := f.candidates(ctx, rec)
+	if err != nil {
+		return openConflict{}, false, err
+	}
+	isUnedited := func(c regraft.Conflict) bool { return c.Subject == rec.Subject && fingerprintOf(c) == rec.Seen }
+	if c, ok := firstMatch(candidates, func(c regraft.Conflict) bool { return c.ID == id && isUnedited(c) }, isUnedited); ok {
+		return openConflict{Conflict: c}, true, nil
+	}
+	// Either the field was edited, or the rules that raised the conflict have changed.
+	if rec.Unrendered {
+		return openConflict{}, false, nil
+	}
+	return f.findBySubject(ctx, rec)
+}
+
+// firstMatch tries the tests in order, and returns the earliest conflict that passes one.
+func firstMatch(conflicts []regraft.Conflict, tests ...func(regraft.Conflict) bool) (regraft.Conflict, bool) {
 	for _, test := range tests {
 		if i := slices.IndexFunc(conflicts, test); i >= 0 {
 			return conflicts[i], true
@@ -96,180 +146,113 @@ func first(conflicts []regraft.Conflict, tests ...func(regraft.Conflict) bool) (
 	return regraft.Conflict{}, false
 }
 
-// search finds recorded conflicts in one state of a package.
-type search struct {
-	// req has the upstream that the package stands on for its base and its target.
-	req   Request
-	found map[origin][]regraft.Conflict
-}
-
-// origin is what the records of one update have in common.
-type origin struct {
-	base     regraft.Lock
-	pins     string
-	rendered bool
-}
-
-func (rec record) origin() origin {
-	if rec.Kind == regraft.Overwritten {
-		return origin{rendered: true}
-	}
-	return origin{base: rec.Base, pins: rec.Pins.key()}
-}
-
-func (r Request) searchIn(local Revision, upstream Snapshot) *search {
-	r.Local, r.Base, r.Target, r.inPlace = local, upstream, upstream, true
-	r.Decisions, r.Policy = nil, nil
-	return &search{req: r, found: map[origin][]regraft.Conflict{}}
-}
-
-// candidates returns the conflicts among which that of a record is, unless it is settled.
-func (s *search) candidates(ctx context.Context, rec record) ([]regraft.Conflict, error) {
-	if rec.Seen == "" {
-		return nil, errNotFoundAgain
-	}
-	return s.conflictsFrom(ctx, rec)
-}
-
-func (s *search) conflictsFrom(ctx context.Context, rec record) ([]regraft.Conflict, error) {
-	if found, known := s.found[rec.origin()]; known {
+// candidates returns the conflicts of the merge or render that would raise a record's.
+func (f *finder) candidates(ctx context.Context, rec conflictRecord) ([]regraft.Conflict, error) {
+	if found, known := f.found[rec.origin()]; known {
 		return found, nil
 	}
-	var res *Result
+	var out rendered
 	var err error
 	if rec.Kind == regraft.Overwritten {
-		res, err = s.req.rerender(ctx)
+		_, out, err = f.engine.renderAgain(ctx, f.in)
 	} else {
-		res, err = s.req.mergeSince(ctx, rec)
+		out.combined, err = f.mergeSince(ctx, rec, nil)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.found[rec.origin()] = res.Conflicts
-	return res.Conflicts, nil
+	f.found[rec.origin()] = unrender.Relocate(out.conflicts, f.in.cache.Read(out.content), f.in.cache.Read(f.in.local.Content))
+	return f.found[rec.origin()], nil
 }
 
-// mergeSince merges into Local once more what upstream has changed from a record's base to Target.
-func (r Request) mergeSince(ctx context.Context, rec record) (_ *Result, err error) {
-	if r.pins, err = pinsOf(r.Local.Content); err != nil {
-		return nil, err
+// inputsSince returns the inputs of the update that a record comes from, with the package as it is now.
+func (f *finder) inputsSince(ctx context.Context, rec conflictRecord) (in inputs, err error) {
+	in = f.in
+	in.base, in.local.subpackages = Snapshot{}, maps.Clone(in.local.subpackages)
+	maps.Copy(in.local.subpackages, rec.Subpackages)
+	if !rec.Base.IsZero() {
+		in.base, err = f.engine.loadBase(ctx, rec.Base, in.target.Lock.Ref, in.local.subpackages)
 	}
-	maps.Copy(r.pins, rec.Pins)
-	if r.Base = (Snapshot{}); !rec.Base.IsZero() {
-		r.Base, err = r.engine.baseSnapshot(ctx, rec.Base, r.Target.Lock.Ref, r.pins)
-		// A repository that the blueprint has left may never answer again.
-		if err != nil && ctx.Err() == nil && rec.Base.Repo != r.Target.Lock.Repo {
-			err = fmt.Errorf("%w: %w", errNotFoundAgain, err)
-		}
+	return in, notFoundIfLeft(ctx, err, rec.Base.Repo, in.target.Lock.Repo)
+}
+
+// mergeSince merges into the package once more what upstream has changed since a record's base.
+func (f *finder) mergeSince(ctx context.Context, rec conflictRecord, decisions map[string]regraft.Side) (combined, error) {
+	in, err := f.inputsSince(ctx, rec)
+	if err != nil {
+		return combined{}, err
+	}
+	return f.engine.mergeUpstream(ctx, in, decisions)
+}
+
+// renderAgain unrenders and renders a package with every edit kept.
+func (e *Engine) renderAgain(ctx context.Context, in inputs) (*unrender.Result, rendered, error) {
+	if e.renderer == nil {
+		return nil, rendered{}, fmt.Errorf("%w: it is a conflict with a function; turn rendering on", regraft.ErrFunctionUnavailable)
+	}
+	unrendered, err := e.unrender(ctx, in)
+	if err != nil {
+		return nil, rendered{}, err
+	}
+	out, err := e.render(ctx, in, unrendered, combined{content: unrendered.Unrendered.Content}, overwriteRules{})
+	return unrendered, out, err
+}
+
+// newRecord returns a conflict of the operation that made this state, with the record that will find it again.
+func (f *finder) newRecord(ctx context.Context, c regraft.Conflict, rec conflictRecord, rendering *unrender.Rendering) (openConflict, error) {
+	rec.Kind, rec.Subject, rec.File = c.Kind, c.Subject, c.File
+	switch {
+	case rendering != nil && len(rendering.HeldFields[c.ID]) > 0:
+		rec.Step, rec.Input, rec.RemovedInput = c.Step, c.Input, rendering.RemovedInputs[c.ID]
+		rec.Fields = f.fingerprintFields(rendering.HeldFields[c.ID])
+		return openConflict{Conflict: c, record: rec}, nil
+	case rendering != nil && rendering.Overwritten[c.ID]:
+		rec.Unrendered = true
+		return openConflict{Conflict: c, record: rec.describing(c)}, nil
+	case c.Kind != regraft.Overwritten:
+		candidates, err := f.candidates(ctx, rec)
 		if err != nil {
-			return nil, err
+			return openConflict{}, err
+		}
+		if now, found := successor(c, candidates); found {
+			return openConflict{Conflict: now, record: rec.describing(now)}, nil
 		}
 	}
-	return r.mergeAsDecided(ctx)
+	return openConflict{Conflict: c, record: f.recordByLocation(ctx, c, rec)}, ctx.Err()
 }
 
-// rerender tells what the functions would do to Local as it is.
-func (r Request) rerender(ctx context.Context) (*Result, error) {
-	if r.engine.renderer == nil {
-		return nil, fmt.Errorf("%w: it is a conflict with a function; turn rendering on", regraft.ErrFunctionUnavailable)
+// relocate returns what has become of an earlier conflict in this state, which the engine made, and whether it stands.
+func (f *finder) relocate(ctx context.Context, was openConflict) (_ openConflict, stands bool, _ error) {
+	switch {
+	case was.lost != nil:
+		return was, true, nil
+	case was.places != nil || was.record.Kind == regraft.Overwritten:
+		return f.find(ctx, was.recordID, was.record)
 	}
-	r.probe = true
-	return r.engine.combineAndRender(ctx, r, given{r.Local.Content})
+	candidates, err := f.candidates(ctx, was.record)
+	if err != nil {
+		return was, false, err
+	}
+	now, found := successor(was.Conflict, candidates)
+	return openConflict{Conflict: now, recordID: was.recordID, record: was.record.describing(now)}, found, nil
 }
 
-// successor returns what has become of a conflict, in a state of the package that the engine made.
+// successor returns the conflict that stands for an earlier one, among those of a later merge.
 func successor(was regraft.Conflict, candidates []regraft.Conflict) (regraft.Conflict, bool) {
-	return first(candidates,
+	sameValues := func(c regraft.Conflict) bool {
+		trimmed := func(v regraft.Value) string { return strings.TrimSuffix(v.Text, "\n") }
+		return trimmed(c.Local) == trimmed(was.Local) && trimmed(c.Upstream) == trimmed(was.Upstream)
+	}
+	return firstMatch(candidates,
 		func(c regraft.Conflict) bool { return c.ID == was.ID && c.Local == was.Local },
 		func(c regraft.Conflict) bool { return c.ID == was.ID },
 		func(c regraft.Conflict) bool { // a hunk of text moved or grew, or upstream changed the field again
 			return c.Subject == was.Subject && strings.Contains(c.Base.Text, was.Base.Text) && strings.Contains(c.Local.Text, was.Local.Text)
 		},
-		func(c regraft.Conflict) bool { // a replay met it before a function ran
-			return c.Path != "" && c.Path == was.Path && c.File == was.File && c.Resource.Kind == was.Resource.Kind && c.Resource.Name == was.Resource.Name
+		func(c regraft.Conflict) bool { // a replay or a caller's strategy gave it another ID
+			return c.File == was.File && c.Path == was.Path && (c.Resource == was.Resource || was.Resource.Kind == "") && sameValues(c)
 		},
 		func(c regraft.Conflict) bool { // upstream renamed what holds it
-			return c.Kind == was.Kind && c.Resource.Kind == was.Resource.Kind && c.Base == was.Base && c.Local == was.Local && c.Upstream == was.Upstream
+			return c.Kind == was.Kind && c.Resource.Kind == was.Resource.Kind && c.Base == was.Base && sameValues(c)
 		})
-}
-
-// record brings the records in a result's Kptfile up to date.
-func (r Request) record(ctx context.Context, res *Result) error {
-	carried := maps.Clone(r.records)
-	if res.renderInput != nil {
-		// The render has raised anew those that still stand.
-		maps.DeleteFunc(carried, func(_ string, rec record) bool { return rec.Kind == regraft.Overwritten && rec.Seen != "" })
-	}
-	earlier, err := r.standing(ctx, carried)
-	if err != nil {
-		return err
-	}
-	if err := r.keepOpen(ctx, res, earlier); err != nil {
-		return err
-	}
-	res.Conflicts = slices.DeleteFunc(res.Conflicts, func(c regraft.Conflict) bool {
-		isQuiet := c.Kept == regraft.Local && r.lasting.of(c, r.Local.Content) == regraft.Local
-		if isQuiet {
-			res.Warnings = append(res.Warnings, fmt.Sprintf("%s: local stays, as was decided for good", c.Location))
-		}
-		return isQuiet
-	})
-	return nil
-}
-
-// keepOpen leaves on record the open conflicts of a result, and the earlier ones that it has not overtaken.
-func (r Request) keepOpen(ctx context.Context, res *Result, earlier []openConflict) error {
-	search, records := r.searchIn(Revision{Content: res.Package}, r.Target), map[string]record{}
-	overtaken := map[string]bool{}
-	for _, c := range res.Conflicts {
-		if overtaken[c.ID] = true; c.Settled {
-			continue
-		}
-		rec := record{Version: recordVersion, Kind: c.Kind, Subject: c.Subject, File: c.File, Base: r.Base.Lock, Pins: r.pins.around(c.File)}
-		now, found, err := search.follow(ctx, c, rec)
-		if err != nil {
-			return err
-		}
-		if found {
-			rec, overtaken[now.ID] = rec.of(now), true
-		}
-		records[c.ID] = rec
-	}
-	var still []openConflict
-	for _, c := range earlier {
-		if c.lost == nil {
-			now, found, err := search.follow(ctx, c.Conflict, c.record)
-			if err != nil {
-				return err
-			}
-			if !found {
-				continue
-			}
-			c.Conflict, c.record = now, c.record.of(now)
-		}
-		if !overtaken[c.id] && !overtaken[c.ID] {
-			still, records[c.id] = append(still, c), c.record
-		}
-	}
-	res.Earlier = conflictsOf(still)
-	recorded, err := withRecords(res.Package, r.records, records)
-	if err == nil {
-		res.setPackage(recorded)
-	}
-	return err
-}
-
-func (s *search) follow(ctx context.Context, c regraft.Conflict, rec record) (regraft.Conflict, bool, error) {
-	if c.Kind == regraft.Overwritten {
-		return c, c.Task == 0, nil // no later render runs a replayed eval task again
-	}
-	candidates, err := s.conflictsFrom(ctx, rec)
-	now, found := successor(c, candidates)
-	return now, found, err
-}
-
-// of returns the record of a conflict as that is now.
-func (rec record) of(c regraft.Conflict) record {
-	rec.Kind, rec.Subject, rec.File, rec.Seen = c.Kind, c.Subject, c.File, fingerprintOf(c)
-	return rec
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/merge"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/replay"
 	"github.com/regraft/regraft/tasks"
 )
@@ -24,7 +24,7 @@ func (e *Engine) Drift(ctx context.Context, rev Revision, opts ...Option) (*Drif
 	if err != nil {
 		return nil, err
 	}
-	drift := &Drift{Changes: merge.Diff(produced.Package, rev.Content), Tasks: produced.Drifted}
+	drift := &Drift{Changes: diff.Changes(produced.Package, rev.Content, allValues), Tasks: produced.Drifted}
 	for _, file := range tasks.NewPatch(produced.Package, rev.Content).Patch.Files {
 		if n := len(drift.Files); n == 0 || drift.Files[n-1] != file.File {
 			drift.Files = append(drift.Files, file.File)
@@ -51,13 +51,16 @@ func (e *Engine) RevertDrift(ctx context.Context, rev Revision, opts ...Option) 
 	}
 	res := &Result{
 		Before: rev.Content, Package: produced.Package, Tasks: produced.Tasks, From: lockOf(rev.Content), To: lockOf(produced.Package),
-		Changes: merge.Diff(rev.Content, produced.Package),
+		Changes: diff.Changes(rev.Content, produced.Package, allValues),
 	}
-	return orFailure(res, e.guard(ctx, res))
+	if res.Findings, err = e.Check(ctx, res.Package); err != nil {
+		return nil, err
+	}
+	return res, nil
 }
 
 // RecordDrift returns a revision with its content as it is, and a list that produces that: its own with
-// one more patch, or else the derived one.
+// one more patch, or else a synthetic one: a clone of its base and one patch.
 func (e *Engine) RecordDrift(ctx context.Context, rev Revision, opts ...Option) (*Result, error) {
 	kptfile, err := rev.Content.Kptfile()
 	if err != nil {

@@ -79,17 +79,10 @@ func renderedUpdate(t *testing.T, releases *regraft.Package) string {
 }
 
 func TestRealReleasesRendered(t *testing.T) {
-	const container = "new needs a container"
+	const container = "needs a container"
 	exceptions := map[string]string{
 		"blueprints-hierarchy-bu": container, "blueprints-landing-zone": container, "kpt-kustomize": container,
 		"kpt-nginx": container, "nephio-mgmt": container, "nephio-pkg-example-cucp-bp": container,
-		// The release drops a setter, so the value that it had set stays.
-		"blueprints-bucket": "2 values differ, with 0 conflicts",
-		// The parent's setters rewrite those of its subpackages, and inputs count as the downstream's.
-		// One such subpackage is deleted upstream, and stays whole with its conflict.
-		"blueprints-gke": "6 values differ, with 2 conflicts",
-		// Its script removes a field, and fails on any package that it has rendered before.
-		"pubsec-gke-cluster-autopilot": "pop: missing key",
 	}
 	for _, dir := range must(filepath.Glob(filepath.Join(testenv.Shared(t, "data", "history"), "*", "old"))) {
 		dir = filepath.Dir(dir)

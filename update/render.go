@@ -2,107 +2,99 @@ package update
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/derived"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
+	"github.com/regraft/regraft/merge"
 )
 
-// rendering is one package on its way through the functions.
-type rendering struct {
-	engine   *Engine
-	mandated regraft.Pipeline
-	// input is the package before any function, own what its own mutators made of it, and output
-	// what the mandated ones made of that.
-	input       *regraft.Package
-	own, output *regraft.RenderResult
+// rendered is what the stage render gives: the new package as it will be written, but for its records.
+type rendered struct {
+	// combined has its content, conflicts, findings and warnings as they are after the render.
+	combined
+	// rendering is nil if the engine has no renderer.
+	rendering *unrender.Rendering
+	mandated  regraft.Pipeline
+	// forServer is the package for a server that runs the pipeline itself. See [Result.Unrendered].
+	forServer *regraft.Package
 }
 
-// startRendering runs all mutators over input, as a downstream of lock.
-func (e *Engine) startRendering(ctx context.Context, input *regraft.Package, lock regraft.Lock) (*rendering, error) {
-	mandated, err := e.mandated(ctx, input, lock)
-	if err != nil {
-		return nil, err
-	}
-	r := &rendering{engine: e, mandated: mandated, input: input}
-	r.own, err = e.renderer.Render(ctx, regraft.RenderRequest{Package: input, Omit: mandated.Mutators, SkipValidators: true, Trace: true})
-	if err != nil {
-		return nil, err
-	}
-	r.output, err = r.runMandated(ctx, r.own.Package)
-	return r, err
+// overwriteRules say what becomes of the edits that a function would overwrite.
+type overwriteRules struct {
+	decisions map[string]regraft.Side
+	policy    merge.Policy
+	// held has the subjects of fields that an earlier conflict keeps as they are.
+	held map[string]bool
+	// asKpt is [unrender.Request.AsKpt].
+	asKpt bool
 }
 
-func (r *rendering) runMandated(ctx context.Context, pkg *regraft.Package) (*regraft.RenderResult, error) {
-	if len(r.mandated.Mutators) == 0 {
-		return &regraft.RenderResult{Package: pkg}, nil
-	}
-	return r.engine.renderer.Render(ctx, regraft.RenderRequest{
-		Package: pkg, Extra: regraft.Pipeline{Mutators: r.mandated.Mutators}, SkipMutators: true, SkipValidators: true, Trace: true,
-	})
+// keepingEdits returns the rules of an update: an overwritten edit is a conflict like any other.
+func (e *Engine) keepingEdits(in inputs) overwriteRules {
+	return overwriteRules{decisions: e.decisions, policy: e.policyFor(in.local), held: heldFields(in.local.records)}
 }
 
-// overwrites returns what the mutators changed, but for values that one of the unedited packages has too.
-func (r *rendering) overwrites(unedited ...*regraft.Package) []derived.Overwrite {
-	return derived.Overwrites(r.input, r.output.Package, slices.Concat(r.own.Writes, r.output.Writes), unedited...)
-}
-
-// keep puts edits back before the mandated mutators run, and returns the subjects of those that these
-// overwrite all the same.
-func (r *rendering) keep(ctx context.Context, edits []derived.Overwrite) (lost map[string]bool, err error) {
-	if len(edits) == 0 {
-		return nil, nil
-	}
-	wanted := map[string]bool{}
-	for _, edit := range edits {
-		wanted[edit.Subject] = true
-	}
-	restored, err := derived.Restore(r.own.Package, slices.DeleteFunc(derived.Overwrites(r.input, r.own.Package, nil),
-		func(o derived.Overwrite) bool { return !wanted[o.Subject] }))
-	if err != nil {
-		return nil, err
-	}
-	if r.output, err = r.runMandated(ctx, restored); err != nil {
-		return nil, err
-	}
-	lost = map[string]bool{}
-	for _, o := range r.overwrites() {
-		lost[o.Subject] = wanted[o.Subject]
-	}
-	return lost, nil
-}
-
-// finish makes the rendered package that of the result. The mandated validators are left to the guardrails.
-func (r *rendering) finish(ctx context.Context, res *Result, validate bool) error {
-	res.Findings = slices.Concat(res.Findings, r.own.Findings, r.output.Findings)
-	if validate {
-		validated, err := r.engine.renderer.Render(ctx, regraft.RenderRequest{Package: r.output.Package, Omit: r.mandated.Validators, SkipMutators: true})
-		if err != nil {
-			return err
-		}
-		res.Findings = append(res.Findings, validated.Findings...)
-	}
-	forServer, err := r.runMandated(ctx, r.input)
-	if err != nil {
-		return err
-	}
-	res.renderInput, res.Unrendered, res.mandated = r.input, forServer.Package, r.mandated.Mutators
-	res.setPackage(r.output.Package)
-	return nil
-}
-
-// render renders a result's package, if the engine has a renderer. It spares no edit.
-func (e *Engine) render(ctx context.Context, res *Result) error {
+// render is the stage that runs the package's own mutators once, puts back the edits that they
+// overwrote, and then runs the mandated mutators.
+func (e *Engine) render(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, rules overwriteRules) (rendered, error) {
+	out := rendered{combined: merged}
 	if e.renderer == nil {
-		return nil
+		return out, nil
 	}
-	kptfile, err := res.Package.Kptfile()
+	var err error
+	if out.mandated, err = e.mandated(ctx, merged.content, lockOf(merged.content)); err != nil {
+		return out, err
+	}
+	// A policy that refuses is asked about every conflict, so that the error lists them all.
+	isRefused := false
+	decide := func(conflict regraft.Conflict) (regraft.Conflict, error) {
+		conflict, err := model.Decide(conflict, rules.policy, rules.decisions)
+		if _, isRefusal := errors.AsType[*merge.ConflictError](err); isRefusal {
+			isRefused, err = true, nil
+		}
+		return conflict, err
+	}
+	out.rendering, err = unrendered.Render(ctx, unrender.Request{
+		Merged: merged.content, Conflicts: merged.conflicts, Target: in.cache.Read(in.target.Content), Mandated: out.mandated.Mutators,
+		Decide: decide, Held: rules.held, AsKpt: rules.asKpt,
+	})
 	if err != nil {
-		return err
+		return out, err
 	}
-	r, err := e.startRendering(ctx, res.Package, kptfile.Lock)
+	if isRefused {
+		return out, &merge.ConflictError{Conflicts: out.rendering.Conflicts}
+	}
+	out.content, out.conflicts = out.rendering.Package.Content, out.rendering.Conflicts
+	out.findings, out.warnings = slices.Concat(out.findings, out.rendering.Findings), slices.Concat(out.warnings, out.rendering.Warnings)
+	if unrendered.Fault != nil {
+		out.warnings = append(out.warnings, fmt.Sprintf("the base does not render with this package's pipeline, "+
+			"so what functions made here counts as an edit: %v", unrendered.Fault))
+	}
+	out.forServer, err = e.runMandated(ctx, out.rendering.Input.Content, out.mandated.Mutators)
+	return out, err
+}
+
+func (e *Engine) runMandated(ctx context.Context, pkg *regraft.Package, mutators []regraft.Function) (*regraft.Package, error) {
+	if len(mutators) == 0 {
+		return pkg, nil
+	}
+	res, err := e.renderer.Render(ctx, regraft.RenderRequest{
+		Package: pkg, Extra: regraft.Pipeline{Mutators: mutators}, SkipMutators: true, SkipValidators: true,
+	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return r.finish(ctx, res, true)
+	return res.Package, nil
+}
+
+// beforeRender returns the package that the functions started from, or the content itself if none ran.
+func (r rendered) beforeRender() *regraft.Package {
+	if r.rendering == nil {
+		return r.content
+	}
+	return r.rendering.Input.Content
 }

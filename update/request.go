@@ -1,19 +1,21 @@
 package update
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/merge"
-	"github.com/regraft/regraft/tasks"
 )
 
 // Request is what a [Strategy] works on.
 type Request struct {
-	// Local is the customised package.
+	// Local is the customised package, as it is stored.
 	Local Revision
+	// Unrendered is Local's content with the base's values in place of those that functions derived, so
+	// that each difference from Base is somebody's edit. A strategy should work on this. Nil means Local's content.
+	Unrendered *regraft.Package
 	// Base is the upstream that Local was last taken from, and Target the one to bring it to.
 	Base, Target Snapshot
 	// Ref is what the package follows from now on. It resolved to Target's lock.
@@ -24,79 +26,41 @@ type Request struct {
 	Decisions map[string]regraft.Side
 	Policy    merge.Policy
 
-	engine  *Engine          // with the options of this call
-	kptfile *regraft.Kptfile // Local's
-	records map[string]record
-	lasting lastingDecisions
-	// inPlace says that the operation is no update, and leaves the lock alone.
-	inPlace bool
-	// pins are those that Local's subpackages had when it stood on Base.
-	pins subpackagePins
-	// ownSides says that Base and Target were made for this package alone, and are not worth caching.
-	ownSides   bool
-	derivation *derivation
-	// task is the clone or update task that a caller of UpdateTasks wrote, or nil.
-	task *tasks.Task
-	// probe says that only the conflicts are wanted, so validators need not run.
-	probe bool
+	// origin is nil unless an Engine made the request.
+	origin *requestOrigin
 }
 
-// newRequest returns a request that has no base and no target yet.
-func (e *Engine) newRequest(rev Revision) (Request, error) {
-	kptfile, err := rev.Content.Kptfile()
-	if err != nil {
-		return Request{}, err
-	}
-	pins, err := pinsOf(rev.Content)
-	if err != nil {
-		return Request{}, err
-	}
-	req := Request{Local: rev, Decisions: e.decisions, Policy: e.policy, engine: e, kptfile: kptfile, pins: pins}
-	if req.records, err = recordsOf(kptfile); err != nil {
-		return Request{}, err
-	}
-	if req.lasting, err = lastingDecisionsOf(kptfile); err != nil {
-		return Request{}, err
-	}
-	return req.withLastingDecisions(), nil
+// requestOrigin gives the strategies of this package the source, renderer and options of the engine
+// that made a request. Nothing in it changes.
+type requestOrigin struct {
+	engine *Engine
+	inputs inputs
+	// unrendered is nil for a merge that only looks for a recorded conflict.
+	unrendered *unrender.Result
 }
 
-// decide settles a conflict that arose outside a merge, in the way that a merge would.
-func (r Request) decide(conflict regraft.Conflict) (regraft.Conflict, error) {
-	side := cmp.Or(r.Decisions[conflict.ID], r.Decisions[conflict.Subject])
-	if side == "" && r.Policy != nil {
-		var err error
-		if side, err = r.Policy(conflict); err != nil {
-			return conflict, err
-		}
+// content returns the package to work on. A strategy that wraps another may have changed Local and not Unrendered.
+func (r Request) content() (*regraft.Package, error) {
+	switch {
+	case r.Unrendered == nil:
+		return r.Local.Content, nil
+	case r.origin != nil && r.origin.unrendered != nil && r.Unrendered == r.origin.unrendered.Unrendered.Content:
+		return r.origin.unrendered.Strip(r.Local.Content, nil)
 	}
-	conflict.Kept, conflict.Settled = cmp.Or(side, regraft.Local), side != ""
-	return conflict, checkSide(conflict.ID, conflict.Kept)
+	return r.Unrendered, nil
 }
 
-func checkSide(id string, side regraft.Side) error {
-	if side != regraft.Local && side != regraft.Upstream {
-		return fmt.Errorf("the decision for %s is %q; choose %q or %q", id, side, regraft.Local, regraft.Upstream)
+// mergeOptions returns the options of a merge for this request, but for its decisions and policy.
+func (r Request) mergeOptions() []merge.Option {
+	if r.origin == nil {
+		return nil
 	}
-	return nil
+	return append([]merge.Option{model.WithCache[merge.Option](r.origin.inputs.cache)}, r.origin.engine.mergeOptions...)
 }
 
-// merge merges whatever the strategy is, and leaves every conflict open.
-func (r Request) merge(ctx context.Context) (*Result, error) {
-	r.Decisions, r.Policy = nil, nil
-	return r.mergeAsDecided(ctx)
-}
-
-// mergeAsDecided merges whatever the strategy is, and leaves the lock alone.
-func (r Request) mergeAsDecided(ctx context.Context) (*Result, error) {
-	aligned, ofSubpackages, err := r.alignSubpackages(ctx)
-	if err != nil {
-		return nil, err
-	}
-	res, err := Merge().Update(ctx, aligned)
-	if err != nil {
-		return nil, err
-	}
-	res.addSubpackageConflicts(ofSubpackages)
-	return res, nil
+// mergeUpstream merges the inputs whatever the package's strategy is, and leaves the lock alone.
+// Conflicts that the decisions do not settle stay open.
+func (e *Engine) mergeUpstream(ctx context.Context, in inputs, decisions map[string]regraft.Side) (combined, error) {
+	req := Request{Local: in.local.Revision, Base: in.base, Target: in.target, Decisions: decisions, origin: &requestOrigin{engine: e, inputs: in}}
+	return e.combine(ctx, in, req, Merge())
 }

@@ -1,12 +1,9 @@
 package update
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/textmerge"
-	"github.com/regraft/regraft/replay"
 	"github.com/regraft/regraft/tasks"
 )
 
@@ -24,6 +21,7 @@ type Result struct {
 	// Strategy names the strategy that ran, if one did.
 	Strategy string
 
+	// Changes are the values that differ between Before and Package, each with its cause.
 	Changes []regraft.Change
 	// Conflicts are those of this operation, open or settled. Earlier are those that were on record
 	// before it, and are still open.
@@ -33,10 +31,6 @@ type Result struct {
 	// Findings are what functions and guardrails had to say.
 	Findings []regraft.Finding
 	Warnings []string
-
-	replayed    *replay.Result     // what the strategy replay made, with its list
-	renderInput *regraft.Package   // what the functions started from, if they ran
-	mandated    []regraft.Function // the mutators that ran besides the package's own, for the pin
 }
 
 // Outcome sums up a [Result].
@@ -64,33 +58,3 @@ func (r *Result) Outcome() Outcome {
 }
 
 func isOpen(conflict regraft.Conflict) bool { return !conflict.Settled }
-
-func sortConflicts(conflicts []regraft.Conflict) {
-	slices.SortStableFunc(conflicts, func(a, b regraft.Conflict) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
-}
-
-// setPackage replaces the package with an edited one, and keeps the lines of the report true.
-func (r *Result) setPackage(edited *regraft.Package) {
-	diffs := map[string][]textmerge.Hunk{}
-	move := func(at *regraft.Location) {
-		hunks, known := diffs[at.File]
-		if !known {
-			then, _ := r.Package.File(at.File)
-			if now, _ := edited.File(at.File); now != then {
-				hunks = textmerge.Diff(textmerge.Lines(then.Content), textmerge.Lines(now.Content))
-				diffs[at.File] = hunks
-			}
-		}
-		at.Line = textmerge.LineAfter(hunks, at.Line)
-	}
-	for i := range r.Changes {
-		move(&r.Changes[i].Location)
-	}
-	for i := range r.Conflicts {
-		move(&r.Conflicts[i].Location)
-	}
-	for i := range r.Earlier {
-		move(&r.Earlier[i].Location)
-	}
-	r.Package = edited
-}

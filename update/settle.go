@@ -9,14 +9,12 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/prose"
+	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/merge"
 )
-
-// Always makes the choices of [Engine.Settle] hold for those fields and files in later releases too.
-// Each becomes an annotation of the Kptfile, and holds until that is deleted.
-func Always() Option {
-	return func(e *Engine) { e.always = true }
-}
 
 // Settle decides conflicts that a revision has on record, by their IDs, and takes them off it. It also
 // drops the records of those that an edit has settled. A package that was rendered is rendered again.
@@ -25,89 +23,100 @@ func Always() Option {
 // edited since is [ErrStale], so that no later edit is overwritten.
 func (e *Engine) Settle(ctx context.Context, rev Revision, decisions map[string]regraft.Side, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)
-	req, err := e.newRequest(rev)
+	local, err := readLocal(rev)
 	if err != nil {
 		return nil, err
 	}
-	if len(req.records) > 0 {
-		if err := req.stay(ctx); err != nil {
+	in := inputs{local: local}.withCache(ctx)
+	if len(local.records) > 0 {
+		if in, err = e.resolveInPlace(ctx, local); err != nil {
 			return nil, err
 		}
 	}
-	open, err := req.standing(ctx, req.records)
+	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
 	if err != nil {
 		return nil, err
 	}
-	s := &settlement{req: req, content: rev.Content}
-	if err := s.choose(open, decisions); err != nil {
-		return nil, err
-	}
-	res, err := s.carryOut(ctx)
+	chosen, err := e.chooseSides(local, open, decisions)
 	if err != nil {
 		return nil, err
 	}
-	res.Before, res.From, res.To = rev.Content, req.kptfile.Lock, req.kptfile.Lock
-	if err := s.req.keepOpen(ctx, res, s.open); err != nil {
+	content, arisen, err := e.takeUpstreamValues(ctx, in, chosen)
+	if err != nil {
 		return nil, err
 	}
+	unrendered, out, err := e.renderSettled(ctx, in, content, chosen)
+	if err != nil {
+		return nil, err
+	}
+	var findings []regraft.Finding
+	if len(chosen.forUpstream()) > 0 {
+		if findings, err = e.check(ctx, out); err != nil {
+			return nil, err
+		}
+	}
+	out.conflicts = unrender.Relocate(conflictsOf(chosen.decided), unrendered.Local, in.cache.Read(out.content))
+	var lasting []regraft.Conflict
 	if e.always {
-		lasting, err := withAlways(res.Package, slices.Concat(res.Conflicts, s.edited))
-		if err != nil {
-			return nil, err
-		}
-		res.setPackage(lasting)
+		lasting = slices.Concat(out.conflicts, chosen.edited)
 	}
-	if s.takesUpstream() {
-		if err := s.req.engine.guard(ctx, res); err != nil {
-			return nil, err
-		}
+	rec, err := e.recordConflicts(ctx, in, out, slices.Concat(chosen.open, arisen), lasting)
+	if err != nil {
+		return nil, err
 	}
-	return orFailure(res, e.listEdit(ctx, rev, res))
+	h, err := e.appendEditTask(ctx, rev, content, rec.rendered)
+	if err != nil {
+		return nil, err
+	}
+	return reportInPlace(in, unrendered, rec.withHistory(h), findings, regraft.CauseUpstream), nil
 }
 
-// settlement is the work of one call of Settle.
-type settlement struct {
-	req     Request
-	content *regraft.Package
-	// decided and open part the conflicts that stand. edited are those decided that no longer do.
+// choices part the conflicts on record by what a call of Settle decides.
+type choices struct {
 	decided, open []openConflict
-	edited        []regraft.Conflict
+	// edited are the decided conflicts that an edit had settled already.
+	edited []regraft.Conflict
 }
 
-func (s *settlement) choose(standing []openConflict, decisions map[string]regraft.Side) error {
+func (c choices) forUpstream() []openConflict {
+	return slices.DeleteFunc(slices.Clone(c.decided), func(c openConflict) bool { return c.Kept != regraft.Upstream })
+}
+
+func (e *Engine) chooseSides(local localPackage, open []openConflict, decisions map[string]regraft.Side) (chosen choices, err error) {
 	deletedFiles := map[string]bool{}
 	for _, id := range slices.Sorted(maps.Keys(decisions)) {
 		side := decisions[id]
-		if err := checkSide(id, side); err != nil {
-			return err
+		if err := model.CheckSide(id, side); err != nil {
+			return chosen, err
 		}
-		rec, isOnRecord := s.req.records[id]
-		i := slices.IndexFunc(standing, func(c openConflict) bool { return c.id == id })
+		rec, isOnRecord := local.records[id]
+		i := slices.IndexFunc(open, func(c openConflict) bool { return c.recordID == id })
 		switch {
 		case !isOnRecord:
-			return fmt.Errorf("conflict %q %w; %s", id, regraft.ErrNotFound, describeOpen(standing))
+			return chosen, fmt.Errorf("conflict %q %w; %s", id, regraft.ErrNotFound, describeOpen(open))
 		case i < 0 && side == regraft.Upstream:
-			return fmt.Errorf("conflict %s: the local value in %s has %w; that edit settled the conflict, and is not overwritten", id, rec.File, ErrStale)
+			return chosen, fmt.Errorf("conflict %s: the local value in %s has %w; that edit settled the conflict, and is not overwritten", id, rec.File, ErrStale)
 		case i < 0:
-			s.edited = append(s.edited, regraft.Conflict{Subject: rec.Subject, Kept: side, Location: regraft.Location{File: rec.File}})
-		case standing[i].lost != nil && side == regraft.Upstream:
-			return fmt.Errorf("conflict %s: upstream's value is not known, so edit %s by hand and then choose local: %w", id, rec.File, standing[i].lost)
-		case s.req.engine.always && side == regraft.Local && isOfDeletedFile(standing[i].Conflict, s.content):
-			deletedFiles[standing[i].File] = true
+			chosen.edited = append(chosen.edited, regraft.Conflict{Subject: rec.Subject, Kept: side, Location: regraft.Location{File: rec.File}})
+		case open[i].lost != nil && side == regraft.Upstream:
+			return chosen, fmt.Errorf("conflict %s: upstream's value is not known, so edit %s by hand and then choose local: %w", id, rec.File, open[i].lost)
+		case e.always && side == regraft.Local && isOfDeletedFile(open[i].Conflict, local.Content):
+			deletedFiles[open[i].File] = true
 		}
 	}
-	for _, c := range standing {
-		side := decisions[c.id]
+	for _, c := range open {
+		side := decisions[c.recordID]
 		if side == "" && deletedFiles[c.File] {
 			side = regraft.Local
 		}
-		if c.Kept, c.Settled = cmp.Or(side, regraft.Local), side != ""; c.Settled {
-			s.decided = append(s.decided, c)
+		c.Kept, c.Settled = cmp.Or(side, regraft.Local), side != ""
+		if c.Settled {
+			chosen.decided = append(chosen.decided, c)
 		} else {
-			s.open = append(s.open, c)
+			chosen.open = append(chosen.open, c)
 		}
 	}
-	return nil
+	return chosen, nil
 }
 
 func describeOpen(open []openConflict) string {
@@ -116,80 +125,94 @@ func describeOpen(open []openConflict) string {
 	}
 	var ids []string
 	for _, c := range open {
-		ids = append(ids, c.id)
+		ids = append(ids, c.recordID)
 	}
-	return "open are " + someOf(ids, ", ")
+	return "open are " + prose.Abridge(ids, shownInMessage, ", ")
 }
 
-func (s *settlement) takesUpstream() bool {
-	return slices.ContainsFunc(s.decided, func(c openConflict) bool { return c.Kept == regraft.Upstream })
-}
-
-// carryOut returns the package with upstream's values where those were chosen.
-func (s *settlement) carryOut(ctx context.Context) (*Result, error) {
-	var origins []record
-	taken := map[origin]map[string]regraft.Side{}
-	for _, c := range s.decided {
-		if from := c.record.origin(); c.Kept == regraft.Upstream {
-			if taken[from] == nil {
-				origins, taken[from] = append(origins, c.record), map[string]regraft.Side{}
-			}
+// takeUpstreamValues returns the content with upstream's values where those were chosen, and the conflicts that
+// this brings. An edit that a function overwrites is left to renderSettled.
+func (e *Engine) takeUpstreamValues(ctx context.Context, in inputs, chosen choices) (content *regraft.Package, arisen []openConflict, err error) {
+	content = in.local.Content
+	var origins []conflictRecord
+	var byPlace []openConflict
+	taken := map[conflictOrigin]map[string]regraft.Side{}
+	for _, c := range chosen.forUpstream() {
+		switch from := c.record.origin(); {
+		case c.places != nil:
+			byPlace = append(byPlace, c)
+		case from.isRender:
+		case taken[from] == nil:
+			origins, taken[from] = append(origins, c.record), map[string]regraft.Side{c.ID: c.Kept}
+		default:
 			taken[from][c.ID] = c.Kept
 		}
 	}
 	for _, rec := range origins {
-		if rec.Kind != regraft.Overwritten {
-			if err := s.takeUpstream(ctx, rec, taken[rec.origin()]); err != nil {
-				return nil, err
-			}
+		var more []openConflict
+		if content, more, err = e.takeUpstreamInMerge(ctx, in, content, rec, taken[rec.origin()]); err != nil {
+			return nil, nil, err
+		}
+		arisen = append(arisen, more...)
+	}
+	held := chosen.heldFields()
+	for _, c := range byPlace {
+		places := *c.places
+		places.subjects = slices.DeleteFunc(append(slices.Clone(places.subjects), c.record.RemovedInput), func(subject string) bool {
+			return subject == "" || held[subject]
+		})
+		if content, err = places.takeUpstream(in.cache, content); err != nil {
+			return nil, nil, err
 		}
 	}
-	res := &Result{Package: s.req.Local.Content, Conflicts: conflictsOf(s.decided)}
-	if !s.takesUpstream() {
-		return res, nil
-	}
-	rendered, err := s.render(ctx, taken[origin{rendered: true}])
-	if err != nil {
-		return nil, err
-	}
-	res.setPackage(rendered.Package)
-	rendered.Conflicts, rendered.Changes = res.Conflicts, merge.Diff(s.req.Local.Content, rendered.Package)
-	return rendered, nil
+	return content, arisen, nil
 }
 
-// takeUpstream makes the one difference that the decisions make to a merge. The merge itself would
+// heldFields returns the subjects of the fields that keep local's value for another conflict's sake.
+func (c choices) heldFields() map[string]bool {
+	records := map[string]conflictRecord{}
+	for _, conflict := range slices.Concat(c.open, c.decided) {
+		if conflict.Kept == regraft.Local {
+			records[conflict.recordID] = conflict.record
+		}
+	}
+	return heldFields(records)
+}
+
+// takeUpstreamInMerge makes the one difference that the decisions make to a merge. The merge itself would
 // also bring back each upstream change that the user has undone since.
-func (s *settlement) takeUpstream(ctx context.Context, from record, decisions map[string]regraft.Side) error {
-	req := s.req
-	req.Local, req.Decisions, req.Policy = Revision{Content: s.content}, nil, nil
-	kept, err := req.mergeSince(ctx, from)
+func (e *Engine) takeUpstreamInMerge(ctx context.Context, in inputs, content *regraft.Package, from conflictRecord, decisions map[string]regraft.Side) (_ *regraft.Package, arisen []openConflict, err error) {
+	local, err := readLocal(Revision{Content: content})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	req.Decisions = decisions
-	taken, err := req.mergeSince(ctx, from)
+	finder := e.newFinder(local, in.target, in.cache)
+	kept, err := finder.mergeSince(ctx, from, nil)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	if kept.Package.Equal(s.content) {
-		s.content = taken.Package
-	} else if s.content, err = carryOver(kept.Package, taken.Package, s.content); err != nil {
-		return err
+	taken, err := finder.mergeSince(ctx, from, decisions)
+	if err != nil {
+		return nil, nil, err
 	}
-	// Files that follow a subpackage's pin can collide with edits inside it.
-	for _, c := range taken.Conflicts {
-		isKnown := func(known regraft.Conflict) bool { return known.ID == c.ID }
-		if !c.Settled && !slices.ContainsFunc(kept.Conflicts, isKnown) {
+	// Files that follow a subpackage's upstream can collide with edits inside it.
+	for _, c := range taken.conflicts {
+		if !c.Settled && !slices.ContainsFunc(kept.conflicts, func(known regraft.Conflict) bool { return known.ID == c.ID }) {
 			rec := from
-			rec.Pins = s.req.pins.around(c.File)
-			s.open = append(s.open, openConflict{Conflict: c, id: c.ID, record: rec})
+			rec.Subpackages = in.local.subpackages.around(c.File)
+			arisen = append(arisen, openConflict{Conflict: c, recordID: c.ID, record: rec})
 		}
 	}
-	return nil
+	if kept.content.Equal(content) {
+		return taken.content, arisen, nil
+	}
+	content, err = e.carryOver(kept.content, taken.content, content)
+	return content, arisen, err
 }
 
-func carryOver(before, after, content *regraft.Package) (*regraft.Package, error) {
-	merged, err := merge.Packages(before, after, content)
+// carryOver makes the change from before to after in content, unless that would overwrite an edit.
+func (e *Engine) carryOver(before, after, content *regraft.Package) (*regraft.Package, error) {
+	merged, err := merge.Packages(before, after, content, e.mergeOptions...)
 	if err != nil {
 		return nil, err
 	}
@@ -203,17 +226,44 @@ func carryOver(before, after, content *regraft.Package) (*regraft.Package, error
 	return merged.Package, nil
 }
 
-// render lets the functions overwrite only the edits that are given up. A package that is kept
-// unrendered stays so.
-func (s *settlement) render(ctx context.Context, givenUp map[string]regraft.Side) (*Result, error) {
-	req := s.req
-	req.Decisions, req.Policy = nil, merge.KeepLocal
-	if len(givenUp) == 0 {
-		if res, err := req.rerender(ctx); err != nil || !res.Package.Equal(req.Local.Content) {
-			s.req.engine = req.engine.with([]Option{WithRenderer(nil)})
-			return &Result{Package: s.content}, ctx.Err()
+// renderSettled renders content so that functions overwrite only the edits that are given up. A package
+// that is kept unrendered stays so.
+func (e *Engine) renderSettled(ctx context.Context, in inputs, content *regraft.Package, chosen choices) (*unrender.Result, rendered, error) {
+	rules := overwriteRules{decisions: map[string]regraft.Side{}, held: chosen.heldFields(), policy: keepEditsOnly}
+	for _, c := range chosen.forUpstream() {
+		if c.places == nil && c.Kind == regraft.Overwritten {
+			rules.decisions[c.ID] = regraft.Upstream
 		}
 	}
-	req.Decisions = givenUp
-	return req.engine.combineAndRender(ctx, req, given{s.content})
+	asItIs := rendered{combined: combined{content: content}}
+	unrendered, again, err := e.renderAgain(ctx, in)
+	switch {
+	case err != nil && len(rules.decisions) > 0:
+		return nil, asItIs, err
+	case err != nil:
+		return unrender.None(unrender.Functions{Cache: in.cache}, nil, in.local.Content), asItIs, ctx.Err()
+	}
+	isRendered := len(diff.Compare(unrendered.Local, in.cache.Read(again.content), diff.Values()).Leaves()) == 0
+	if len(chosen.forUpstream()) == 0 {
+		asItIs.forServer = again.forServer
+		return unrendered, asItIs, nil
+	}
+	if !isRendered && len(rules.decisions) == 0 {
+		return unrender.None(unrender.Functions{Cache: in.cache}, nil, in.local.Content), asItIs, nil
+	}
+	stripped, err := unrendered.Strip(content, in.cache.Read(in.target.Content))
+	if err != nil {
+		return nil, asItIs, err
+	}
+	out, err := e.render(ctx, in, unrendered, combined{content: stripped}, rules)
+	return unrendered, out, err
+}
+
+// keepEditsOnly is the policy for what follows from a choice for upstream: an input that it takes away stops
+// feeding its fields, and no other edit is overwritten.
+func keepEditsOnly(conflict regraft.Conflict) (regraft.Side, error) {
+	if conflict.Kind == regraft.InputLost {
+		return regraft.Upstream, nil
+	}
+	return regraft.Local, nil
 }

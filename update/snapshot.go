@@ -10,6 +10,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
@@ -26,30 +27,42 @@ type Snapshot struct {
 	inventories *[]string
 }
 
+func (s Snapshot) inventoryFiles() []string {
+	if s.inventories == nil {
+		return nil
+	}
+	return *s.inventories
+}
+
 type markedKey struct{ content *regraft.Package }
 
 // marked returns the content with tracking marks.
 func (s Snapshot) marked(ctx context.Context) (*regraft.Package, error) {
-	return batch.Once(ctx, markedKey{s.Content}, func() (*regraft.Package, error) { return krm.Mark(s.Content) })
+	return batch.OnceSized(ctx, markedKey{s.Content}, batch.PackageSize, func() (*regraft.Package, error) { return krm.Mark(s.Content) })
 }
 
-type fetchKey struct{ lock regraft.Lock }
+// cachedSource is a source whose content is fetched once for a batch.
+type cachedSource struct{ regraft.Source }
 
-// fetched returns an upstream's files as the source has them.
-func (e *Engine) fetched(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
-	return batch.Once(ctx, fetchKey{lock}, func() (*regraft.Package, error) { return e.source.Fetch(ctx, lock) })
+type fetchKey struct {
+	source *cachedSource
+	lock   regraft.Lock
 }
 
-// snapshot returns an upstream that a package is to take.
-func (e *Engine) snapshot(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
-	return taking{engine: e}.once(ctx, lock)
+func (s *cachedSource) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
+	return batch.OnceSized(ctx, fetchKey{s, lock}, batch.PackageSize, func() (*regraft.Package, error) { return s.Source.Fetch(ctx, lock) })
 }
 
-// baseSnapshot returns an upstream that a package once took, when its subpackages got the given pins.
+// loadTarget returns an upstream that a package is to take.
+func (e *Engine) loadTarget(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
+	return snapshotLoader{engine: e}.loadCached(ctx, lock)
+}
+
+// loadBase returns an upstream that a package once took, when its subpackages had the given upstreams.
 // If the blueprint has moved since, the commit may be found at its new place.
-func (e *Engine) baseSnapshot(ctx context.Context, lock regraft.Lock, now regraft.Ref, pins subpackagePins) (Snapshot, error) {
-	t := taking{engine: e, isBase: true, pins: pins}
-	base, err := t.once(ctx, lock)
+func (e *Engine) loadBase(ctx context.Context, lock regraft.Lock, now regraft.Ref, subpackages subpackageUpstreams) (Snapshot, error) {
+	l := snapshotLoader{engine: e, isBase: true, subpackages: subpackages}
+	base, err := l.loadCached(ctx, lock)
 	if err == nil {
 		return base, nil
 	}
@@ -57,7 +70,7 @@ func (e *Engine) baseSnapshot(ctx context.Context, lock regraft.Lock, now regraf
 		for _, directory := range []string{lock.Directory, now.Directory} {
 			moved := lock
 			moved.Repo, moved.Directory = now.Repo, directory
-			if base, err := t.once(ctx, moved); err == nil {
+			if base, err := l.loadCached(ctx, moved); err == nil {
 				return base, nil
 			}
 		}
@@ -65,61 +78,58 @@ func (e *Engine) baseSnapshot(ctx context.Context, lock regraft.Lock, now regraf
 	return Snapshot{}, fmt.Errorf("the locked version %s: %w", lock.Ref, err)
 }
 
-// taking turns what a source has into what a downstream takes.
-type taking struct {
+// snapshotLoader turns what a source has into what a downstream takes.
+type snapshotLoader struct {
 	engine *Engine
 	// isBase says that the package was taken in the past, so that nobody can mend it any more.
-	isBase bool
-	pins   subpackagePins
+	isBase      bool
+	subpackages subpackageUpstreams
 	// dir is the package's place in the downstream, and within holds the packages around it.
 	dir    string
 	within []regraft.Lock
 }
 
 type snapshotKey struct {
-	lock   regraft.Lock
-	isBase bool
-	pins   string
+	source      *cachedSource
+	lock        regraft.Lock
+	isBase      bool
+	subpackages string
 }
 
-func (t taking) once(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
-	return batch.Once(ctx, snapshotKey{lock, t.isBase, t.pins.key()}, func() (Snapshot, error) { return t.take(ctx, lock) })
+func (l snapshotLoader) loadCached(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
+	size := func(s Snapshot) int { return batch.PackageSize(s.Content) }
+	return batch.OnceSized(ctx, snapshotKey{l.engine.cached, lock, l.isBase, l.subpackages.key()}, size, func() (Snapshot, error) { return l.load(ctx, lock) })
 }
 
-func (t taking) take(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
-	if i := slices.IndexFunc(t.within, func(outer regraft.Lock) bool { return outer.Commit == lock.Commit && outer.SamePackage(lock.Ref) }); i >= 0 {
-		return Snapshot{}, fmt.Errorf("the subpackages form a cycle, in which %s holds itself; have the blueprint drop one of them", t.within[i].Ref)
+func (l snapshotLoader) load(ctx context.Context, lock regraft.Lock) (Snapshot, error) {
+	if i := slices.IndexFunc(l.within, func(outer regraft.Lock) bool { return outer.Commit == lock.Commit && outer.SamePackage(lock.Ref) }); i >= 0 {
+		return Snapshot{}, fmt.Errorf("the subpackages form a cycle, in which %s holds itself; have the blueprint drop one of them", l.within[i].Ref)
 	}
-	content, err := t.engine.fetched(ctx, lock)
+	content, err := l.engine.cached.Fetch(ctx, lock)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	if content, err = t.withCurrentKptfiles(content, lock); err != nil {
+	if content, err = l.withCurrentKptfiles(content); err != nil {
 		return Snapshot{}, fmt.Errorf("upstream %s cannot be taken; choose another version, or have it mended: %w", lock.Ref, err)
 	}
-	inventories := inventoryFiles(content)
-	if content, err = withoutInventories(withoutRecords(content)); err != nil {
+	inventories := downstream.InventoryFiles(content)
+	if content, err = downstream.Inherit(content, lock.Ref); err != nil {
 		return Snapshot{}, err
 	}
-	t.within = append(slices.Clip(t.within), lock)
-	content, err = t.fillSubpackages(ctx, content)
+	l.within = append(slices.Clip(l.within), lock)
+	content, err = l.fillSubpackages(ctx, content)
 	return Snapshot{Lock: lock, Content: content, inventories: &inventories}, err
 }
 
-func (t taking) withCurrentKptfiles(content *regraft.Package, lock regraft.Lock) (_ *regraft.Package, err error) {
-	if !hasKptfile(content, ".") {
-		if content, err = withBlankKptfile(content, ".", nameOf(lock.Ref)); err != nil {
-			return nil, err
-		}
-	}
-	for dir := range kptfiles(content) {
+func (l snapshotLoader) withCurrentKptfiles(content *regraft.Package) (_ *regraft.Package, err error) {
+	for dir := range downstream.Kptfiles(content) {
 		_, err := readKptfile(content, dir)
 		switch isOld := errors.Is(err, regraft.ErrOldKptfile); {
-		case isOld && t.isBase:
+		case isOld && l.isBase:
 			if content, err = krm.EditKptfile(content, dir, migrated); err != nil {
 				return nil, err
 			}
-		case isOld, err != nil && dir == "." && !t.isBase:
+		case isOld, err != nil && dir == "." && !l.isBase:
 			return nil, err
 		}
 	}
@@ -139,20 +149,20 @@ func migrated(old *yamldoc.Node) *yamldoc.Node {
 }
 
 // fillSubpackages fetches those of which a blueprint holds no lock, or nothing but the Kptfile.
-func (t taking) fillSubpackages(ctx context.Context, content *regraft.Package) (*regraft.Package, error) {
-	pins, err := pinsOf(content)
+func (l snapshotLoader) fillSubpackages(ctx context.Context, content *regraft.Package) (*regraft.Package, error) {
+	subpackages, err := subpackagesOf(content)
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range dirsOf(pins) {
+	for _, dir := range dirsOf(subpackages) {
 		// Filling in one subpackage may have filled in those below it.
-		pin, stub := pinAt(content, dir), content.Sub(dir)
-		if pin.Lock.Commit != "" && stub.Len() > 1 {
+		declared, stub := upstreamAt(content, dir), content.Sub(dir)
+		if declared.Lock.Commit != "" && stub.Len() > 1 {
 			continue
 		}
-		inner := t
-		inner.dir = path.Join(t.dir, dir)
-		filled, err := inner.fill(ctx, stub, pin)
+		inner := l
+		inner.dir = path.Join(l.dir, dir)
+		filled, err := inner.fill(ctx, stub, declared)
 		if err != nil {
 			return nil, fmt.Errorf("subpackage %s: %w", dir, err)
 		}
@@ -163,25 +173,25 @@ func (t taking) fillSubpackages(ctx context.Context, content *regraft.Package) (
 	return content, nil
 }
 
-func (t taking) fill(ctx context.Context, stub *regraft.Package, pin subpackagePin) (_ *regraft.Package, err error) {
-	if outer := t.within[len(t.within)-1]; isOnThisMachine(pin.Ref.Repo) && !isOnThisMachine(outer.Repo) {
-		return nil, fmt.Errorf("%w: a remote blueprint cannot read the repository %s on this machine; have it name a URL", regraft.ErrUnsafePath, pin.Ref.Repo)
+func (l snapshotLoader) fill(ctx context.Context, stub *regraft.Package, declared subpackageUpstream) (_ *regraft.Package, err error) {
+	if outer := l.within[len(l.within)-1]; isOnThisMachine(declared.Ref.Repo) && !isOnThisMachine(outer.Repo) {
+		return nil, fmt.Errorf("%w: a remote blueprint cannot read the repository %s on this machine; have it name a URL", regraft.ErrUnsafePath, declared.Ref.Repo)
 	}
-	local := t.pins[t.dir]
+	local := l.subpackages[l.dir]
 	switch {
-	case pin.Lock.Commit != "" && couldResolveTo(pin.Ref, pin.Lock):
-	case local.Lock.Commit != "" && isSameRef(local.Ref, pin.Ref):
-		pin.Lock = local.Lock
+	case declared.Lock.Commit != "" && couldResolveTo(declared.Ref, declared.Lock):
+	case local.Lock.Commit != "" && isSameRef(local.Ref, declared.Ref):
+		declared.Lock = local.Lock
 	default:
-		pin.Ref, pin.Lock, err = t.engine.follow(ctx, pin.Ref, regraft.Lock{})
+		declared.Ref, declared.Lock, err = l.engine.resolveTarget(ctx, declared.Ref, regraft.Lock{})
 		if err != nil && local.Lock.Commit != "" && ctx.Err() == nil {
-			pin.Lock, err = local.Lock, nil // the user has left that version, so it may well be gone
+			declared.Lock, err = local.Lock, nil // the user has left that version, so it may well be gone
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	upstream, err := t.take(ctx, pin.Lock)
+	upstream, err := l.load(ctx, declared.Lock)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +199,7 @@ func (t taking) fill(ctx context.Context, stub *regraft.Package, pin subpackageP
 	if err != nil {
 		return nil, err
 	}
-	return withUpstream(merged.Package, pin.Ref, pin.Lock)
+	return downstream.WithUpstream(merged.Package, declared.Ref, declared.Lock)
 }
 
 // isOnThisMachine tells a path from a URL and from host:path as git does.

@@ -5,19 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/batch"
-	"github.com/regraft/regraft/internal/krm"
-	"github.com/regraft/regraft/merge"
+	"github.com/regraft/regraft/internal/downstream"
+	"github.com/regraft/regraft/internal/unrender"
+	"github.com/regraft/regraft/tasks"
 )
 
 // Strategy combines a package with a new version of its upstream.
 // It must be safe for concurrent use.
 type Strategy interface {
-	// Update sets the result's Package and Strategy, and whatever it has to report. The [Engine]
-	// does the rest: it moves the lock, renders, records open conflicts and extends the task list.
+	// Update is called once for each update. It sets the result's Package, which is to be unrendered, and its
+	// Strategy, Conflicts, Findings and Warnings. The [Engine] does the rest: it moves the lock, renders,
+	// records open conflicts, extends the task list and lists the changes.
+	//
+	// An open conflict can later be settled for upstream if its Upstream is what the target has at its Location.
 	Update(ctx context.Context, req Request) (*Result, error)
 }
 
@@ -39,106 +41,116 @@ func StrategyNamed(name string) (Strategy, error) {
 	return nil, fmt.Errorf("there is no strategy %q; choose merge, replay, fast-forward, force-delete-replace or copy-merge", name)
 }
 
-// Merge returns the strategy that carries upstream's changes into the package and keeps every edit,
-// as package merge describes.
-func Merge() Strategy { return mergeStrategy{} }
-
-type mergeStrategy struct{}
-
-type preparedKey struct{ base, target *regraft.Package }
-
-func (mergeStrategy) Update(ctx context.Context, req Request) (*Result, error) {
-	prepare := func() (*merge.Prepared, error) { return merge.Prepare(req.Base.Content, req.Target.Content) }
-	var prepared *merge.Prepared
-	var err error
-	if req.ownSides {
-		prepared, err = prepare()
-	} else {
-		prepared, err = batch.Once(ctx, preparedKey{req.Base.Content, req.Target.Content}, prepare)
-	}
+func (l localPackage) defaultStrategy() (Strategy, error) {
+	strategy, err := StrategyNamed(l.kptfile.UpdateStrategy)
 	if err != nil {
-		return nil, err
+		return nil, &regraft.FileError{Path: regraft.KptfileName, Err: fmt.Errorf("upstream.updateStrategy: %w", err)}
 	}
-	merged, err := prepared.Apply(req.Local.Content, merge.WithDecisions(req.Decisions), merge.OnConflict(req.Policy))
-	if err != nil {
-		return nil, err
-	}
-	return &Result{Package: merged.Package, Strategy: "merge", Changes: merged.Changes, Conflicts: merged.Conflicts, Warnings: merged.Warnings}, nil
+	return strategy, nil
 }
 
-// mergeAs merges in the name of another strategy.
-func mergeAs(ctx context.Context, name string, req Request) (*Result, error) {
-	res, err := Merge().Update(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	res.Strategy = name
-	return res, nil
+// combined is what the stage strategy gives: the new package before it is rendered.
+type combined struct {
+	content   *regraft.Package
+	strategy  string
+	conflicts []regraft.Conflict
+	findings  []regraft.Finding
+	warnings  []string
+	// replayed is nil unless the strategy made a new task list.
+	replayed *history
 }
 
-// ErrEdited means that [FastForward] met a package with local edits.
-var ErrEdited = errors.New("the package has local edits")
-
-// FastForward returns the strategy that updates only a package that nobody has edited, and otherwise
-// fails with [ErrEdited]. Comments, layout, the package's name, its inventory, subpackages with an
-// upstream of their own and what functions derived are no obstacle, and stay.
-func FastForward() Strategy { return fastForward{} }
-
-type fastForward struct{}
-
-func (fastForward) Update(ctx context.Context, req Request) (*Result, error) {
-	if !req.Base.Content.Equal(req.Target.Content) {
-		edits, err := req.edits(ctx)
-		if err != nil {
-			return nil, err
-		}
-		var places []string
-		for _, edit := range edits {
-			places = append(places, edit.Location.String())
-		}
-		if len(places) > 0 {
-			return nil, fmt.Errorf("%w, so it cannot be fast-forwarded (%s); choose the strategy merge to keep them", ErrEdited, someOf(places, "; "))
-		}
+// runStrategy is the stage that combines the unrendered package with the target. It also moves the
+// lock, since functions and guardrails read that from the Kptfile.
+func (e *Engine) runStrategy(ctx context.Context, in inputs, unrendered *unrender.Result, strategy Strategy) (combined, error) {
+	if in.base.Lock.IsZero() {
+		strategy = Merge() // a lone Kptfile has nothing that another strategy could work on
 	}
-	return mergeAs(ctx, "fast-forward", req)
-}
-
-// edits returns how the local package departs from the base.
-func (r Request) edits(ctx context.Context) ([]regraft.Change, error) {
-	local, err := r.withoutDerived(ctx)
-	if err == nil {
-		local, err = r.inheritedPart(local)
+	policy := e.policyFor(in.local)
+	req := Request{
+		Local: in.local.Revision, Unrendered: unrendered.Unrendered.Content, Base: in.base, Target: in.target, Ref: in.ref,
+		Decisions: e.decisions, Policy: policy, origin: &requestOrigin{engine: e, inputs: in, unrendered: unrendered},
 	}
-	if err != nil {
-		return nil, err
-	}
-	return editsBetween(r.Base.Content, local), nil
-}
-
-func editsBetween(base, local *regraft.Package) []regraft.Change {
-	return slices.DeleteFunc(merge.Diff(base, local), func(change regraft.Change) bool {
-		return krm.IsKptfile(change.File) && change.Path == "metadata.name"
-	})
-}
-
-// inheritedPart returns local without what no update touches: inventories, and the subpackages that
-// the user took from elsewhere.
-func (r Request) inheritedPart(local *regraft.Package) (_ *regraft.Package, err error) {
-	for dir := range r.pins {
-		if !hasKptfile(r.Base.Content, dir) && !hasKptfile(r.Target.Content, dir) {
-			if local, err = withSubtree(local, dir, nil); err != nil {
-				return nil, err
+	if policy != nil && e.renderer != nil {
+		req.Policy = func(conflict regraft.Conflict) (regraft.Side, error) {
+			if unrendered.RemovesInput(conflict) {
+				return "", nil // the stage render decides it, with the fields that the input fed
 			}
+			return policy(conflict)
 		}
 	}
-	return withoutInventories(local)
+	out, err := e.combine(ctx, in, req, strategy)
+	if err != nil {
+		return out, err
+	}
+	merged := in.cache.Read(out.content)
+	if _, isOurs := strategy.(builtinStrategy); !isOurs {
+		// A caller's strategy may have started from Local, whose derived values must not be rendered again.
+		if out.content, err = unrendered.Strip(out.content, in.cache.Read(in.target.Content)); err != nil {
+			return out, err
+		}
+	}
+	out.warnings = append(out.warnings, inventoryWarnings(in, out.content)...)
+	if out.content, err = downstream.WithUpstream(out.content, in.ref, in.target.Lock); err != nil {
+		return out, err
+	}
+	out.conflicts = unrender.Relocate(out.conflicts, merged, in.cache.Read(out.content))
+	return out, nil
 }
 
-// someOf lists the first few items.
-func someOf(items []string, separator string) string {
-	const shown = 5
-	if more := len(items) - shown; more > 0 {
-		items = append(items[:shown:shown], fmt.Sprintf("%d more", more))
+// builtinStrategy marks the strategies of this package.
+type builtinStrategy interface{ isBuiltin() }
+
+type builtin struct{}
+
+func (builtin) isBuiltin() {}
+
+// combine runs a strategy, once the subpackages whose upstream both sides changed are decided.
+func (e *Engine) combine(ctx context.Context, in inputs, req Request, strategy Strategy) (combined, error) {
+	if err := ctx.Err(); err != nil {
+		return combined{}, err
 	}
-	return strings.Join(items, separator)
+	req, ofSubpackages, err := e.alignSubpackages(ctx, req, in.local.subpackages)
+	if err != nil {
+		return combined{}, err
+	}
+	res, err := strategy.Update(ctx, req)
+	switch {
+	case err != nil:
+		return combined{}, err
+	case res == nil || res.Package == nil:
+		return combined{}, errors.New("the strategy returned no package")
+	}
+	out := combined{
+		content: res.Package, strategy: res.Strategy, findings: res.Findings, warnings: slices.Clip(res.Warnings),
+		conflicts: slices.Concat(res.Conflicts, withSubpackageLines(ofSubpackages, res.Package)),
+	}
+	if producesTarget(res.Tasks, res.Package, in.target.Lock) {
+		out.replayed = &history{tasks: res.Tasks, content: res.Package}
+	}
+	return out, nil
+}
+
+// producesTarget reports whether a list's pins show that it takes the target, and gives content.
+func producesTarget(list []tasks.Task, content *regraft.Package, target regraft.Lock) bool {
+	if len(list) == 0 || list[len(list)-1].Pin == nil || list[len(list)-1].Pin.Digest != content.Digest() {
+		return false
+	}
+	listed, err := tasks.Base(list, nil)
+	return err == nil && isSameContent(listed.Lock, target)
+}
+
+// inventoryWarnings tells of each local inventory that the update, or only upstream, removed.
+func inventoryWarnings(in inputs, result *regraft.Package) (warnings []string) {
+	for name, file := range in.local.Content.All() {
+		if after, _ := result.File(name); after != file && downstream.HoldsInventory(name, file) && !downstream.HoldsInventory(name, after) {
+			warnings = append(warnings, name+": the update removes an inventory, so what was deployed with it is no longer pruned; delete that from the cluster first")
+		}
+	}
+	for _, name := range in.base.inventoryFiles() {
+		if kept, _ := result.File(name); !slices.Contains(in.target.inventoryFiles(), name) && downstream.HoldsInventory(name, kept) {
+			warnings = append(warnings, name+": upstream removed its inventory, and this package's stays; make sure that no other copy shares it")
+		}
+	}
+	return warnings
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // ForceDeleteReplace returns the strategy that makes the package a fresh copy of the target. A warning
@@ -17,18 +18,15 @@ func ForceDeleteReplace() Strategy { return replaceStrategy{name: "force-delete-
 func CopyMerge() Strategy { return replaceStrategy{name: "copy-merge", keepsOwnFiles: true} }
 
 type replaceStrategy struct {
+	builtin
 	name          string
 	keepsOwnFiles bool
 }
 
 // Update merges as if all that is to be replaced had come from the base. So tracking marks and line
-// ends stay, and the report says what changed.
+// ends stay.
 func (s replaceStrategy) Update(ctx context.Context, req Request) (*Result, error) {
-	edits, err := req.edits(ctx)
-	if err != nil {
-		return nil, err
-	}
-	replaced, err := req.inheritedPart(req.Local.Content)
+	replaced, err := inheritedPart(req)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +41,7 @@ func (s replaceStrategy) Update(ctx context.Context, req Request) (*Result, erro
 			kept = append(kept, name)
 		}
 	}
-	for _, edit := range edits {
+	for _, edit := range editsBetween(req.Base.Content, replaced) {
 		if !isKept(edit.File) {
 			lost = append(lost, edit.File)
 		}
@@ -55,10 +53,9 @@ func (s replaceStrategy) Update(ctx context.Context, req Request) (*Result, erro
 	if req.Base.Content, err = replaced.Edit(put, kept...); err != nil {
 		return nil, err
 	}
-	req.ownSides = true
 	res, err := mergeAs(ctx, s.name, req)
 	if err == nil && len(lost) > 0 {
-		res.Warnings = append(res.Warnings, s.name+" discards the local edits in "+someOf(slices.Compact(lost), ", "))
+		res.Warnings = append(res.Warnings, s.name+" discards the local edits in "+prose.Abridge(slices.Compact(lost), shownInMessage, ", "))
 	}
 	return res, err
 }

@@ -28,7 +28,7 @@ func (e *Engine) UpdateTasks(ctx context.Context, rev Revision, requested []task
 	case tasks.Append:
 		return e.appendTasks(ctx, rev, appended)
 	case tasks.Replay:
-		return e.take(ctx, rev, requested, 0, Replay())
+		return e.updateFromTask(ctx, rev, requested, 0, Replay())
 	case tasks.Merge:
 		return e.appendAndMerge(ctx, rev, requested)
 	}
@@ -60,11 +60,12 @@ func (e *Engine) appendTasks(ctx context.Context, rev Revision, appended []tasks
 	if err != nil {
 		return nil, err
 	}
-	res, err := e.edit(ctx, rev, ran.Package)
+	res, err := e.edit(ctx, rev, ran.Package, func(out rendered) (history, error) {
+		return history{tasks: ran.Tasks, content: ran.Package}.amended(out), nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	res.Tasks = amended(ran.Tasks, ran.Package, res)
 	res.Conflicts, res.Warnings = append(ran.Conflicts, res.Conflicts...), slices.Concat(h.warnings, ran.Warnings, res.Warnings)
 	return res, nil
 }
@@ -72,45 +73,48 @@ func (e *Engine) appendTasks(ctx context.Context, rev Revision, appended []tasks
 func (e *Engine) appendAndMerge(ctx context.Context, rev Revision, requested []tasks.Task) (*Result, error) {
 	last := len(requested) - 1
 	if last == len(rev.Tasks) {
-		return e.take(ctx, rev, requested, last, Merge())
+		return e.updateFromTask(ctx, rev, requested, last, Merge())
 	}
 	// The guardrails judge the end, and not a state on the way.
 	first, err := e.with([]Option{WithGuardrails(nil)}).appendTasks(ctx, rev, requested[len(rev.Tasks):last])
 	if err != nil {
 		return nil, err
 	}
-	res, err := e.take(ctx, Revision{RevisionInfo: rev.RevisionInfo, Content: first.Package, Tasks: first.Tasks}, requested, last, Merge())
+	res, err := e.updateFromTask(ctx, Revision{RevisionInfo: rev.RevisionInfo, Content: first.Package, Tasks: first.Tasks}, requested, last, Merge())
 	if err == nil && res.Outcome() == Unchanged {
-		err = e.guard(ctx, res)
+		res.Findings, err = e.Check(ctx, res.Package)
 	}
 	if err != nil {
 		return nil, err
 	}
 	res.Before, res.From, res.Warnings = rev.Content, first.From, append(first.Warnings, res.Warnings...)
+	res.Changes = slices.Concat(first.Changes, res.Changes)
 	return res, nil
 }
 
-// take updates a revision to the upstream that the clone or update task at index names.
-func (e *Engine) take(ctx context.Context, rev Revision, list []tasks.Task, index int, strategy Strategy) (*Result, error) {
-	req, err := e.newRequest(rev)
+// updateFromTask updates a revision to the upstream that the clone or update task at index names.
+func (e *Engine) updateFromTask(ctx context.Context, rev Revision, list []tasks.Task, index int, strategy Strategy) (*Result, error) {
+	local, err := readLocal(rev)
 	if err != nil {
 		return nil, err
 	}
 	task := list[index]
-	ref, lock, err := e.upstreamOf(ctx, task, req.kptfile.Lock)
-	if err == nil && req.kptfile.Lock.Commit == "" {
+	ref, lock, err := e.resolveTask(ctx, task, local.kptfile.Lock)
+	if err == nil && local.kptfile.Lock.Commit == "" {
 		err = fmt.Errorf("%w: the Kptfile has no commit in upstreamLock; adopt the release that the package was taken from", ErrNoBase)
 	}
-	if req.task = &task; err == nil {
-		err = req.aim(ctx, ref, lock)
+	var in inputs
+	if err == nil {
+		in, err = e.loadBaseAndTarget(ctx, local, ref, lock)
 	}
 	if err != nil {
 		return nil, &tasks.Error{Index: index, Type: task.Type, Reason: tasks.ReasonFailed, Err: err}
 	}
-	return req.perform(ctx, strategy, true)
+	in.task = &task
+	return e.runStages(ctx, in, strategy)
 }
 
-func (e *Engine) upstreamOf(ctx context.Context, task tasks.Task, current regraft.Lock) (regraft.Ref, regraft.Lock, error) {
+func (e *Engine) resolveTask(ctx context.Context, task tasks.Task, current regraft.Lock) (regraft.Ref, regraft.Lock, error) {
 	var named tasks.Upstream
 	if task.Clone != nil {
 		named = task.Clone.Upstream
@@ -118,7 +122,7 @@ func (e *Engine) upstreamOf(ctx context.Context, task tasks.Task, current regraf
 		named = task.Update.Upstream
 	}
 	if ref, isRef := named.Ref(); isRef {
-		return e.follow(ctx, ref, current)
+		return e.resolveTarget(ctx, ref, current)
 	}
 	if e.locate == nil {
 		return regraft.Ref{}, regraft.Lock{}, fmt.Errorf("only Porch knows where revision %q lives; give the engine WithRevisions", named)

@@ -31,6 +31,8 @@ type Options struct {
 	Strict bool
 	// Pairing says which resource is which. The default is [PairRendered] or [PairUpdated].
 	Pairing Pairing
+	// Skip, unless nil, names files that are not to be compared.
+	Skip func(file string) bool
 	// IsWhole, unless nil, reports whether two versions of a list are one value, and not to be divided.
 	IsWhole func(before, after Slot, items *model.Alignment) bool
 }
@@ -38,6 +40,13 @@ type Options struct {
 // Values returns the options that compare only what a merge does.
 func Values() Options {
 	return Options{IgnoreLayout: true, IgnoreMarks: true, IgnoreInKptfile: model.BookkeepingAt(regraft.KptfileName)}
+}
+
+// Rendered returns [Values] for a package and what functions made of it.
+func Rendered() Options {
+	options := Values()
+	options.Rendered = true
+	return options
 }
 
 // Comparison holds the differences between two packages. It is not safe for concurrent use.
@@ -53,6 +62,9 @@ type Comparison struct {
 // Compare finds the differences between two packages. It parses only the files that differ.
 func Compare(before, after *model.Package, options Options) *Comparison {
 	c := &Comparison{Before: before, After: after, Files: differingFiles(before.Content, after.Content), options: options}
+	if options.Skip != nil {
+		c.Files = slices.DeleteFunc(c.Files, options.Skip)
+	}
 	if options.Pairing == nil {
 		c.options.Pairing = c.pair(before, after)
 	}
@@ -74,9 +86,8 @@ func Compare(before, after *model.Package, options Options) *Comparison {
 }
 
 // Outline returns every place in some resources of a package, as a comparison that has no After.
-func Outline(pkg *model.Package, resources []*model.Resource) *Comparison {
-	c := &Comparison{Before: pkg, After: model.Read(nil), options: Values()}
-	c.options.Rendered = true
+func Outline(pkg *model.Package, resources []*model.Resource, options Options) *Comparison {
+	c := &Comparison{Before: pkg, After: model.Read(nil), options: options}
 	var outline func(f *Field)
 	outline = func(f *Field) {
 		if f.Before.Value.Is(yamldoc.Mapping) {

@@ -52,7 +52,7 @@ func (v *View) Slot(f *Field) Slot {
 func (v *View) Location(f *Field) regraft.Location {
 	found := v.Slot(f).Resource
 	named := cmp.Or(found, f.After.Resource, f.Before.Resource)
-	location := regraft.Location{File: named.Path, Resource: named.Name, Path: f.Path()}
+	location := regraft.Location{File: named.Path, Resource: named.Name, Path: v.path(f)}
 	if found == nil {
 		return location
 	}
@@ -68,6 +68,25 @@ func (v *View) Location(f *Field) regraft.Location {
 	}
 	location.Line = found.Doc.Line(entry)
 	return location
+}
+
+// Subject is [Field.Subject], by the names that this package has for the resource and for list items.
+func (v *View) Subject(f *Field) string {
+	return cmp.Or(v.Slot(f).Resource, f.After.Resource, f.Before.Resource).Subject(v.path(f))
+}
+
+func (v *View) path(f *Field) regraft.FieldPath {
+	switch {
+	case f.Parent == nil || v.Package == v.comparison.After:
+		return f.Path()
+	case f.Reordered:
+		return v.path(f.Parent)
+	case !f.IsItem():
+		return v.path(f.Parent).Key(f.Key())
+	case v.Value(f) == nil:
+		return v.path(f.Parent).Item(f.place.Label)
+	}
+	return v.path(f.Parent).Item(f.Parent.alignItems(v.Slot(f.Parent), Slot{}).OldLabel(v.Slot(f).Index))
 }
 
 // find looks up a field together with its siblings, so that each list is aligned once.

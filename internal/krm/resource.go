@@ -71,3 +71,8 @@ func DeleteAnnotation(root *yamldoc.Node, key string) *yamldoc.Node {
 	}
 	return edited
 }
+
+// MayMention reports false for content that is sure to lack a word. A search for bytes cannot see into UTF-16.
+func MayMention(content, word string) bool {
+	return strings.Contains(content, word) || strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff")
+}

@@ -76,12 +76,29 @@ func (u user) takesStep(step txtar.File, blueprints map[string]map[string]string
 // proseFields are for people, so their wording may change and their lists may grow.
 var proseFields = []string{"error", "reason", "message", "warnings"}
 
+// dropChangesOfConflicts takes out of a package's changes those that a conflict settled for upstream made.
+// The first release listed them only as conflicts, and now every value that changes is a change.
+func dropChangesOfConflicts(report map[string]any) {
+	changes, _ := report["changes"].([]any)
+	conflicts, _ := report["conflicts"].([]any)
+	for _, listed := range conflicts {
+		if conflict, _ := listed.(map[string]any); conflict["kept"] == "upstream" && changes != nil {
+			changes = slices.DeleteFunc(changes, func(listed any) bool {
+				change := listed.(map[string]any)
+				return change["file"] == conflict["file"] && change["path"] == conflict["path"]
+			})
+			report["changes"] = changes
+		}
+	}
+}
+
 // brokenFields lists where got lacks or changes what want holds. Objects may have gained fields.
 func brokenFields(path string, want, got any) (broken []string) {
 	isProse := slices.Contains(proseFields, path[strings.LastIndex(path, ".")+1:])
 	switch want := want.(type) {
 	case map[string]any:
 		if got, isObject := got.(map[string]any); isObject {
+			dropChangesOfConflicts(got)
 			for key, value := range want {
 				if _, isThere := got[key]; !isThere {
 					broken = append(broken, path+"."+key+" is gone")

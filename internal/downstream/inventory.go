@@ -1,4 +1,4 @@
-package update
+package downstream
 
 import (
 	"slices"
@@ -26,7 +26,7 @@ func parseIfInventory(name string, file regraft.File) *yamldoc.File {
 	if krm.IsKptfile(name) {
 		word, holds = inventoryField, func(doc *yamldoc.Doc) bool { return doc.Root.Get(inventoryField) != nil }
 	}
-	if file.Mode == regraft.Symlink || !krm.IsStructured(name) || !mayMention(file, word) {
+	if file.Mode == regraft.Symlink || !krm.IsStructured(name) || !krm.MayMention(file.Content, word) {
 		return nil
 	}
 	if parsed, err := yamldoc.Parse(name, file.Content); err == nil && slices.ContainsFunc(parsed.Docs, holds) {
@@ -35,16 +35,21 @@ func parseIfInventory(name string, file regraft.File) *yamldoc.File {
 	return nil
 }
 
-func inventoryFiles(pkg *regraft.Package) (names []string) {
+// HoldsInventory reports whether a file has an inventory in it.
+func HoldsInventory(name string, file regraft.File) bool { return parseIfInventory(name, file) != nil }
+
+// InventoryFiles names the files that have an inventory in them.
+func InventoryFiles(pkg *regraft.Package) (names []string) {
 	for name, file := range pkg.All() {
-		if parseIfInventory(name, file) != nil {
+		if HoldsInventory(name, file) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func withoutInventories(pkg *regraft.Package) (_ *regraft.Package, err error) {
+// WithoutInventories returns the package with no inventory.
+func WithoutInventories(pkg *regraft.Package) (_ *regraft.Package, err error) {
 	pkg = editKptfiles(pkg, inventoryField, func(root *yamldoc.Node) *yamldoc.Node { return root.Delete(inventoryField) })
 	put, remove := map[string]regraft.File{}, []string(nil)
 	for name, file := range pkg.All() {
@@ -66,22 +71,4 @@ func withoutInventories(pkg *regraft.Package) (_ *regraft.Package, err error) {
 		return pkg, nil
 	}
 	return pkg.Edit(put, remove...)
-}
-
-// inventoryWarnings tells of each local inventory that the update, or only upstream, removed.
-func (r Request) inventoryWarnings(result *regraft.Package) (warnings []string) {
-	for name, file := range r.Local.Content.All() {
-		if after, _ := result.File(name); after != file && parseIfInventory(name, file) != nil && parseIfInventory(name, after) == nil {
-			warnings = append(warnings, name+": the update removes an inventory, so what was deployed with it is no longer pruned; delete that from the cluster first")
-		}
-	}
-	if r.Base.inventories == nil || r.Target.inventories == nil {
-		return warnings
-	}
-	for _, name := range *r.Base.inventories {
-		if kept, _ := result.File(name); !slices.Contains(*r.Target.inventories, name) && parseIfInventory(name, kept) != nil {
-			warnings = append(warnings, name+": upstream removed its inventory, and this package's stays; make sure that no other copy shares it")
-		}
-	}
-	return warnings
 }

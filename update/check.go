@@ -2,13 +2,25 @@ package update
 
 import (
 	"context"
+	"slices"
 
 	"github.com/regraft/regraft"
 )
 
-// WithGuardrails holds every change that the engine makes to guardrails. Nil turns that off.
-func WithGuardrails(guardrails regraft.Guardrails) Option {
-	return func(e *Engine) { e.guardrails = guardrails }
+// check is the stage that runs the package's validators, and then holds the package to its guardrails.
+// It returns all findings so far.
+func (e *Engine) check(ctx context.Context, out rendered) ([]regraft.Finding, error) {
+	findings := out.findings
+	if out.rendering != nil {
+		// The mandated validators are left to the guardrails.
+		validated, err := e.renderer.Render(ctx, regraft.RenderRequest{Package: out.content, Omit: out.mandated.Validators, SkipMutators: true})
+		if err != nil {
+			return nil, err
+		}
+		findings = slices.Concat(findings, validated.Findings)
+	}
+	ofGuardrails, err := e.Check(ctx, out.content)
+	return slices.Concat(findings, ofGuardrails), err
 }
 
 // Check holds content, such as a stored draft, to the guardrails of its repository and of the
@@ -27,13 +39,6 @@ func (e *Engine) Check(ctx context.Context, content *regraft.Package, opts ...Op
 	return e.guardrails.Check(Batch(ctx), e.guardrailRequest(content, kptfile.Lock))
 }
 
-// guard checks the package of a result that is about to be handed out, and adds the warnings to it.
-func (e *Engine) guard(ctx context.Context, res *Result) error {
-	findings, err := e.Check(ctx, res.Package)
-	res.Findings = append(res.Findings, findings...)
-	return err
-}
-
 // mandated returns the functions that are required of content as a downstream of lock.
 func (e *Engine) mandated(ctx context.Context, content *regraft.Package, lock regraft.Lock) (regraft.Pipeline, error) {
 	if e.guardrails == nil {
@@ -43,5 +48,9 @@ func (e *Engine) mandated(ctx context.Context, content *regraft.Package, lock re
 }
 
 func (e *Engine) guardrailRequest(content *regraft.Package, lock regraft.Lock) regraft.GuardrailRequest {
-	return regraft.GuardrailRequest{Package: content, Lock: lock, Source: e.source, Unrendered: e.renderer == nil}
+	req := regraft.GuardrailRequest{Package: content, Lock: lock, Unrendered: e.renderer == nil}
+	if e.source != nil {
+		req.Source = e.cached
+	}
+	return req
 }

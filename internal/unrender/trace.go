@@ -1,0 +1,66 @@
+package unrender
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
+)
+
+// Trace finds in a renderer's writes which step set a field.
+type Trace map[regraft.Location][]regraft.Write
+
+// NewTrace indexes writes by their resource.
+func NewTrace(writes ...[]regraft.Write) Trace {
+	trace := Trace{}
+	for _, write := range slices.Concat(writes...) {
+		key := regraft.Location{File: write.File, Resource: write.Resource}
+		trace[key] = append(trace[key], write)
+	}
+	return trace
+}
+
+// writesAt returns the writes to a place, to what holds it and to what it holds, in order.
+func (t Trace) writesAt(at regraft.Location) (writes []regraft.Write) {
+	for _, write := range t[regraft.Location{File: at.File, Resource: at.Resource}] {
+		if write.Path.Contains(at.Path) || at.Path.Contains(write.Path) {
+			writes = append(writes, write)
+		}
+	}
+	return writes
+}
+
+// Last returns the last write at a place, and whether there is one.
+func (t Trace) Last(at regraft.Location) (regraft.Write, bool) {
+	writes := t.writesAt(at)
+	if len(writes) == 0 {
+		return regraft.Write{}, false
+	}
+	return writes[len(writes)-1], true
+}
+
+// LastAt is [Trace.Last] for a field as a view has it. A trace names an item of a List as a resource of its own.
+func (t Trace) LastAt(view *diff.View, f *diff.Field) (regraft.Write, bool) {
+	at := view.Location(f)
+	if list := view.Slot(f).Resource; list != nil {
+		for _, item := range list.Items() {
+			if prefix := item.DocumentPath(""); prefix.Contains(at.Path) {
+				at.Resource, at.Path = item.Name, regraft.FieldPath(strings.TrimPrefix(string(at.Path[len(prefix):]), "."))
+				break
+			}
+		}
+	}
+	return t.Last(at)
+}
+
+// inputsAt returns the names of the inputs that fed a place. It returns nil if any step there does not say.
+func (t Trace) inputsAt(at regraft.Location) (names []string) {
+	for _, write := range t.writesAt(at) {
+		if write.Input == "" {
+			return nil
+		}
+		names = append(names, strings.Split(write.Input, ", ")...)
+	}
+	return names
+}

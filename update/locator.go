@@ -1,0 +1,230 @@
+package update
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
+	"github.com/regraft/regraft/internal/yamldoc"
+)
+
+// The sides of a locator, in the order in which it searches them.
+const (
+	localSide = iota
+	upstreamSide
+	baseSide
+)
+
+// locator finds files and fields by their subjects, which are hashes, and so tries every place that differs.
+type locator struct {
+	sides [3]*model.Package
+	// isStrict guesses no rename, as the rules that an old record comes from may not have.
+	isStrict bool
+}
+
+func newLocator(cache *model.Cache, base, upstream, local *regraft.Package, isStrict bool) locator {
+	return locator{[...]*model.Package{cache.Read(local), cache.Read(upstream), cache.Read(base)}, isStrict}
+}
+
+// place is a field, or else a whole file, on each side.
+type place struct {
+	locator
+	subject string
+	file    string
+	// field is nil for a file. It belongs to outline, which the views look into.
+	field   *diff.Field
+	outline *diff.Comparison
+	views   [3]*diff.View
+}
+
+// all yields the files, and then the fields of each side. A field that several sides have comes once for each.
+func (l locator) all() iter.Seq[place] {
+	return func(yield func(place) bool) {
+		var files []string
+		for _, side := range l.sides {
+			for name := range side.Content.All() {
+				files = append(files, name)
+			}
+		}
+		slices.Sort(files)
+		for _, name := range slices.Compact(files) {
+			if !yield(place{locator: l, subject: fileSubject(name), file: name}) {
+				return
+			}
+		}
+		for _, side := range l.sides {
+			p := l.outlineOf(side)
+			for p.field = range p.outline.All() {
+				p.subject, p.file = p.field.Subject(), p.field.Before.Resource.Path
+				if !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l locator) outlineOf(side *model.Package) place {
+	var resources []*model.Resource
+	for name := range side.Content.All() {
+		resources = append(resources, side.File(name).Documents()...)
+	}
+	options, pair := diff.Options{IgnoreMarks: true, IgnoreInKptfile: diff.Values().IgnoreInKptfile, Strict: l.isStrict}, diff.PairRendered
+	if l.isStrict {
+		pair = diff.PairIdentical
+	}
+	p := place{locator: l, outline: diff.Outline(side, resources, options)}
+	for i, other := range l.sides {
+		p.views[i] = p.outline.InPaired(other, pair(side, other), nil)
+	}
+	return p
+}
+
+// find returns the first place of each subject that has one, in order of file and line.
+func (l locator) find(subjects []string) (places []place) {
+	wanted := map[string]bool{}
+	for _, subject := range subjects {
+		wanted[subject] = true
+	}
+	for p := range l.all() {
+		if p.field != nil && !wanted[p.subject] && p.field.Before.Resource.Package == l.sides[localSide] {
+			p.subject = unrender.OverwriteSubject(p.field)
+		}
+		if wanted[p.subject] {
+			delete(wanted, p.subject)
+			places = append(places, p)
+		}
+		if len(wanted) == 0 {
+			break
+		}
+	}
+	return places
+}
+
+// findAt returns the places that a location may mean. It need not name the resource.
+func (l locator) findAt(at regraft.Location) (places []place) {
+	isWholeFile := at.Path == "" && at.Resource == regraft.ResourceID{}
+	for p := range l.all() {
+		if p.file != at.File || isWholeFile != (p.field == nil) {
+			continue
+		}
+		if isWholeFile {
+			return []place{p}
+		}
+		own := p.field.Before.Resource.Name
+		if p.field.Path() == at.Path && (at.Resource.Name == "" || at.Resource.Kind == own.Kind && at.Resource.Name == own.Name) {
+			places = append(places, p)
+		}
+	}
+	return places
+}
+
+func (p place) location() regraft.Location {
+	if p.field == nil {
+		return regraft.Location{File: p.file}
+	}
+	return p.views[localSide].Location(p.field)
+}
+
+// value returns what a side has at the place. With siblings, that is the mapping of the field and those keys.
+func (p place) value(side int, siblings ...string) regraft.Value {
+	switch {
+	case p.field == nil:
+		return diff.DescribeFile(p.sides[side].File(p.file))
+	case len(siblings) == 0:
+		return p.field.Describe(p.views[side].Value(p.field))
+	}
+	entries := slices.DeleteFunc(slices.Clone(p.views[side].Value(p.field.Parent).Fields()), func(entry *yamldoc.Entry) bool {
+		return !slices.Contains(siblings, entry.Key)
+	})
+	if len(entries) == 0 {
+		return regraft.Value{}
+	}
+	return p.field.Parent.Describe(yamldoc.NewMapping(entries...))
+}
+
+// fingerprint changes with any edit of local's value.
+func (p place) fingerprint() string {
+	if p.field != nil {
+		return fingerprint(p.views[localSide].Value(p.field).Canonical())
+	}
+	return fingerprint(p.value(localSide).Text)
+}
+
+// agrees reports whether local has upstream's value.
+func (p place) agrees() bool {
+	if p.field != nil {
+		return p.views[localSide].Value(p.field).Equal(p.views[upstreamSide].Value(p.field))
+	}
+	local, upstream := p.sides[localSide].File(p.file), p.sides[upstreamSide].File(p.file)
+	return local.SameText(upstream) || p.value(localSide) == p.value(upstreamSide)
+}
+
+// exclusiveGroups returns the sets of keys that a conflict of this kind may be about. A record does not
+// say which keys excluded each other, so each set of up to three is tried. For other kinds it is the field alone.
+func (p place) exclusiveGroups(kind regraft.ConflictKind) [][]string {
+	groups := [][]string{nil}
+	if kind != regraft.Exclusive || p.field == nil || p.field.Parent == nil || p.field.IsItem() {
+		return groups
+	}
+	var keys []string
+	for _, view := range p.views {
+		for _, entry := range view.Value(p.field.Parent).Fields() {
+			keys = append(keys, entry.Key)
+		}
+	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	const mostKeys = 64
+	for i, first := range keys[:min(len(keys), mostKeys)] {
+		for _, second := range keys[i:min(len(keys), mostKeys)] {
+			groups = append(groups, []string{p.field.Key(), first, second})
+		}
+	}
+	// A key that only upstream has leaves no trace in a fingerprint, so the smallest set must come first.
+	distinct := func(group []string) int { return len(slices.Compact(slices.Sorted(slices.Values(group)))) }
+	slices.SortStableFunc(groups, func(a, b []string) int { return distinct(a) - distinct(b) })
+	return groups
+}
+
+// addUpstreamValue notes the write that gives local upstream's value at a field and its siblings.
+func (p place) addUpstreamValue(values map[*diff.Field]diff.Slot, siblings []string) {
+	if p.field == nil {
+		return
+	}
+	if len(siblings) == 0 {
+		values[p.field] = p.views[upstreamSide].Slot(p.field)
+		return
+	}
+	local, upstream := p.views[localSide].Slot(p.field.Parent), p.views[upstreamSide].Value(p.field.Parent)
+	for _, key := range siblings {
+		if value := upstream.Get(key); value != nil {
+			local.Value = local.Value.Set(value, key)
+		} else {
+			local.Value = local.Value.Delete(key)
+		}
+	}
+	values[p.field.Parent] = local
+}
+
+// withUpstreamFile returns the local package with upstream's version of the file, marked if local's was.
+func (p place) withUpstreamFile() (*regraft.Package, error) {
+	local := p.sides[localSide].Content
+	file, exists := p.sides[upstreamSide].Content.File(p.file)
+	if !exists {
+		return local.Edit(nil, p.file)
+	}
+	alone, err := regraft.NewPackage(map[string]regraft.File{p.file: file})
+	if own, _ := local.File(p.file); err == nil && krm.MayHaveMarks(own.Content) {
+		alone, err = krm.Mark(alone)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file, _ = alone.File(p.file)
+	return local.Edit(map[string]regraft.File{p.file: file})
+}
