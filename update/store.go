@@ -55,6 +55,12 @@ type Capabilities struct {
 	ExactBytes bool
 	// Tasks says that a task list is read back as it was written, with its pins.
 	Tasks bool
+	// Branches says that the drafts of an upgrade's wave share a branch of an ordinary repository,
+	// which people review and merge. A package is then published by being on the main branch:
+	//   - Draft and Published are the only stages, and a published revision has no workspace.
+	//   - Number counts the upgrades of a package, and not its edits on the main branch.
+	//   - An earlier revision is listed only if the upgrade record of a later one names it.
+	Branches bool
 }
 
 // Entry is a revision as a [Store] lists it.
@@ -63,6 +69,9 @@ type Entry struct {
 	// Upgrade is the record last written to this revision, or nil. It stays through later edits and
 	// changes of stage, and does not pass to the package's next revision.
 	Upgrade *UpgradeRecord
+	// Wave and OnHold are those with which a draft was created, in a store with Branches.
+	Wave   string
+	OnHold bool
 }
 
 // Action is the kind of an [Operation].
@@ -79,6 +88,9 @@ const (
 	Move Action = "move"
 	// Delete removes a revision that is not Published.
 	Delete Action = "delete"
+	// Sync rebuilds the branches of the upgrade that Upgrade names on the main branch, and deletes
+	// those that are merged. It changes no draft's content. Only a store with Branches has it.
+	Sync Action = "sync"
 )
 
 // Operation is one change to a [Store].
@@ -90,7 +102,7 @@ type Operation struct {
 	Revision regraft.RevisionInfo
 	// Parent is the published revision that a draft is based on, for Create and for a Move to
 	// Published. If it is no longer the package's latest, the operation fails with [ErrStale].
-	// Without a Parent, nothing is checked.
+	// Without a Parent, nothing is checked. A store with Branches also checks it for Replace.
 	Parent regraft.RevisionInfo
 	// Lifecycle is the stage to Move to.
 	Lifecycle regraft.Lifecycle
@@ -100,6 +112,11 @@ type Operation struct {
 	Tasks   []tasks.Task
 	// Upgrade is written with them. Nil leaves a draft the record that it has.
 	Upgrade *UpgradeRecord
+
+	// Wave and OnHold choose the branch on which Create puts a draft, in a store with Branches.
+	// OnHold keeps the draft apart from those of its wave that are ready to merge.
+	Wave   string
+	OnHold bool
 
 	// Unrendered and Check serve a store that renders whatever it is given; others ignore them.
 	// Unrendered is Content without the output of the package's own pipeline, or nil if that is

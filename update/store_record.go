@@ -37,6 +37,8 @@ type UpgradeOrigin struct {
 	Number int `json:"number,omitempty"`
 	// Digest is that of the content: the published revision's, or the reused draft's.
 	Digest string `json:"digest"`
+	// Token is that of the published revision, in a store with Branches.
+	Token string `json:"token,omitempty"`
 	// Contract is the API contract that the published revision declares, if any.
 	Contract string `json:"contract,omitempty"`
 	// Draft is the token that the draft had, if the upgrade reused one.

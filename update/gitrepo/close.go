@@ -9,6 +9,9 @@ func (s *Source) Close() error { return s.client.close() }
 // Close releases the files that the store holds open, as [Source.Close] does.
 func (s *Store) Close() error { return s.client.close() }
 
+// Close releases the files that the store holds open, as [Source.Close] does.
+func (s *BranchStore) Close() error { return s.client.close() }
+
 func (c *client) close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

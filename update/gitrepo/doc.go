@@ -1,5 +1,5 @@
-// Package gitrepo takes upstream packages from git, and keeps package revisions there in Porch's
-// layout. It needs no git program.
+// Package gitrepo takes upstream packages from git, and keeps a fleet of packages there: as plain
+// directories with [BranchStore], or in Porch's layout with [Store]. It needs no git program.
 //
 // A repository is named as git names it: by a path, or by a file://, http://, https://, ssh://,
 // git:// or user@host:path URL. A local one is read in place. A remote one is copied to a cache

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
@@ -204,6 +203,12 @@ func (tx *transaction) publish(op *update.Operation, draft *revision, revisions 
 	if err := tx.checkNothingLost(draft, revisions); err != nil {
 		return effect{}, err
 	}
+	switch kind, err := tx.divergenceOf(revisions, tx.base); {
+	case err != nil:
+		return effect{}, err
+	case kind == update.RemovedFromMain:
+		return effect{}, fmt.Errorf("it was deleted or moved on %s, and publishing would bring it back; restore it there first", shortName(tx.main.Name))
+	}
 	number := 0
 	for _, s := range tx.statesOf(draft.pkg) {
 		number = max(number, s.number())
@@ -215,7 +220,7 @@ func (tx *transaction) publish(op *update.Operation, draft *revision, revisions 
 
 // checkNothingLost makes sure that a revision has what the draft is about to replace on the main branch.
 func (tx *transaction) checkNothingLost(draft *revision, revisions []*revision) error {
-	branch := strings.TrimPrefix(tx.main.Name, gitdb.Branches)
+	branch := shortName(tx.main.Name)
 	for dir := range selfAndParents(draft.pkg) {
 		onMain, err := tx.db.Lookup(tx.base.Tree, dir)
 		switch {

@@ -2,7 +2,7 @@ package gitrepo
 
 import "context"
 
-// Option configures a [Source] or a [Store].
+// Option configures a [Source], a [Store] or a [BranchStore].
 type Option func(*config)
 
 type config struct {
@@ -24,11 +24,11 @@ func WithAccess(access func(ctx context.Context, repo string) (Access, error)) O
 // The default is regraft/git in the user's cache directory.
 func WithCacheDir(dir string) Option { return func(c *config) { c.cacheDir = dir } }
 
-// WithBranch sets the branch on which a [Store] publishes. The default is main or, if there is no
+// WithBranch sets the branch on which a store publishes. The default is main or, if there is no
 // such branch, the repository's default branch.
 func WithBranch(name string) Option { return func(c *config) { c.branch = name } }
 
-// WithAuthor sets the author of the commits that a [Store] makes.
+// WithAuthor sets the author of the commits that a store makes.
 // The default is "regraft <regraft@localhost>".
 func WithAuthor(name, email string) Option {
 	return func(c *config) { c.authorName, c.authorEmail = name, email }

@@ -1,15 +1,12 @@
 package gitrepo
 
 import (
-	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/sergi/go-diff/diffmatchpatch"
-
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/suggest"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
@@ -20,7 +17,7 @@ func (l *listing) suggest(ref regraft.Ref) string {
 	}
 	names := l.versions(ref)
 	if others := l.taggedElsewhere(ref.Version); len(names) == 0 && len(others) > 0 {
-		return fmt.Sprintf("no tag is for the directory %q; the nearest with that version are %s", "/"+ref.Dir(), nearest("/"+ref.Dir(), others))
+		return fmt.Sprintf("no tag is for the directory %q; the nearest with that version are %s", "/"+ref.Dir(), suggest.Nearest("/"+ref.Dir(), others))
 	}
 	for _, branch := range l.refs.Under(gitdb.Branches) {
 		if name := branch.Name[len(gitdb.Branches):]; !strings.HasPrefix(name, draftsPrefix) && !strings.HasPrefix(name, proposedPrefix) {
@@ -35,7 +32,7 @@ func (l *listing) suggest(ref regraft.Ref) string {
 	if len(names) == 0 {
 		return "this package has no tag, and the repository no branch; push one, or check the URL and directory"
 	}
-	return "the nearest names are " + nearest(strings.TrimPrefix(ref.Version, ref.Dir()+"/"), names)
+	return "the nearest names are " + suggest.Nearest(strings.TrimPrefix(ref.Version, ref.Dir()+"/"), names)
 }
 
 // rejoinVersion finds a branch or tag whose name runs on into ref's directory. A browser's address,
@@ -83,23 +80,9 @@ func suggestDirectory(db *gitdb.DB, tree gitdb.Hash, dir string) string {
 			}
 		}
 		if len(names) > 0 {
-			return "the nearest are " + nearest(path.Join(above, name), names) + "; " + advice
+			return "the nearest are " + suggest.Nearest(path.Join(above, name), names) + "; " + advice
 		}
 		break
 	}
 	return advice
-}
-
-// nearest lists the few names that take the fewest edits to reach. Of equals, it takes later versions.
-func nearest(wanted string, names []string) string {
-	const shown, compared = 5, 100
-	differ := diffmatchpatch.New()
-	distances := make(map[string]int, len(names))
-	for _, name := range names {
-		a, b := wanted[:min(len(wanted), compared)], name[:min(len(name), compared)]
-		distances[name] = differ.DiffLevenshtein(differ.DiffMain(strings.ToLower(a), strings.ToLower(b), false))
-	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(distances[a]-distances[b], strings.Compare(b, a)) })
-	names = slices.Compact(names)
-	return strings.Join(names[:min(len(names), shown)], ", ")
 }

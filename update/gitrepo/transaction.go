@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
@@ -55,11 +53,7 @@ func (v *snapshot) prepare(ctx context.Context, changes []*pendingOp) (*transact
 	tx := &transaction{
 		snapshot: v,
 		objects:  v.db.NewBuilder(),
-		author: gitdb.Signature{
-			Name:  cmp.Or(v.store.client.authorName, "regraft"),
-			Email: cmp.Or(v.store.client.authorEmail, "regraft@localhost"),
-			When:  time.Now(),
-		},
+		author:   v.signature(),
 		base:     base,
 		main:     gitdb.Update{Name: v.mainBranch(), Old: base.Hash, New: base.Hash},
 		drafts:   map[gitdb.Hash]*plannedCommit{},
@@ -297,13 +291,18 @@ func (tx *transaction) updatesFor(e effect) []gitdb.Update {
 	return updates
 }
 
-func (tx *transaction) updates() []gitdb.Update {
+// updates returns the updates of all changes, with or without the deletions of obsolete refs.
+func (tx *transaction) updates(withCleanup bool) []gitdb.Update {
 	var updates []gitdb.Update
 	if tx.main.Old != tx.main.New {
 		updates = append(updates, tx.main)
 	}
 	for _, c := range tx.changes {
-		updates = append(updates, c.updates...)
+		if withCleanup {
+			updates = append(updates, c.updates...)
+		} else {
+			updates = append(updates, c.updates[0])
+		}
 	}
 	return updates
 }

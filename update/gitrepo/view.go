@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,12 +13,10 @@ import (
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
-// snapshot is a store's repository at one moment. Reading a token needs no listing.
+// snapshot reads a repository in Porch's layout.
 type snapshot struct {
-	*listing
+	*openRepo
 	store *Store
-	repo  repository
-	db    *gitdb.DB
 }
 
 // revision is a state whose commit has been read.
@@ -45,15 +42,6 @@ type directory struct {
 type directoryKey struct {
 	commit gitdb.Hash
 	pkg    string
-}
-
-// mainBranch returns the full name of the branch that holds what is published.
-func (v *snapshot) mainBranch() string {
-	branch := gitdb.Branches + cmp.Or(v.store.client.branch, "main")
-	if v.store.client.branch == "" && !v.has(branch) && strings.HasPrefix(v.head, gitdb.Branches) && v.has(v.head) {
-		return v.head
-	}
-	return branch
 }
 
 // revision returns nil for a state that holds no package, as Porch does not count those.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
@@ -17,11 +15,6 @@ const (
 	// maxBatch is the most operations in one commit and push. Each commit costs a root tree, while
 	// Porch parses a commit's whole message for each package in it.
 	maxBatch = 500
-	// maxRaces is how often in a row another writer may get there first.
-	maxRaces = 100
-	// A refusal that no moved ref explains can be another writer's lock, so it is tried again.
-	// A lock is the likely cause when the server blames no ref.
-	triesIfBlamed, triesIfUnexplained = 3, 10
 )
 
 // Write performs the operations in batches. Each batch is one push, and as few commits as can be.
@@ -29,62 +22,38 @@ const (
 // are pushed anew.
 //
 // A new workspace, and the last part of a new package, must be DNS labels, or Porch could not serve
-// them. Publishing is refused if it would overwrite changes that only the main branch has.
+// them. Publishing is refused if it would overwrite changes that only the main branch has, or bring
+// back a package that was deleted there.
 func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.WriteResult, error) {
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	v, err := s.open(ctx)
-	if err != nil {
-		return nil, inRepository(s.url, err)
-	}
-	results, packages := make([]update.WriteResult, len(ops)), map[string]bool{}
-	var changes []*pendingOp
-	for i := range ops {
-		c := &pendingOp{op: &ops[i], result: &results[i]}
-		if packages[c.op.Revision.Package] {
-			c.fail(errors.New("an earlier operation of this write is for the same package; write them one after the other"))
-			continue
+	return s.writeAll(ctx, ops, func(repo *openRepo, all []*operation) error {
+		v := &snapshot{repo, s}
+		for batch := range slices.Chunk(all, maxBatch) {
+			if err := writeSplitting(batch, func(part []*operation, tries int) error { return v.write(ctx, part, tries) }); err != nil {
+				return err
+			}
 		}
-		packages[c.op.Revision.Package] = true
-		changes = append(changes, c)
-	}
-	for batch := range slices.Chunk(changes, maxBatch) {
-		if err := v.write(ctx, batch); err != nil {
-			return nil, inRepository(s.url, err)
-		}
-	}
-	return results, nil
+		return nil
+	})
 }
 
-// pendingOp is an operation that is being written, with its result.
+// pendingOp is an operation with its effect, which is computed again for each attempt.
 type pendingOp struct {
-	op     *update.Operation
-	result *update.WriteResult
-	done   bool
-	// effect is computed again for each attempt.
+	*operation
 	effect
-}
-
-func (c *pendingOp) fail(err error) {
-	c.done, *c.result = true, update.WriteResult{Err: aboutRevision(c.op.Revision, err)}
 }
 
 func unfinished(changes []*pendingOp) []*pendingOp {
 	return slices.DeleteFunc(slices.Clone(changes), func(c *pendingOp) bool { return c.done })
 }
 
-func (v *snapshot) write(ctx context.Context, changes []*pendingOp) error {
-	unlock, err := v.repo.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
+// write pushes a batch. An operation fails once the server has blamed one of its refs maxTries times.
+func (v *snapshot) write(ctx context.Context, batch []*operation, maxTries int) error {
 	if err := v.refresh(ctx); err != nil {
 		return err
+	}
+	changes, deleteLater := make([]*pendingOp, len(batch)), false
+	for i, op := range batch {
+		changes[i] = &pendingOp{operation: op}
 	}
 	for pending, races, tries := changes, 0, 0; len(pending) > 0; pending = unfinished(pending) {
 		tx, err := v.prepare(ctx, pending)
@@ -94,7 +63,7 @@ func (v *snapshot) write(ctx context.Context, changes []*pendingOp) error {
 		if len(tx.changes) == 0 {
 			break
 		}
-		refused, err := tx.push(ctx)
+		refused, err := tx.push(ctx, deleteLater)
 		if err != nil {
 			return err
 		}
@@ -111,45 +80,43 @@ func (v *snapshot) write(ctx context.Context, changes []*pendingOp) error {
 		}
 		switch {
 		case len(refused) == 0:
-		case !tx.lostRace(refused):
-			if tries++; tx.failRefused(refused, tries) {
+		case tx.lostRace(refused) && races == maxRaces:
+			return errTooManyRaces
+		case tx.lostRace(refused):
+			races++
+		case !deleteLater && v.isRemote() && tx.blamesCleanup(refused):
+			deleteLater = true
+		default:
+			tries++
+			if tx.failRefused(refused, tries, maxTries) {
 				tries = 0
 			}
-		case races == maxRaces:
-			return fmt.Errorf("other writers got there first %d times; try again when they are done", races)
-		default:
-			races++
 		}
 	}
 	return v.withdrawDuplicates(ctx, changes)
 }
 
-// backOff waits for a random time, so that writers that collided do not collide again.
-func backOff(ctx context.Context, attempt int) error {
-	longest := 20 * time.Millisecond << min(attempt, 6)
-	select {
-	case <-time.After(longest/2 + rand.N(longest/2)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // push finishes the changes that get through, and returns the refs that held up the others.
-func (tx *transaction) push(ctx context.Context) (gitdb.Refusals, error) {
-	if !tx.store.notAtomic.Load() {
-		refused, err := tx.repo.push(ctx, tx.objects, tx.updates(), true)
-		if !errors.Is(err, wire.ErrNotAtomic) {
-			if err == nil && len(refused) == 0 {
-				for _, c := range tx.changes {
-					tx.markDone(c)
-				}
-			}
-			return refused, err
-		}
-		tx.store.notAtomic.Store(true)
+// With deleteLater, the refs that are no longer needed go in a push of their own, which may fail.
+func (tx *transaction) push(ctx context.Context, deleteLater bool) (gitdb.Refusals, error) {
+	if tx.store.notAtomic.Load() {
+		return tx.pushInSteps(ctx)
 	}
-	return tx.pushInSteps(ctx)
+	refused, err := tx.repo.push(ctx, tx.objects, tx.updates(!deleteLater), true)
+	if errors.Is(err, wire.ErrNotAtomic) {
+		tx.store.notAtomic.Store(true)
+		return tx.pushInSteps(ctx)
+	}
+	if err != nil || len(refused) > 0 {
+		return refused, err
+	}
+	for _, c := range tx.changes {
+		tx.markDone(c)
+	}
+	if deleteLater {
+		return nil, tx.deleteObsoleteRefs(ctx)
+	}
+	return nil, nil
 }
 
 // pushInSteps orders the updates so that stopping anywhere loses nothing: first the main branch,
@@ -160,7 +127,7 @@ func (tx *transaction) pushInSteps(ctx context.Context) (gitdb.Refusals, error) 
 			return refused, err
 		}
 	}
-	var deciding, tidying []gitdb.Update
+	var deciding []gitdb.Update
 	for _, c := range tx.changes {
 		deciding = append(deciding, c.updates[0])
 	}
@@ -170,14 +137,24 @@ func (tx *transaction) pushInSteps(ctx context.Context) (gitdb.Refusals, error) 
 	}
 	for _, c := range tx.changes {
 		if _, failed := refused[c.updates[0].Name]; !failed {
-			tidying = append(tidying, c.updates[1:]...)
 			tx.markDone(c)
 		}
 	}
-	if len(tidying) == 0 {
-		return refused, nil
+	return refused, tx.deleteObsoleteRefs(ctx)
+}
+
+// deleteObsoleteRefs cleans up after the changes that are done. A ref that stays is only a warning.
+func (tx *transaction) deleteObsoleteRefs(ctx context.Context) error {
+	var deletions []gitdb.Update
+	for _, c := range tx.changes {
+		if c.done {
+			deletions = append(deletions, c.updates[1:]...)
+		}
 	}
-	kept, err := tx.repo.push(ctx, tx.objects, tidying, false)
+	if len(deletions) == 0 {
+		return nil
+	}
+	kept, err := tx.repo.push(ctx, tx.objects, deletions, false)
 	for _, c := range tx.changes {
 		for _, u := range c.updates {
 			if reason, ok := kept[u.Name]; ok {
@@ -185,7 +162,14 @@ func (tx *transaction) pushInSteps(ctx context.Context) (gitdb.Refusals, error) 
 			}
 		}
 	}
-	return refused, err
+	return err
+}
+
+// blamesCleanup reports whether the server objects to deleting a ref that is no longer needed.
+func (tx *transaction) blamesCleanup(refused gitdb.Refusals) bool {
+	return slices.ContainsFunc(unfinished(tx.changes), func(c *pendingOp) bool {
+		return slices.ContainsFunc(c.updates[1:], func(u gitdb.Update) bool { return refused[u.Name] != "" })
+	})
 }
 
 func (tx *transaction) markDone(c *pendingOp) {
@@ -198,27 +182,31 @@ func (tx *transaction) markDone(c *pendingOp) {
 
 // lostRace reports whether a refused ref has moved since the transaction was prepared.
 func (tx *transaction) lostRace(refused gitdb.Refusals) bool {
-	return slices.ContainsFunc(tx.updates(), func(u gitdb.Update) bool {
+	return slices.ContainsFunc(tx.updates(true), func(u gitdb.Update) bool {
 		_, isRefused := refused[u.Name]
 		return isRefused && tx.hash(u.Name) != u.Old
 	})
 }
 
 // failRefused fails the changes that the repository keeps refusing, so that the rest can go through.
-func (tx *transaction) failRefused(refused gitdb.Refusals, tries int) (gaveUp bool) {
-	for _, c := range unfinished(tx.changes) {
+func (tx *transaction) failRefused(refused gitdb.Refusals, tries, maxTries int) (gaveUp bool) {
+	pending, allBlamed := unfinished(tx.changes), true
+	for _, c := range pending {
 		updates := c.updates
 		if c.onMain != nil || tx.main.Old.IsZero() {
 			updates = append([]gitdb.Update{tx.main}, updates...)
 		}
 		blamed := slices.IndexFunc(updates, func(u gitdb.Update) bool { return refused[u.Name] != "" })
 		switch {
-		case blamed >= 0 && tries >= triesIfBlamed:
+		case blamed >= 0 && tries >= maxTries:
 			c.fail(fmt.Errorf("%s was refused: %s", updates[blamed].Name, refused[updates[blamed].Name]))
 		case tries >= triesIfUnexplained:
 			c.fail(errors.New("the server refuses the push and does not say why; it may have a stale lock file, so see its log"))
 		}
-		gaveUp = gaveUp || c.done
+		gaveUp, allBlamed = gaveUp || c.done, allBlamed && blamed >= 0
+	}
+	for _, c := range pending {
+		c.refusedWithOthers = gaveUp && allBlamed && tx.isRemote()
 	}
 	return gaveUp
 }

@@ -2,7 +2,6 @@ package localdir
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,14 +12,10 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/parallel"
-	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/internal/upgraderecord"
 	"github.com/regraft/regraft/update"
 )
-
-// recordAnnotation holds a package's [update.UpgradeRecord], since a directory has no other place.
-const recordAnnotation = "regraft/upgrade"
 
 // Store is an [update.Store] of the packages below a directory, such as the checkout of a monorepo.
 //
@@ -95,7 +90,7 @@ func (s *Store) findPackages(ctx context.Context) (paths []string, faults []erro
 func (s *Store) Read(ctx context.Context, info regraft.RevisionInfo) (update.Revision, error) {
 	entry, content, err := s.loadUnchanged(ctx, info)
 	if err == nil && entry.Upgrade != nil {
-		content, err = withoutRecord(content)
+		content, err = upgraderecord.Remove(content)
 	}
 	if err != nil {
 		return update.Revision{}, err
@@ -127,7 +122,7 @@ func (s *Store) replace(ctx context.Context, op update.Operation) (update.Entry,
 	if op.Upgrade == nil {
 		op.Upgrade = current.Upgrade
 	}
-	after, err := withRecord(op.Content, op.Upgrade)
+	after, err := upgraderecord.Add(op.Content, op.Upgrade)
 	if err != nil {
 		return update.Entry{}, err
 	}
@@ -139,38 +134,6 @@ func (s *Store) replace(ctx context.Context, op update.Operation) (update.Entry,
 		return update.Entry{}, err
 	}
 	return entry, nil
-}
-
-// withRecord returns content with a record in its Kptfile.
-func withRecord(content *regraft.Package, record *update.UpgradeRecord) (*regraft.Package, error) {
-	if _, err := content.Kptfile(); err != nil || record == nil {
-		return content, err
-	}
-	annotate := func(record update.UpgradeRecord) (*regraft.Package, error) {
-		text, err := json.Marshal(record)
-		if err != nil {
-			return nil, err
-		}
-		return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node {
-			return krm.SetAnnotation(root, recordAnnotation, string(text))
-		})
-	}
-	annotated, err := annotate(*record)
-	if err != nil || record.Digest != content.Digest() {
-		return annotated, err
-	}
-	// Taking the annotation out again need not give the same bytes, as with "annotations: {}".
-	asRead, err := withoutRecord(annotated)
-	if err != nil || asRead.Equal(content) {
-		return annotated, err
-	}
-	corrected := *record
-	corrected.Digest = asRead.Digest()
-	return annotate(corrected)
-}
-
-func withoutRecord(content *regraft.Package) (*regraft.Package, error) {
-	return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node { return krm.DeleteAnnotation(root, recordAnnotation) })
 }
 
 func (s *Store) loadUnchanged(ctx context.Context, info regraft.RevisionInfo) (update.Entry, *regraft.Package, error) {
@@ -215,10 +178,8 @@ func newEntry(pkg string, content *regraft.Package) (update.Entry, error) {
 	entry := update.Entry{RevisionInfo: regraft.RevisionInfo{
 		Package: pkg, Number: 1, Lifecycle: regraft.Published, Labels: kptfile.Labels, Lock: kptfile.Lock, Token: content.Digest(),
 	}}
-	if text, ok := kptfile.Annotations[recordAnnotation]; ok {
-		if err := json.Unmarshal([]byte(text), &entry.Upgrade); err != nil {
-			return update.Entry{}, fmt.Errorf("%s/%s: the annotation %s is damaged (%w); delete it", pkg, regraft.KptfileName, recordAnnotation, err)
-		}
+	if entry.Upgrade, err = upgraderecord.Parse(pkg, kptfile.Annotations[upgraderecord.Annotation]); err != nil {
+		return update.Entry{}, err
 	}
 	return entry, nil
 }

@@ -137,7 +137,7 @@ func keepsRecord(f *fixture) {
 	if !f.capabilities.Drafts {
 		return
 	}
-	entry = f.mustWrite(moveOp(entry, regraft.Proposed, update.Entry{}))
+	entry = f.propose(entry)
 	check("once proposed", entry)
 	entry = f.mustWrite(moveOp(entry, regraft.Published, update.Entry{}))
 	check("once published", entry)
@@ -230,6 +230,9 @@ func cancelled(f *fixture) {
 func refusesUnsupported(f *fixture) {
 	entry := f.addEditable("web")
 	f.wantRefusal(update.Operation{Action: "rename", Revision: entry.RevisionInfo}, errors.ErrUnsupported)
+	if !f.capabilities.Branches {
+		f.wantRefusal(update.Operation{Action: update.Sync, Revision: entry.RevisionInfo, Upgrade: &update.UpgradeRecord{Name: "web-v2"}}, errors.ErrUnsupported)
+	}
 	empty := f.replaceOp(entry, "v2")
 	empty.Content = nil
 	f.wantRefusal(empty, regraft.ErrNoKptfile)

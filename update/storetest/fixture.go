@@ -80,7 +80,7 @@ func (f *fixture) list() []update.Entry {
 	f.must(err)
 	entries = slices.DeleteFunc(entries, func(entry update.Entry) bool { return entry.Repository != f.Repository })
 	slices.SortFunc(entries, func(a, b update.Entry) int {
-		return cmp.Or(cmp.Compare(a.Package, b.Package), cmp.Compare(a.Workspace, b.Workspace))
+		return cmp.Or(cmp.Compare(a.Package, b.Package), cmp.Compare(a.Workspace, b.Workspace), b.Number-a.Number)
 	})
 	return entries
 }
@@ -90,6 +90,17 @@ func (f *fixture) find(pkg, workspace string) update.Entry {
 	f.Helper()
 	for _, entry := range f.list() {
 		if entry.Package == pkg && entry.Workspace == workspace {
+			return entry
+		}
+	}
+	return update.Entry{}
+}
+
+// findPublished returns a zero entry if there is none.
+func (f *fixture) findPublished(pkg string, number int) update.Entry {
+	f.Helper()
+	for _, entry := range f.list() {
+		if entry.Package == pkg && entry.Number == number {
 			return entry
 		}
 	}
@@ -148,6 +159,19 @@ func (f *fixture) createOp(pkg, workspace string, parent update.Entry, edition s
 	}
 }
 
+// successorOp drafts the revision after a published one. A store with branches numbers a revision,
+// and finds its predecessor, by the upgrade record.
+func (f *fixture) successorOp(workspace string, parent update.Entry, edition string) update.Operation {
+	op := f.createOp(parent.Package, workspace, parent, edition)
+	if f.capabilities.Branches {
+		op.Upgrade = &update.UpgradeRecord{
+			Version: update.UpgradeRecordVersion, Name: workspace, Digest: op.Content.Digest(),
+			From: update.UpgradeOrigin{Number: parent.Number, Token: parent.Token},
+		}
+	}
+	return op
+}
+
 func (f *fixture) replaceOp(entry update.Entry, edition string) update.Operation {
 	op := f.createOp("", "", update.Entry{}, edition)
 	op.Action, op.Revision = update.Replace, entry.RevisionInfo
@@ -176,6 +200,17 @@ func (f *fixture) addEditable(pkg string) update.Entry {
 	}
 	f.Fatalf("%s was added, and is not listed", pkg)
 	return update.Entry{}
+}
+
+// propose moves a draft to Proposed. In a store with branches, which has to refuse that, the draft stays one.
+func (f *fixture) propose(draft update.Entry) update.Entry {
+	f.Helper()
+	op := moveOp(draft, regraft.Proposed, update.Entry{})
+	if f.capabilities.Branches {
+		f.wantRefusal(op, errors.ErrUnsupported)
+		return draft
+	}
+	return f.mustWrite(op)
 }
 
 func (f *fixture) addPublished(pkg string) update.Entry {

@@ -1,6 +1,8 @@
 package storetest
 
 import (
+	"errors"
+
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
 )
@@ -19,6 +21,18 @@ func lifecycle(f *fixture) {
 		f.wantRefusal(moveOp(from, to, none), update.ErrStale)
 	}
 	f.wantRefusal(moveOp(entry, regraft.DeletionProposed, none), nil)
+	if f.capabilities.Branches {
+		entry = f.mustWrite(moveOp(f.propose(entry), regraft.Published, none))
+		if entry.Lifecycle != regraft.Published || entry.Number != 1 || len(f.list()) != 1 {
+			f.Fatalf("once published the list is %+v, want that one revision with the number 1", f.list())
+		}
+		f.wantEdition(entry, "v1")
+		f.wantRefusal(f.replaceOp(entry, "v2"), nil)
+		f.wantRefusal(moveOp(entry, regraft.Draft, none), nil)
+		f.wantRefusal(moveOp(entry, regraft.DeletionProposed, none), errors.ErrUnsupported)
+		publishesWhatWasReviewed(f, entry)
+		return
+	}
 	move(regraft.Proposed, 0)
 	f.wantRefusal(f.replaceOp(entry, "v2"), nil)
 	move(regraft.Draft, 0)
@@ -28,8 +42,10 @@ func lifecycle(f *fixture) {
 	f.wantRefusal(moveOp(entry, regraft.Draft, none), nil)
 	move(regraft.DeletionProposed, 1)
 	move(regraft.Published, 1)
+	publishesWhatWasReviewed(f, entry)
+}
 
-	// What was reviewed is what gets published.
+func publishesWhatWasReviewed(f *fixture, entry update.Entry) {
 	reviewed := f.mustWrite(f.createOp("web", "second", entry, "v2"))
 	f.mustWrite(f.replaceOp(reviewed, "v3"))
 	f.wantRefusal(moveOp(reviewed, regraft.Published, entry), update.ErrStale)
@@ -37,11 +53,13 @@ func lifecycle(f *fixture) {
 
 func workspacesAreUnique(f *fixture) {
 	first := f.addPublished("team/web")
-	f.wantRefusal(f.createOp("team/web", first.Workspace, first, "v2"), update.ErrExists)
+	if !f.capabilities.Branches {
+		f.wantRefusal(f.createOp("team/web", first.Workspace, first, "v2"), update.ErrExists)
+	}
 	op := f.createOp("team/web", "second", first, "v2")
 	draft := f.mustWrite(op)
 	f.wantRefusal(op, update.ErrExists)
-	f.mustWrite(moveOp(draft, regraft.Proposed, update.Entry{}))
+	f.propose(draft)
 	f.wantRefusal(op, update.ErrExists)
 
 	op = f.createOp("team/web", "third", first, "v3")
@@ -62,7 +80,7 @@ func deletes(f *fixture) {
 	f.wantRefusal(f.replaceOp(edited, "v4"), update.ErrStale)
 
 	// The workspace is free again.
-	f.mustWrite(deleteOp(f.mustWrite(moveOp(f.mustWrite(create), regraft.Proposed, update.Entry{}))))
+	f.mustWrite(deleteOp(f.propose(f.mustWrite(create))))
 	entries := f.list()
 	if len(entries) != 1 {
 		f.Fatalf("listed %+v, want the published revision alone", entries)
@@ -73,7 +91,7 @@ func deletes(f *fixture) {
 func staleParent(f *fixture) {
 	first := f.addPublished("web")
 	slow := f.mustWrite(f.createOp("web", "slow", first, "v2"))
-	second := f.mustWrite(moveOp(f.mustWrite(f.createOp("web", "quick", first, "v3")), regraft.Published, first))
+	second := f.mustWrite(moveOp(f.mustWrite(f.successorOp("quick", first, "v3")), regraft.Published, first))
 	if second.Number != 2 {
 		f.Errorf("the second revision has the number %d", second.Number)
 	}
@@ -86,12 +104,11 @@ func staleParent(f *fixture) {
 
 func keepsHistory(f *fixture) {
 	first := f.addPublished("web")
-	early := f.mustWrite(f.createOp("web", "second", first, "v2"))
+	early := f.mustWrite(f.successorOp("second", first, "v2"))
 	second := f.mustWrite(moveOp(f.mustWrite(f.replaceOp(early, "v3")), regraft.Published, first))
 	f.wantEdition(second, "v3")
 	if f.capabilities.History {
-		listed := f.find("web", first.Workspace)
-		f.wantEdition(listed, "v1")
+		f.wantEdition(f.findPublished("web", first.Number), "v1")
 	}
 	if f.capabilities.DraftHistory {
 		if got := f.read(early).Content; f.comparableFiles(got)[regraft.KptfileName] != early.Lock.String() {
@@ -108,8 +125,8 @@ func racingPublishers(f *fixture) {
 	for _, result := range f.writeConcurrently(ops...) {
 		f.must(result.Err) // different packages do not stand in each other's way
 	}
-	first := f.find("a", ops[0].Revision.Workspace)
-	publish := moveOp(f.mustWrite(f.createOp("a", "second", first, "v2")), regraft.Published, first)
+	first := f.findPublished("a", 1)
+	publish := moveOp(f.mustWrite(f.successorOp("second", first, "v2")), regraft.Published, first)
 	f.onlyWinner(f.writeConcurrently(publish, publish), update.ErrStale)
 	entries := f.list()
 	if len(entries) != 4 && f.capabilities.History {

@@ -44,6 +44,7 @@ func Run(t *testing.T, newSubject func(t *testing.T) Subject) {
 		{"StaleParent", staleParent, true},
 		{"History", keepsHistory, true},
 		{"RacingPublishers", racingPublishers, true},
+		{"Branches", branches, true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			f := &fixture{T: t, Subject: newSubject(t)}

@@ -40,6 +40,18 @@ func (db *DB) Lock(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
+// FreeDeadLocks removes the locks that a killed regraft left, unless another one is writing.
+func (db *DB) FreeDeadLocks() error {
+	if _, err := os.Stat(db.path(markFile)); isAbsent(err) {
+		return nil
+	}
+	lock := flock.New(db.path(writerFile), flock.SetPermissions(0o666))
+	if locked, err := lock.TryLock(); !locked {
+		return err
+	}
+	return errors.Join(db.clearDeadLocks(), lock.Unlock())
+}
+
 // clearDeadLocks removes the locks of a writer that was killed, and leaves those of git.
 func (db *DB) clearDeadLocks() error {
 	if _, err := os.Stat(db.path(markFile)); isAbsent(err) {

@@ -99,6 +99,16 @@ func (db *DB) Head() (string, error) {
 	return strings.TrimPrefix(strings.TrimSpace(string(content)), "ref: "), err
 }
 
+// UsualMainBranches returns the full names that the main branch of a checkout is likely to have,
+// since a checkout's HEAD is just the branch that someone is working on. A bare repository has none.
+func (db *DB) UsualMainBranches() []string {
+	if !db.hasWorkTree {
+		return nil
+	}
+	origin, _ := os.ReadFile(db.path("refs/remotes/origin/HEAD"))
+	return []string{Branches + strings.TrimPrefix(strings.TrimSpace(string(origin)), "ref: refs/remotes/origin/"), Branches + "master"}
+}
+
 func (db *DB) walkRefFiles(visit func(name string) error) error {
 	return fs.WalkDir(os.DirFS(db.dir), "refs", func(name string, entry fs.DirEntry, err error) error {
 		switch {

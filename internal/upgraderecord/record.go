@@ -1,0 +1,59 @@
+// Package upgraderecord keeps a bulk upgrade's record in a Kptfile, for stores that have no other place.
+package upgraderecord
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/update"
+)
+
+// Annotation holds the record as JSON.
+const Annotation = "regraft/upgrade"
+
+// Parse reads the annotation of the package at a path. An empty text is no record.
+func Parse(pkg, text string) (record *update.UpgradeRecord, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	if err := json.Unmarshal([]byte(text), &record); err != nil {
+		return nil, fmt.Errorf("%s/%s: the annotation %s is damaged (%w); delete it", pkg, regraft.KptfileName, Annotation, err)
+	}
+	return record, nil
+}
+
+// Add returns content with a record in its Kptfile.
+func Add(content *regraft.Package, record *update.UpgradeRecord) (*regraft.Package, error) {
+	if _, err := content.Kptfile(); err != nil || record == nil {
+		return content, err
+	}
+	annotate := func(record update.UpgradeRecord) (*regraft.Package, error) {
+		text, err := json.Marshal(record)
+		if err != nil {
+			return nil, err
+		}
+		return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node {
+			return krm.SetAnnotation(root, Annotation, string(text))
+		})
+	}
+	annotated, err := annotate(*record)
+	if err != nil || record.Digest != content.Digest() {
+		return annotated, err
+	}
+	// Taking the annotation out again need not give the same bytes, as with "annotations: {}".
+	asRead, err := Remove(annotated)
+	if err != nil || asRead.Equal(content) {
+		return annotated, err
+	}
+	corrected := *record
+	corrected.Digest = asRead.Digest()
+	return annotate(corrected)
+}
+
+// Remove returns content without a record.
+func Remove(content *regraft.Package) (*regraft.Package, error) {
+	return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node { return krm.DeleteAnnotation(root, Annotation) })
+}
