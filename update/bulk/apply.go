@@ -3,19 +3,20 @@ package bulk
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/prose"
-	"github.com/regraft/regraft/selector/skew"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
 
 // apply decides what a package needs in order to be, or to stay, on the target.
 func (r *run) apply(ctx context.Context, m *member) (plannedAction, error) {
+	if r.capabilities.Branches {
+		return r.applyOnBranch(ctx, m)
+	}
 	switch action, settled := r.outcomeFromList(m); {
 	case settled:
 		return action, action.err
@@ -31,64 +32,6 @@ func (r *run) apply(ctx context.Context, m *member) (plannedAction, error) {
 	return r.updatePackage(ctx, m, m.latest)
 }
 
-// plan is apply without its write.
-func (r *run) plan(ctx context.Context, m *member) (plannedAction, error) {
-	action, err := r.apply(ctx, m)
-	switch {
-	case action.outcome == Managed && m.published != nil:
-		return r.planManaged(ctx, m, action), nil
-	case action.retry && r.isPublished(m):
-		return noWrite(Published, ""), err
-	case action.retry && m.published != nil:
-		action, err = r.updatePackage(ctx, m, m.published)
-	}
-	if action.op != nil && action.outcome != Conflicted {
-		action.outcome = Pending
-	}
-	action.op, action.retry = nil, false
-	return action, err
-}
-
-// planManaged shows what the update would be, for whoever changes the owner's upstream.
-func (r *run) planManaged(ctx context.Context, m *member, managed plannedAction) plannedAction {
-	rev, err := r.readRevision(ctx, m.published)
-	if err == nil {
-		managed.result, err = r.computeUpdate(ctx, rev, r.decisionsFor(m))
-	}
-	if err != nil {
-		return noWrite(Managed, "%s; its update would fail: %v", managed.reason, err)
-	}
-	managed.conflicts = managed.result.Conflicts
-	return managed
-}
-
-func (r *run) preview(ctx context.Context, m *member) (*update.Result, error) {
-	action, err := r.plan(ctx, m)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", m.name, err)
-	case m.draft == nil && action.result != nil:
-		return action.result, nil
-	case m.draft == nil:
-		return nil, fmt.Errorf("%s has no change to show: %s", m.name, cmp.Or(action.reason, "it is on the target already"))
-	}
-	// For a draft, show what publishing it would change.
-	res := &update.Result{Conflicts: action.conflicts, To: m.draft.Lock}
-	if action.result != nil {
-		res.Package, res.To = action.result.Package, action.result.To
-	} else if res.Package, err = r.readContent(ctx, m.draft); err != nil {
-		return nil, err
-	}
-	res.From = m.publishedInfo().Lock
-	res.Before, err = r.readContent(ctx, m.published)
-	return res, err
-}
-
-func (r *run) readContent(ctx context.Context, entry *update.Entry) (*regraft.Package, error) {
-	rev, err := r.readRevision(ctx, entry)
-	return rev.Content, err
-}
-
 func (r *run) engineOptions(decisions map[string]regraft.Side) []update.Option {
 	return append(slices.Clip(r.options), update.WithDecisions(decisions))
 }
@@ -101,6 +44,7 @@ func (r *run) computeUpdate(ctx context.Context, rev update.Revision, decisions 
 	}
 	content, err := tasks.SetFunctionVersion(rev.Content, function.Image, function.Version)
 	if err != nil || content.Equal(rev.Content) {
+		r.functions.add(rev.Content)
 		return &update.Result{Before: rev.Content, Package: rev.Content, Tasks: rev.Tasks}, err
 	}
 	return r.engine.Edit(ctx, rev, content, r.engineOptions(decisions)...)
@@ -120,10 +64,10 @@ func (r *run) updatePackage(ctx context.Context, m *member, from *update.Entry) 
 	if res.Package.Equal(rev.Content) {
 		return noWrite(UpToDate, ""), nil
 	}
-	record := update.UpgradeRecord{
-		Version: update.UpgradeRecordVersion, Name: r.Name, Settings: r.settings,
-		From: update.UpgradeOrigin{Number: m.publishedNumber(), Digest: rev.Content.Digest()},
+	if m.divergence == update.EditedOnMain {
+		return noWrite(Held, editedOnMain), nil
 	}
+	record := update.UpgradeRecord{Version: update.UpgradeRecordVersion, Name: r.Name, Settings: r.settings, From: r.originOf(m, rev.Content)}
 	published := rev.Content
 	if isPending(from) {
 		if published, err = r.readContent(ctx, m.published); err != nil {
@@ -148,6 +92,15 @@ func (r *run) updatePackage(ctx context.Context, m *member, from *update.Entry) 
 	return action, nil
 }
 
+// originOf describes the state from which a write of a package starts.
+func (r *run) originOf(m *member, content *regraft.Package) update.UpgradeOrigin {
+	origin := update.UpgradeOrigin{Number: m.publishedNumber(), Digest: content.Digest()}
+	if r.capabilities.Branches {
+		origin.Token = m.publishedInfo().Token
+	}
+	return origin
+}
+
 func (r *run) targetOf(m *member, res *update.Result) string {
 	if r.Spec.TargetFunction != nil {
 		return m.target
@@ -162,12 +115,12 @@ func (r *run) refreshDraft(ctx context.Context, m *member) (plannedAction, error
 		return plannedAction{}, err
 	}
 	record := m.draft.Upgrade
-	edited, overtaken, retargeted := rev.Content.Digest() != record.Digest, record.From.Number != m.publishedNumber(), record.Target != m.target
+	edited, overtaken, retargeted := rev.Content.Digest() != record.Digest, m.isOvertaken(record), record.Target != m.target
 	switch {
 	case !record.Undone && !overtaken && !retargeted && !r.wantsOtherContent(m, record):
 	case !edited && !isReused(record):
 		// Nobody has edited the draft, so it can be deleted and created again.
-		return plannedAction{op: &update.Operation{Action: update.Delete, Revision: m.draft.RevisionInfo}, retry: true}, nil
+		return plannedAction{op: deleteOp(m.draft), retry: true}, nil
 	case record.Undone:
 		return noWrite(Held, "has a draft from an undo that someone has edited; publish or delete it"), nil
 	case overtaken:
@@ -194,13 +147,7 @@ func (r *run) applyDecisions(ctx context.Context, m *member, entry *update.Entry
 	if err != nil {
 		return plannedAction{}, err
 	}
-	decided, wanted := map[string]regraft.Side{}, r.decisionsFor(m)
-	after := slices.Clone(conflicts)
-	for i, conflict := range conflicts {
-		if side := cmp.Or(wanted[conflict.ID], regraft.Side(r.Spec.OnConflict)); side == regraft.Local || side == regraft.Upstream {
-			decided[conflict.ID], after[i].Kept, after[i].Settled = side, side, true
-		}
-	}
+	decided, after := r.decideConflicts(m, conflicts)
 	edited := rev.Content.Digest() != entry.Upgrade.Digest
 	switch {
 	case entry.Lifecycle == regraft.Proposed && len(decided) > 0:
@@ -215,6 +162,18 @@ func (r *run) applyDecisions(ctx context.Context, m *member, entry *update.Entry
 	}
 	res.Changes = nil // settling is not part of the update by which packages are grouped
 	return r.replaceAction(entry, *entry.Upgrade, res, after, edited), nil
+}
+
+// decideConflicts returns the sides that the spec chooses for open conflicts, and the conflicts as that leaves them.
+func (r *run) decideConflicts(m *member, conflicts []regraft.Conflict) (map[string]regraft.Side, []regraft.Conflict) {
+	decided, wanted := map[string]regraft.Side{}, r.decisionsFor(m)
+	after := slices.Clone(conflicts)
+	for i, conflict := range conflicts {
+		if side := cmp.Or(wanted[conflict.ID], regraft.Side(r.Spec.OnConflict)); side == regraft.Local || side == regraft.Upstream {
+			decided[conflict.ID], after[i].Kept, after[i].Settled = side, side, true
+		}
+	}
+	return decided, after
 }
 
 const awaitsDecision = "awaits a decision on "
@@ -259,30 +218,4 @@ func (r *run) replaceAction(entry *update.Entry, record update.UpgradeRecord, re
 		Content: res.Package, Tasks: res.Tasks, Unrendered: res.Unrendered, Check: r.checkGuardrails,
 	}
 	return action
-}
-
-func (r *run) checkGuardrails(ctx context.Context, content *regraft.Package) error {
-	_, err := r.engine.Check(ctx, content, r.options...)
-	return err
-}
-
-func overtakenHold(m *member) string {
-	return fmt.Sprintf("its draft is no longer based on the latest revision, v%d; "+
-		"apply makes it anew, but if it holds someone's edits, save those and delete it first", m.publishedNumber())
-}
-
-func contractOf(content *regraft.Package) string {
-	kptfile, err := content.Kptfile()
-	if err != nil {
-		return ""
-	}
-	return skew.ContractOf(kptfile)
-}
-
-func contractHold(record *update.UpgradeRecord, content *regraft.Package) string {
-	if contract := contractOf(content); contract != record.From.Contract {
-		return fmt.Sprintf("its contract would change from %s to %s, which its whole group has to do together; upgrade the group as providers",
-			cmp.Or(record.From.Contract, "none"), cmp.Or(contract, "none"))
-	}
-	return ""
 }

@@ -2,7 +2,6 @@ package bulk
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/regraft/regraft"
@@ -15,11 +14,15 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 	switch action, settled := r.outcomeFromList(m); {
 	case settled:
 		return action, action.err
+	case m.draft == nil && action.outcome == Published:
+		return r.checkMerged(ctx, m)
 	case m.draft == nil:
 		return r.approveWithoutDraft(ctx, m)
 	case m.draft.Upgrade.Undone:
 		return noWrite(Held, "is in the midst of an undo; undo or apply again"), nil
-	case m.draft.Upgrade.From.Number != m.publishedNumber():
+	case r.capabilities.Branches && (len(m.branchDrafts) > 1 || m.draft.Wave != branchWave(m) || m.isOvertaken(m.draft.Upgrade)):
+		return noWrite(Held, "its branch is out of date; apply first"), nil
+	case m.isOvertaken(m.draft.Upgrade):
 		return noWrite(Held, "%s", overtakenHold(m)), nil
 	case m.draft.Upgrade.Target != m.target:
 		return noWrite(Held, "its draft is for another target; apply first"), nil
@@ -53,8 +56,12 @@ func (r *run) approveWithoutDraft(ctx context.Context, m *member) (plannedAction
 			return plannedAction{}, err
 		}
 		if moved, err := tasks.SetFunctionVersion(content, function.Image, function.Version); err == nil && moved.Equal(content) {
+			r.functions.add(content)
 			return noWrite(UpToDate, ""), nil
 		}
+	}
+	if m.divergence == update.EditedOnMain {
+		return noWrite(Held, editedOnMain), nil
 	}
 	return noWrite(Waiting, "has no draft of this upgrade; apply makes one, or says why it cannot"), nil
 }
@@ -75,7 +82,9 @@ func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision)
 	if hold := contractHold(record, draft.Content); hold != "" {
 		return hold, nil
 	}
-	if (edited || isReused(record)) && !slices.ContainsFunc(r.Spec.PublishEditsOf, m.isNamed) {
+	// Whoever approves a branch has reviewed the commits on it.
+	isReviewed := r.capabilities.Branches && r.step == Approve
+	if (edited || isReused(record)) && !isReviewed && !slices.ContainsFunc(r.Spec.PublishEditsOf, m.isNamed) {
 		const hint = "; review them, and name the package in spec.publishEditsOf"
 		published, err := r.readRevision(ctx, m.published)
 		if err != nil {
@@ -88,19 +97,5 @@ func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision)
 			return "its draft holds someone's unpublished edits, as at " + place + hint, err
 		}
 	}
-	kptfile, err := draft.Content.Kptfile()
-	if err != nil {
-		return "", err
-	}
-	for _, gate := range kptfile.ReadinessGates {
-		at := slices.IndexFunc(kptfile.Conditions, func(c regraft.Condition) bool { return c.Type == gate })
-		if at < 0 || kptfile.Conditions[at].Status != "True" {
-			hold := fmt.Sprintf(`the readiness gate %s needs a condition with the status "True"`, gate)
-			if at >= 0 && kptfile.Conditions[at].Message != "" {
-				hold += ": " + kptfile.Conditions[at].Message
-			}
-			return hold, nil
-		}
-	}
-	return "", nil
+	return readinessHold(draft.Content)
 }

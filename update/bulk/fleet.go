@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
@@ -95,13 +96,17 @@ func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
 // Apply updates the packages of each wave whose turn has come: in a new draft, in the newer draft
 // that a package has, or in place if the store has no drafts. It also carries new decisions into
 // what it wrote before. With [Automatic] approval it publishes too, and goes on to the next wave.
+//
+// In a store with branches, a wave's drafts are on the branch upgrade/NAME/WAVE, and those with a
+// conflict or a hold on upgrade/NAME/WAVE-held. Merging them is the approval.
 func (f *Fleet) Apply(ctx context.Context, upgrade Upgrade) (*Report, error) {
 	return f.runStep(ctx, upgrade, Apply, func(ctx context.Context, r *run) error {
-		return r.forEachWave(ctx, r.applyWave)
+		return r.keepingBranches(ctx, func() error { return r.forEachWave(ctx, r.applyWave) })
 	})
 }
 
 // Approve publishes the upgrade's drafts, and says of each one that it holds back why.
+// In a store with branches it merges the wave's branch or, after an undo, the reversal.
 // In a store without drafts it fails with [errors.ErrUnsupported].
 func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 	if !f.store.Capabilities().Drafts {
@@ -109,6 +114,9 @@ func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 			"and merging their pull request is the approval", errors.ErrUnsupported)
 	}
 	return f.runStep(ctx, upgrade, Approve, func(ctx context.Context, r *run) error {
+		if slices.ContainsFunc(r.members, hasReversalOnBranch) {
+			return r.runInBatches(ctx, Progress{Step: Approve}, r.members, r.approveReversal)
+		}
 		return r.forEachWave(ctx, func(ctx context.Context, w wave) error {
 			return r.runInBatches(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
 		})
@@ -118,13 +126,23 @@ func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 // Undo takes the upgrade back. It deletes the drafts that it made, restores those that it reused,
 // and where it has published, publishes the earlier content as a new revision. It skips a package
 // that has changed since. In a store without history it fails with [errors.ErrUnsupported].
+//
+// In a store with branches it publishes nothing. The reversal goes on the branch upgrade/NAME/undo,
+// and is a three-way merge, so that later edits stay.
 func (f *Fleet) Undo(ctx context.Context, upgrade Upgrade) (*Report, error) {
 	if capabilities := f.store.Capabilities(); !capabilities.Drafts || !capabilities.History {
 		return nil, fmt.Errorf("%w: this store keeps no earlier content to go back to; "+
 			"undo with your version control, such as git restore or git revert", errors.ErrUnsupported)
 	}
 	return f.runStep(ctx, upgrade, Undo, func(ctx context.Context, r *run) error {
-		return r.runInBatches(ctx, Progress{Step: Undo}, r.members, r.undo)
+		undoAll := func() error { return r.runInBatches(ctx, Progress{Step: Undo}, r.members, r.undo) }
+		if r.capabilities.Branches {
+			return r.keepingBranches(ctx, undoAll)
+		}
+		if err := undoAll(); err != nil {
+			return err
+		}
+		return r.removeFailedUndos(ctx)
 	})
 }
 

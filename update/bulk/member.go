@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/selector"
@@ -26,6 +27,12 @@ type member struct {
 	wave string
 
 	listedState
+	// divergence says how the store's main branch departs from the latest published revision, if it does.
+	divergence update.DivergenceKind
+
+	// missingErr explains a name that fits nothing. It is computed once, as finding near matches is slow.
+	missingErr     error
+	explainMissing sync.Once
 
 	// The result of the run. The outcome is empty until a step has recorded one.
 	outcome   Outcome
@@ -34,6 +41,10 @@ type member struct {
 	workspace string // of the last operation that was tried
 	written   *update.Entry
 	changes   changeKey
+	// resultsKey tells apart packages that take the same changes, but render them differently.
+	resultsKey changeKey
+	// from and to are the locks before and after the computed update.
+	from, to  regraft.Lock
 	conflicts []regraft.Conflict
 	warnings  []string
 }
@@ -46,6 +57,11 @@ type listedState struct {
 	published, latest *update.Entry
 	// draft is the draft or proposal that holds this upgrade's change, or its reversal.
 	draft *update.Entry
+	// branchDrafts holds all of the upgrade's drafts in a store with branches, and draft is the first.
+	// There are two while a draft moves from one branch to another.
+	branchDrafts []*update.Entry
+	// targetLock is the upstream that the package moves to, unless the upgrade is of a function.
+	targetLock regraft.Lock
 	// target is the Target of a record that is up to date. It is empty if targetErr is set.
 	target    string
 	targetErr error
@@ -85,6 +101,24 @@ func (s listedState) entryOf(info *regraft.RevisionInfo) *update.Entry {
 		}
 	}
 	return nil
+}
+
+// isOvertaken reports whether the package has been published anew since a record's draft was made.
+func (s listedState) isOvertaken(record *update.UpgradeRecord) bool {
+	return record.From.Number != s.publishedNumber() || record.From.Token != "" && record.From.Token != s.publishedInfo().Token
+}
+
+// firstOrigin returns the published revision from which the upgrade's unbroken run of revisions
+// started, or nil if the store does not list that revision.
+func (r request) firstOrigin(m *member) *update.Entry {
+	entry := m.published
+	for record := r.recordOf(entry); record != nil && !record.Undone; record = r.recordOf(entry) {
+		if record.From.Number >= entry.Number {
+			return nil
+		}
+		entry = m.publishedRevision(record.From.Number)
+	}
+	return entry
 }
 
 func isPending(entry *update.Entry) bool {

@@ -1,49 +1,29 @@
 package bulk
 
 import (
-	"cmp"
 	"fmt"
 	"html"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/prose"
 )
 
-// How much a printed report shows. Its JSON has everything.
-const (
-	maxGroups   = 20
-	maxNames    = 8
-	maxRows     = 25
-	maxPackages = 50
-	maxCell     = 72
-	maxPlace    = 100
-)
-
-// section is a part of a printed report.
-type section struct {
-	title string
-	// names are the packages that it is about.
-	names []string
-	// rows is a table, whose first row is its head.
-	rows [][]string
-	// text is shown as it is.
-	text string
-}
+// maxMarkdown is the size of the largest pull request body that GitHub takes, in characters. The
+// report counts bytes, which are never fewer.
+const maxMarkdown = 65536
 
 // WriteTable prints the report for a terminal. It abridges long lists.
 func (r *Report) WriteTable(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintln(&out, prose.OneLine(r.headline()))
-	for _, s := range r.sections() {
+	for _, s := range (layout{Report: r, limits: terminalLimits}).sections() {
 		fmt.Fprintf(&out, "\n%s\n", prose.OneLine(s.title))
 		if len(s.names) > 0 {
-			fmt.Fprintf(&out, "  %s\n", oneLine(prose.Abridge(s.names, maxNames, ", ")))
+			fmt.Fprintf(&out, "  %s\n", oneLine(prose.Abridge(s.names, terminalLimits.names, ", ")))
 		}
 		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 		for i, row := range s.rows {
@@ -62,158 +42,56 @@ func (r *Report) WriteTable(w io.Writer) error {
 	return err
 }
 
-// WriteMarkdown prints the report for a pull request. It abridges long lists.
+// WriteMarkdown prints the report as the body of a pull request, without paths of this machine.
+// It shows as much as fits in 65,536 characters, and says what it leaves out.
 func (r *Report) WriteMarkdown(w io.Writer) error {
-	var out strings.Builder
-	fmt.Fprintf(&out, "## %s\n", markdownText(r.headline()))
-	for _, s := range r.sections() {
-		fmt.Fprintf(&out, "\n### %s\n", markdownText(s.title))
-		if len(s.names) > 0 {
-			fmt.Fprintf(&out, "\n%s\n", prose.Abridge(mapped(s.names, markdownCode), maxNames, ", "))
+	const notice = "\n_This report is abridged to fit a pull request. The JSON report has everything._\n"
+	var parts []string
+	size := 0
+	for _, limits := range markdownLimits {
+		parts, size = []string{"## " + markdownText(r.headline()) + "\n"}, 0
+		for _, s := range (layout{Report: r, limits: limits, forReview: true}).sections() {
+			parts = append(parts, s.markdown(limits.names))
 		}
-		for i, row := range s.rows {
-			if i == 0 {
-				fmt.Fprintf(&out, "\n| %s |\n|%s\n", strings.Join(row, " | "), strings.Repeat("---|", len(row)))
-			} else {
-				fmt.Fprintf(&out, "| %s |\n", strings.Join(mapped(row, markdownCell), " | "))
-			}
+		if limits != markdownLimits[0] {
+			parts = append(parts, notice)
 		}
-		if s.text != "" {
-			fence := backticksAround(s.text, 3)
-			fmt.Fprintf(&out, "\n%s\n%s\n%[1]s\n", fence, printable(s.text))
+		for _, part := range parts {
+			size += len(part)
+		}
+		if size <= maxMarkdown {
+			break
 		}
 	}
-	_, err := io.WriteString(w, out.String())
+	// Only very long names get this far.
+	for dropped := 1; size > maxMarkdown && len(parts) > 2; dropped++ {
+		last := len(parts) - 2
+		size -= len(parts[last]) + len(parts[last+1])
+		parts = append(parts[:last], fmt.Sprintf("\n### And %d more sections\n%s", dropped, notice))
+		size += len(parts[last])
+	}
+	_, err := io.WriteString(w, strings.Join(parts, ""))
 	return err
 }
 
-func (r *Report) headline() string {
-	var parts []string
-	for _, count := range r.Counts.byOutcome() {
-		if *count.packages > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", *count.packages, strings.Replace(strings.ToLower(string(count.outcome)), "uptodate", "up to date", 1)))
+func (s section) markdown(maxNames int) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "\n### %s\n", markdownText(s.title))
+	if len(s.names) > 0 {
+		fmt.Fprintf(&out, "\n%s\n", prose.Abridge(mapped(s.names, markdownCode), maxNames, ", "))
+	}
+	for i, row := range s.rows {
+		if i == 0 {
+			fmt.Fprintf(&out, "\n| %s |\n|%s\n", strings.Join(row, " | "), strings.Repeat("---|", len(row)))
+		} else {
+			fmt.Fprintf(&out, "| %s |\n", strings.Join(mapped(row, markdownCell), " | "))
 		}
 	}
-	headline := fmt.Sprintf("%s %s: %s", r.Step, r.Upgrade, cmp.Or(strings.Join(parts, ", "), "no packages"))
-	if r.Wave != "" {
-		headline += " (at the wave " + r.Wave + ")"
+	if s.text != "" {
+		fence := backticksAround(s.text, 3)
+		fmt.Fprintf(&out, "\n%s\n%s\n%[1]s\n", fence, printable(s.text))
 	}
-	return headline
-}
-
-func (r *Report) sections() []section {
-	sections := firstSections(r.Changes, "groups of changes", changeSection)
-	sections = append(sections, firstSections(r.Conflicts, "conflicts", conflictSection)...)
-	sections = append(sections, firstSections(r.Reasons, "reasons", func(group ReasonGroup) section {
-		return section{title: fmt.Sprintf("%s: %s", group.Status, packages(len(group.Packages))), names: group.Packages, text: group.Reason}
-	})...)
-	if warnings := r.allWarnings(); len(warnings) > 0 {
-		sections = append(sections, section{title: "Warnings", text: strings.Join(mapped(warnings, prose.OneLine), "\n")})
-	}
-	if len(r.Packages) > 0 && len(r.Packages) <= maxPackages {
-		sections = append(sections, r.packageSection())
-	}
-	return sections
-}
-
-func firstSections[G any](groups []G, kind string, describe func(G) section) []section {
-	sections := mapped(groups[:min(len(groups), maxGroups)], describe)
-	if len(groups) > maxGroups {
-		sections = append(sections, section{title: fmt.Sprintf("And %d more %s, which the JSON report lists", len(groups)-maxGroups, kind)})
-	}
-	return sections
-}
-
-func changeSection(group ChangeGroup) section {
-	s := section{title: "Clean, with the same change: " + packages(len(group.Packages)), names: group.Packages}
-	if len(group.Changes) == 0 {
-		s.text = "no value changes but the lock"
-		return s
-	}
-	s.rows = [][]string{{"Change", "Where, in the first", "New value"}}
-	changes := group.Changes
-	for len(changes) > 0 && len(s.rows) <= maxRows {
-		row, places := changeRow(changes[0]), 1
-		for places < len(changes) && slices.Equal(row, changeRow(changes[places])) {
-			places++
-		}
-		if row[1] = shortenMiddle(row[1]); places > 1 {
-			row[1] += fmt.Sprintf(" (%d places)", places)
-		}
-		s.rows, changes = append(s.rows, row), changes[places:]
-	}
-	if len(changes) > 0 {
-		s.text = fmt.Sprintf("and %d more changes", len(changes))
-	}
-	return s
-}
-
-func changeRow(change regraft.Change) []string {
-	value := ""
-	if change.Upstream.Present && (change.Path != "" || change.Kind == regraft.Moved) {
-		value = shorten(change.Upstream.String())
-	}
-	change.Line = 0
-	return []string{string(change.Kind), change.Location.String(), value}
-}
-
-func conflictSection(group ConflictGroup) section {
-	s := section{names: group.Packages, rows: [][]string{
-		{"Where, in the first", "Base", "Upstream", "Local"},
-		{group.Location.String(), shorten(group.Base.String()), shorten(group.Upstream.String()), shorten(group.Local.String())},
-	}}
-	state := "settled for " + string(group.Kept)
-	if !group.Settled {
-		state = "open"
-		s.text = fmt.Sprintf("# To settle it, add to spec.decisions, with keep: local or upstream:\n- {id: %q, keep: local}", group.ID)
-	}
-	if group.Step != "" {
-		s.text = strings.TrimSpace(fmt.Sprintf("# %s would overwrite the local value; its input is %s.\n%s", group.Step, cmp.Or(group.Input, "not known"), s.text))
-	}
-	s.title = fmt.Sprintf("Conflict %s (%s, %s): %s", group.ID, group.Kind, state, packages(len(group.Packages)))
-	return s
-}
-
-// allWarnings gives a warning that many packages share once.
-func (r *Report) allWarnings() []string {
-	warnings := append([]string{}, r.Warnings...)
-	if r.Incomplete != "" {
-		warnings = append(warnings, r.Incomplete)
-	}
-	var texts []string
-	names := map[string][]string{}
-	for _, pkg := range r.Packages {
-		for _, text := range pkg.Warnings {
-			if names[text] = append(names[text], pkg.Name); len(names[text]) == 1 {
-				texts = append(texts, text)
-			}
-		}
-	}
-	for _, text := range texts[:min(len(texts), maxRows)] {
-		warnings = append(warnings, prose.Abridge(names[text], 3, ", ")+": "+text)
-	}
-	if len(texts) > maxRows {
-		warnings = append(warnings, fmt.Sprintf("and %d more, which the JSON report lists", len(texts)-maxRows))
-	}
-	return warnings
-}
-
-func (r *Report) packageSection() section {
-	s := section{title: "Packages", rows: [][]string{{"Name", "Status", "Wave", "Revision"}}}
-	for _, pkg := range r.Packages {
-		s.rows = append(s.rows, []string{pkg.Name, string(pkg.Status), pkg.Wave, cmp.Or(pkg.Ref, pkg.Revision)})
-	}
-	if r.Packages[0].Wave == "" {
-		s.rows = mapped(s.rows, func(row []string) []string { return []string{row[0], row[1], row[3]} })
-	}
-	return s
-}
-
-func packages(n int) string {
-	if n == 1 {
-		return "1 package"
-	}
-	return fmt.Sprintf("%d packages", n)
+	return out.String()
 }
 
 func mapped[T, U any](items []T, convert func(T) U) []U {
@@ -222,21 +100,6 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 		converted[i] = convert(item)
 	}
 	return converted
-}
-
-func shorten(text string) string {
-	if letters := []rune(oneLine(text)); len(letters) > maxCell {
-		return string(letters[:maxCell-3]) + "..."
-	}
-	return text
-}
-
-// shortenMiddle keeps the file at the start of a place, and the field at its end.
-func shortenMiddle(place string) string {
-	if letters := []rune(place); len(letters) > maxPlace {
-		return string(letters[:maxPlace/2-2]) + "..." + string(letters[len(letters)-maxPlace/2+1:])
-	}
-	return place
 }
 
 func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }

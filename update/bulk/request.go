@@ -31,6 +31,11 @@ func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, err
 		return request{}, err
 	}
 	spec := upgrade.Spec
+	if capabilities.Branches {
+		if err := spec.validateBranchNames(); err != nil {
+			return request{}, err
+		}
+	}
 	req := request{Upgrade: upgrade, decisions: map[string]map[string]regraft.Side{}}
 	if spec.TargetUpstream != "" {
 		req.ref, _ = regraft.ParseRef(spec.TargetUpstream)
@@ -64,6 +69,20 @@ func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, err
 		}
 	}
 	return req, nil
+}
+
+// restoreSettings sets the fields that a record's settings stand for.
+func (s *Spec) restoreSettings(settings string) {
+	for setting := range strings.SplitSeq(settings, ",") {
+		switch name, value, _ := strings.Cut(setting, "="); name {
+		case "strategy":
+			s.Strategy = value
+		case "onConflict":
+			s.OnConflict = value
+		case "render":
+			s.Render = new(false)
+		}
+	}
 }
 
 // scopes returns the names of the packages that a decision is for, where "" is all.

@@ -25,11 +25,18 @@ type run struct {
 	waves   []wave
 	// severalRepositories says that a package's path alone does not name it.
 	severalRepositories bool
+	// packageNames holds the names of all the store's packages, to suggest near matches.
+	packageNames []string
+	comparisons  atomic.Int64
 	// incomplete is the store's error about the revisions that it could not list.
 	incomplete error
 	warnings   []string
+	// branchDrafts holds the upgrade's drafts in a store with branches, as last listed.
+	branchDrafts map[packageID][]*update.Entry
+	// functions collects the functions of packages that a function upgrade did not change.
+	functions functionSet
 	// changes holds one sample of each set of changes, so that a fleet's are not kept 10,000 times.
-	changes map[changeKey]changeSample
+	changes map[sampleKey]changeSample
 	// counts holds the outcomes recorded so far, and written the operations that were performed.
 	counts  Counts
 	written int
@@ -58,14 +65,6 @@ func noWrite(outcome Outcome, format string, args ...any) plannedAction {
 	return plannedAction{outcome: outcome, reason: fmt.Sprintf(format, args...)}
 }
 
-// holdIfViolation turns an error of guardrails into a hold, and passes any other error on.
-func holdIfViolation(err error, prefix string) (plannedAction, error) {
-	if violation, ok := errors.AsType[*regraft.ViolationError](err); ok {
-		return plannedAction{outcome: Held, reason: prefix + violation.Error(), cause: err}, nil
-	}
-	return plannedAction{}, err
-}
-
 // stepFunc plans one package's action. Calls run concurrently, and write nothing.
 type stepFunc func(context.Context, *member) (plannedAction, error)
 
@@ -86,10 +85,14 @@ func (r *run) runInBatches(ctx context.Context, progress Progress, members []*me
 		progress.Done, progress.Counts, progress.Written = min(progress.Done+looked, progress.Total), r.counts, r.written
 		r.progress(progress)
 	}
+	batchSize := r.batchSize
+	if r.capabilities.Branches && progress.Step == Approve {
+		batchSize = len(members) // a branch is merged in one write
+	}
 	for round := 1; ; round++ {
 		var again []*member
 		for len(members) > 0 && !r.budgetIsSpent() {
-			actions := r.planBatch(ctx, members, step, func() { reportProgress(1) })
+			actions := r.planBatch(ctx, members[:min(len(members), batchSize)], step, func() { reportProgress(1) })
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -117,7 +120,7 @@ func (r *run) planBatch(ctx context.Context, members []*member, step stepFunc, o
 		bytes atomic.Int64
 	)
 	group.SetLimit(r.concurrency)
-	actions := make([]plannedAction, 0, min(len(members), r.batchSize))
+	actions := make([]plannedAction, 0, len(members))
 	for i := 0; i < cap(actions) && bytes.Load() < maxBatchBytes && ctx.Err() == nil; i++ {
 		actions = append(actions, plannedAction{})
 		slot := &actions[i]
@@ -211,4 +214,9 @@ func (r *run) readRevision(ctx context.Context, entry *update.Entry) (update.Rev
 		err = fmt.Errorf("%w: %w", update.ErrStale, err)
 	}
 	return rev, err
+}
+
+func (r *run) readContent(ctx context.Context, entry *update.Entry) (*regraft.Package, error) {
+	rev, err := r.readRevision(ctx, entry)
+	return rev.Content, err
 }

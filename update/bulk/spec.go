@@ -63,7 +63,7 @@ type Spec struct {
 // +kubebuilder:validation:XValidation:rule="[has(self.list), has(self.selector), has(self.parentPackage)].exists_one(set, set)",message="set exactly one of list, selector and parentPackage"
 type Targets struct {
 	// List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
-	// Porch's name for them.
+	// Porch's name for them. A glob such as "eu/*" names packages; "*" does not cross "/".
 	// +kubebuilder:validation:MinItems=1
 	List []string `json:"list,omitempty" yaml:"list,omitempty"`
 	// Selector matches the labels of each package's latest revision.
@@ -118,7 +118,7 @@ type Decision struct {
 type Wave struct {
 	// Name is what reports and gates call the wave.
 	Name string `json:"name" yaml:"name"`
-	// Packages names its packages.
+	// Packages names its packages, also by globs.
 	Packages []string `json:"packages,omitempty" yaml:"packages,omitempty"`
 	// Selector matches its packages by label.
 	Selector *LabelSelector `json:"selector,omitempty" yaml:"selector,omitempty"`

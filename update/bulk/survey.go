@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/regraft/regraft"
@@ -14,7 +13,7 @@ import (
 
 // newRun lists the store, and finds the upgrade's targets, their states and their waves.
 func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, error) {
-	r := &run{Fleet: f, step: step, capabilities: f.store.Capabilities(), changes: map[changeKey]changeSample{}}
+	r := &run{Fleet: f, step: step, capabilities: f.store.Capabilities(), changes: map[sampleKey]changeSample{}}
 	var err error
 	if r.request, err = newRequest(upgrade, r.capabilities); err != nil {
 		return nil, err
@@ -24,11 +23,15 @@ func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, e
 		return nil, err
 	}
 	r.severalRepositories = slices.ContainsFunc(entries, func(entry update.Entry) bool { return entry.Repository != entries[0].Repository })
+	r.packageNames = packageNames(entries, r.severalRepositories)
 	if r.members, err = r.selectTargets(entries); err != nil {
 		return nil, err
 	}
 	r.counts.Total = int32(len(r.members))
 	r.setListedStates(ctx, entries, r.members)
+	if err := r.markDivergences(ctx); err != nil {
+		return nil, err
+	}
 	r.formWaves()
 	r.warnOfUnknownNames()
 	return r, ctx.Err()
@@ -38,6 +41,9 @@ func (r *run) listStore(ctx context.Context) ([]update.Entry, error) {
 	entries, err := r.store.List(ctx)
 	if errors.Is(err, update.ErrPartial) {
 		r.incomplete, err = err, nil
+	}
+	if r.capabilities.Branches {
+		entries = r.setBranchDraftsAside(entries)
 	}
 	return entries, err
 }
@@ -56,7 +62,7 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 	byID := make(map[packageID]*member, len(members))
 	for _, m := range members {
 		if m.verdict.Reason != selector.NotLatest {
-			m.listedState = listedState{verdict: selector.Verdict{Reason: selector.Missing, Detail: "there is no such package or revision; check the name"}}
+			m.listedState = listedState{verdict: selector.Verdict{Reason: selector.Missing}}
 			byID[m.packageID] = m
 		}
 	}
@@ -86,7 +92,11 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 		} else if verdict.Reason == selector.TargetMissing || verdict.Reason == selector.TargetUnknown {
 			_, m.targetErr = resolve(verdict.Latest.Lock) // the verdict has only the error's text
 		}
-		if m.target = target.Commit; r.Spec.TargetFunction != nil {
+		if m.branchDrafts = r.branchDrafts[m.packageID]; len(m.branchDrafts) > 0 {
+			m.draft = m.branchDrafts[0]
+		}
+		m.targetLock, m.target = target, target.Commit
+		if r.Spec.TargetFunction != nil {
 			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
 		}
 	}
@@ -133,14 +143,17 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 	case reason == selector.DeletionProposed || reason == selector.NotLatest:
 		return noWrite(Skipped, "%s", detail), true
 	case reason == selector.Missing:
-		return plannedAction{err: fmt.Errorf("%w: %s", regraft.ErrNotFound, detail)}, true
+		return plannedAction{err: r.missingError(m)}, true
 	case r.step == Undo:
 		return plannedAction{}, false
-	case m.draft != nil:
+	case m.divergence == update.RemovedFromMain:
+		return noWrite(Skipped, removedFromMain), true
+	case m.draft != nil && m.divergence == update.EditedOnMain:
+		return noWrite(Held, editedOnMain), true
+	case m.draft != nil && !r.capabilities.Branches:
 		return plannedAction{err: m.targetErr}, m.targetErr != nil
 	case r.isPublished(m):
-		// Without drafts, conflicts stay open in what is published.
-		return noWrite(Published, ""), r.capabilities.Drafts
+		return noWrite(Published, ""), !r.publishesConflicts()
 	case reason == selector.OnTarget && (m.published == nil || m.published.Lock.Commit != m.target):
 		return noWrite(Held, "is on the target only in a draft that this upgrade did not write; its author publishes that"), true
 	case reason == selector.OnTarget:
@@ -153,31 +166,13 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 	return noWrite(Held, "%s", detail), !m.verdict.Eligible()
 }
 
+// publishesConflicts reports whether a conflict can be open in a published revision: the store
+// writes in place, or people merge its branches.
+func (r *run) publishesConflicts() bool { return !r.capabilities.Drafts || r.capabilities.Branches }
+
 // isPublished reports whether the latest published revision is this upgrade's, for today's target.
 func (r *run) isPublished(m *member) bool {
 	record := r.recordOf(m.published)
 	return record != nil && !record.Undone && record.Target == m.target &&
 		(r.Spec.TargetFunction != nil || m.published.Lock.Commit == m.target)
-}
-
-// warnOfUnknownNames warns of each name in the spec that is no target, which is usually a typo.
-func (r *run) warnOfUnknownNames() {
-	known := map[string]bool{}
-	for _, m := range r.members {
-		known[m.Package], known[m.fullName()] = true, true
-	}
-	check := func(field string, names []string) {
-		for _, name := range names {
-			if !known[name] {
-				r.warnings = append(r.warnings, fmt.Sprintf("%s names %q, which is no target", field, name))
-			}
-		}
-	}
-	for _, wave := range r.Spec.Waves {
-		check("the wave "+wave.Name, wave.Packages)
-	}
-	for _, decision := range r.Spec.Decisions {
-		check("the decision on "+decision.ID, decision.Packages)
-	}
-	check("publishEditsOf", r.Spec.PublishEditsOf)
 }

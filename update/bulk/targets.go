@@ -98,7 +98,7 @@ func (r *run) matchTargets(infos []regraft.RevisionInfo) ([]selector.Verdict, er
 }
 
 // resolveNames returns the packages and revisions that texts stand for. A package's own path wins
-// over the other readings, and a text that fits nothing stays, to be reported.
+// over the other readings, and those over a glob. A text that fits nothing stays, to be reported.
 func resolveNames(infos []regraft.RevisionInfo, texts []string) []selector.Name {
 	readings := make(map[string]map[selector.Name]bool, len(texts))
 	for _, text := range texts {
@@ -125,7 +125,15 @@ func resolveNames(infos []regraft.RevisionInfo, texts []string) []selector.Name 
 	}
 	var names []selector.Name
 	for text, found := range readings {
-		if names = slices.AppendSeq(names, maps.Keys(found)); len(found) == 0 {
+		if len(found) == 0 && isGlob(text) {
+			for i := range infos {
+				if idOf(&infos[i]).matches(text) {
+					found[selector.Name{Repository: infos[i].Repository, Package: infos[i].Package}] = true
+				}
+			}
+		}
+		names = slices.AppendSeq(names, maps.Keys(found))
+		if len(found) == 0 {
 			names = append(names, selector.Name{Package: text})
 		}
 	}

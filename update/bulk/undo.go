@@ -10,10 +10,15 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
+const noEarlierContent = "the store no longer has its content from before the upgrade; update it to its earlier version instead"
+
 // undo decides the next write that takes the upgrade out of a package.
 func (r *run) undo(ctx context.Context, m *member) (plannedAction, error) {
 	if action, settled := r.outcomeFromList(m); settled {
 		return action, action.err
+	}
+	if r.capabilities.Branches {
+		return r.undoOnBranch(ctx, m)
 	}
 	record := r.recordOf(m.published)
 	isOurs := func(entry *update.Entry) bool { return r.recordOf(entry) != nil }
@@ -22,6 +27,8 @@ func (r *run) undo(ctx context.Context, m *member) (plannedAction, error) {
 		return r.finishUndo(ctx, m)
 	case m.draft != nil:
 		return r.undoDraft(ctx, m)
+	case record != nil && !record.Undone && m.divergence != "":
+		return noWrite(Skipped, changedOnMain), nil
 	case record != nil && !record.Undone && len(m.verdict.Pending) > 0:
 		return noWrite(Skipped, "has changed since: someone has begun a newer draft"), nil
 	case record != nil && !record.Undone:
@@ -69,17 +76,23 @@ func (r *run) undoPublished(ctx context.Context, m *member) (plannedAction, erro
 	if skip != "" || err != nil {
 		return noWrite(Skipped, "%s", skip), err
 	}
-	if err := r.checkGuardrails(ctx, origin.Content); err != nil {
+	restored, err := r.makePublishable(ctx, origin)
+	if err != nil {
 		return holdIfViolation(err, "its earlier content cannot be published: ")
 	}
 	record := &update.UpgradeRecord{
 		Version: update.UpgradeRecordVersion, Name: r.Name, Target: m.published.Upgrade.Target, Undone: true,
-		From: update.UpgradeOrigin{Number: m.publishedNumber(), Digest: m.published.Upgrade.Digest}, Digest: origin.Content.Digest(),
+		From: update.UpgradeOrigin{Number: m.publishedNumber(), Digest: m.published.Upgrade.Digest}, Digest: restored.Package.Digest(),
 	}
 	return plannedAction{retry: true, op: &update.Operation{
-		Action: update.Create, Parent: m.publishedInfo(), Content: origin.Content, Tasks: origin.Tasks, Upgrade: record,
+		Action: update.Create, Parent: m.publishedInfo(), Content: restored.Package, Tasks: restored.Tasks, Upgrade: record,
 		Revision: regraft.RevisionInfo{Repository: m.Repository, Package: m.Package, Workspace: workspaceName(record)},
 	}}, nil
+}
+
+// makePublishable returns earlier content as it can be published today.
+func (r *run) makePublishable(ctx context.Context, earlier update.Revision) (*update.Result, error) {
+	return &update.Result{Package: earlier.Content, Tasks: earlier.Tasks}, r.checkGuardrails(ctx, earlier.Content)
 }
 
 func (r *run) finishUndo(ctx context.Context, m *member) (plannedAction, error) {
@@ -88,13 +101,42 @@ func (r *run) finishUndo(ctx context.Context, m *member) (plannedAction, error) 
 		return plannedAction{}, err
 	case edited:
 		return noWrite(Skipped, "has changed since: someone has edited the draft that undoes the upgrade"), nil
-	case m.draft.Upgrade.From.Number != m.publishedNumber():
-		return plannedAction{
-			outcome: Skipped, reason: "has changed since: a later revision is published",
-			op: &update.Operation{Action: update.Delete, Revision: m.draft.RevisionInfo},
-		}, nil
+	case m.divergence != "":
+		return plannedAction{outcome: Skipped, reason: changedOnMain, op: deleteOp(m.draft)}, nil
+	case m.isOvertaken(m.draft.Upgrade):
+		return plannedAction{outcome: Skipped, reason: "has changed since: a later revision is published", op: deleteOp(m.draft)}, nil
 	}
 	return publishAction(m, Undone), nil
+}
+
+func deleteOp(draft *update.Entry) *update.Operation {
+	return &update.Operation{Action: update.Delete, Revision: draft.RevisionInfo}
+}
+
+// removeFailedUndos deletes the drafts that this undo made and could not publish.
+func (r *run) removeFailedUndos(ctx context.Context) error {
+	var ops []update.Operation
+	var owners []*member
+	for _, m := range r.members {
+		if m.outcome != Failed || m.draft == nil || !m.draft.Upgrade.Undone {
+			continue
+		}
+		if edited, err := r.isEdited(ctx, m); err == nil && !edited {
+			ops, owners = append(ops, *deleteOp(m.draft)), append(owners, m)
+		}
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	results, err := r.store.Write(ctx, ops)
+	for i, result := range results {
+		if m := owners[i]; result.Err != nil {
+			m.warnings = append(m.warnings, "the draft that would undo it is left: "+result.Err.Error())
+		} else {
+			m.written, m.draft = nil, nil
+		}
+	}
+	return err
 }
 
 // isEdited reports whether someone edited the upgrade's draft. A draft that this run wrote is not read again.
@@ -117,7 +159,7 @@ func (r *run) originIfUnchanged(ctx context.Context, m *member, entry *update.En
 		return origin, "", err
 	}
 	if origin.Content.Digest() != entry.Upgrade.From.Digest {
-		return origin, "the store no longer has its content from before the upgrade; update it to its earlier version instead", nil
+		return origin, noEarlierContent, nil
 	}
 	place, err := r.findManualEdit(ctx, entry.Upgrade, origin, now)
 	if place != "" {

@@ -52,10 +52,6 @@ func (r *run) waveMatcher(spec Wave, left []*member) func(*member) bool {
 		compiled, _ := spec.Selector.compile()
 		return func(m *member) bool { return compiled.Matches(r.labelsOf(m)) }
 	}
-	names := map[string]bool{}
-	for _, name := range spec.Packages {
-		names[name] = true
-	}
 	if spec.Percent > 0 {
 		// A hash spreads the share over the fleet, and few packages change waves when others appear.
 		ranks := make(map[*member]string, len(left))
@@ -67,13 +63,25 @@ func (r *run) waveMatcher(spec Wave, left []*member) func(*member) bool {
 		share := min(len(ranked), (len(r.members)*int(spec.Percent)+99)/100)
 		return func(m *member) bool { return ranks[m] <= ranks[ranked[share-1]] }
 	}
-	return func(m *member) bool { return names[m.Package] || names[m.fullName()] }
+	names := map[string]bool{}
+	var globs []string
+	for _, name := range spec.Packages {
+		names[name] = true
+		if isGlob(name) {
+			globs = append(globs, name)
+		}
+	}
+	return func(m *member) bool {
+		return names[m.Package] || names[m.fullName()] || slices.ContainsFunc(globs, m.matches)
+	}
 }
 
 // labelsOf returns the labels that a package had before the upgrade wrote it, so that it stays in its wave.
 func (r *run) labelsOf(m *member) labels.Set {
 	entry := cmp.Or(m.published, m.latest)
-	if record := r.recordOf(entry); record != nil {
+	if r.capabilities.Branches {
+		entry = cmp.Or(r.firstOrigin(m), entry)
+	} else if record := r.recordOf(entry); record != nil {
 		entry = cmp.Or(m.publishedRevision(record.From.Number), entry)
 	}
 	if entry == nil {

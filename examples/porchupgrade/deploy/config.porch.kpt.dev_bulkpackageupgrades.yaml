@@ -192,7 +192,7 @@ spec:
                   list:
                     description: |-
                       List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
-                      Porch's name for them.
+                      Porch's name for them. A glob such as "eu/*" names packages; "*" does not cross "/".
                     items:
                       type: string
                     minItems: 1
@@ -272,7 +272,7 @@ spec:
                       description: Name is what reports and gates call the wave.
                       type: string
                     packages:
-                      description: Packages names its packages.
+                      description: Packages names its packages, also by globs.
                       items:
                         type: string
                       type: array

@@ -12,24 +12,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
+	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/localdir"
 )
 
 type bulkFlags struct {
-	file, git, dir string
-	json, markdown bool
-	diff, through  string
-	render         renderFlags
+	file, repo, git, dir string
+	branch               string
+	detailedExit         bool
+	json, markdown       bool
+	diff, through        string
+	render               renderFlags
 }
 
 type bulkStep func(*bulk.Fleet, context.Context, bulk.Upgrade) (*bulk.Report, error)
 
 func newBulkCommand() *cobra.Command {
 	parent := &cobra.Command{
-		Use:   "bulk plan|apply|approve|undo -f UPGRADE.yaml (--git PATH_OR_URL | --dir DIR)",
+		Use:   "bulk plan|apply|approve|undo -f UPGRADE.yaml (--repo PATH_OR_URL | --git PATH_OR_URL | --dir DIR)",
 		Short: "Upgrade a whole fleet of packages",
 		Long: `Upgrade a whole fleet of packages, as a document like this one says:
 
@@ -48,8 +52,8 @@ func newBulkCommand() *cobra.Command {
 	}
 	parent.AddCommand(
 		newBulkStep(bulk.Plan, (*bulk.Fleet).Plan, "Show who is affected and how, and write nothing"),
-		newBulkStep(bulk.Apply, (*bulk.Fleet).Apply, "Update the packages: in drafts with --git, in place with --dir"),
-		newBulkStep(bulk.Approve, (*bulk.Fleet).Approve, "Publish the drafts that nothing holds back"),
+		newBulkStep(bulk.Apply, (*bulk.Fleet).Apply, "Update the packages: on a branch with --repo, in drafts with --git, in place with --dir"),
+		newBulkStep(bulk.Approve, (*bulk.Fleet).Approve, "Publish the drafts that nothing holds back; with --repo, merge their branch"),
 		newBulkStep(bulk.Undo, (*bulk.Fleet).Undo, "Take the upgrade back, without rewriting history"),
 	)
 	return parent
@@ -58,13 +62,15 @@ func newBulkCommand() *cobra.Command {
 func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 	var f bulkFlags
 	cmd := &cobra.Command{
-		Use:   string(step) + " -f UPGRADE.yaml (--git PATH_OR_URL | --dir DIR)",
+		Use:   string(step) + " -f UPGRADE.yaml (--repo PATH_OR_URL | --git PATH_OR_URL | --dir DIR)",
 		Short: short,
 		Args:  operands(cobra.NoArgs),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd, step, take) },
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "filename", "f", "", "the BulkPackageUpgrade document")
+	flags.StringVar(&f.repo, "repo", "", "an ordinary git repository whose main branch holds the packages")
+	flags.StringVar(&f.branch, "branch", "", "the `name` of the main branch, with --repo or --git")
 	flags.StringVar(&f.git, "git", "", "a git repository in Porch's layout that holds the packages")
 	flags.StringVar(&f.dir, "dir", "", "a directory that holds the packages")
 	flags.BoolVar(&f.json, "json", false, "print the whole report as JSON")
@@ -75,6 +81,8 @@ func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 	case bulk.Plan:
 		flags.StringVar(&f.diff, "diff", "", "show the diff of this `package` instead")
 		cmd.MarkFlagsMutuallyExclusive("json", "markdown", "diff")
+		flags.BoolVar(&f.detailedExit, "detailed-exit-code", false, "exit 0 for nothing to do, 1 for an error, 2 for a change, 3 for open conflicts")
+		cmd.MarkFlagsMutuallyExclusive("diff", "detailed-exit-code")
 	case bulk.Apply:
 		flags.StringVar(&f.through, "through", "", "start no wave after this `wave`")
 	}
@@ -82,8 +90,12 @@ func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 }
 
 func (f *bulkFlags) run(cmd *cobra.Command, step bulk.Step, take bulkStep) error {
-	if f.file == "" || (f.git == "") == (f.dir == "") {
-		return usageError(cmd, errors.New("give -f, and one of --git and --dir"))
+	stores := slices.DeleteFunc([]string{f.repo, f.git, f.dir}, func(flag string) bool { return flag == "" })
+	if f.file == "" || len(stores) != 1 {
+		return usageError(cmd, errors.New("give -f, and one of --repo, --git and --dir"))
+	}
+	if f.branch != "" && f.dir != "" {
+		return usageError(cmd, errors.New("--branch goes with --repo or --git"))
 	}
 	bar := progressBar{w: cmd.ErrOrStderr()}
 	fleet, upgrade, err := f.open(cmd.Context(), step, &bar)
@@ -139,7 +151,16 @@ func (f *bulkFlags) openStore(ctx context.Context, step bulk.Step) (update.Store
 		}
 		return localdir.NewStore(f.dir), options, err
 	}
-	store := newGitStore(f.git)
+	var store interface {
+		update.Store
+		Settings(context.Context) (*regraft.Package, error)
+	}
+	storeOptions := []gitrepo.Option{gitrepo.WithAccess(gitSetup.Access), gitrepo.WithAuthor(gitSetup.Author()), gitrepo.WithBranch(f.branch)}
+	if f.repo != "" {
+		store = gitrepo.NewBranchStore(f.repo, storeOptions...)
+	} else {
+		store = gitrepo.NewStore(f.git, storeOptions...)
+	}
 	settings, err := store.Settings(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -189,9 +210,13 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 	case report.Incomplete != "":
 		return errors.New("some packages could not be listed")
 	case report.Counts.Total == 0 && f.git != "":
-		return errors.New("the upgrade has no targets\n  with --git, a package counts once it has a tag such as NAME/v1; for plain directories, use --dir")
+		return errors.New("the upgrade has no targets\n  with --git, a package counts once it has a tag such as NAME/v1; for plain directories, use --repo or --dir")
 	case report.Counts.Total == 0:
 		return errors.New("the upgrade has no targets")
+	case f.detailedExit && report.Counts.Conflicted > 0:
+		return conflicted
+	case f.detailedExit && report.Counts.Pending+report.Counts.Drafted+report.Counts.Held > 0:
+		return changed
 	}
 	return nil
 }

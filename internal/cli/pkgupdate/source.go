@@ -38,7 +38,3 @@ func parseUpstream(text string) (regraft.Ref, error) {
 	}
 	return ref, err
 }
-
-func newGitStore(repo string) *gitrepo.Store {
-	return gitrepo.NewStore(repo, gitrepo.WithAccess(gitSetup.Access), gitrepo.WithAuthor(gitSetup.Author()))
-}

@@ -1,0 +1,136 @@
+package bulk
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/suggest"
+	"github.com/regraft/regraft/update"
+)
+
+func isGlob(name string) bool { return strings.ContainsAny(name, "*?[") }
+
+// matches reports whether a name or a glob stands for the package. A malformed glob matches nothing.
+func (id packageID) matches(pattern string) bool {
+	byPath, _ := path.Match(pattern, id.Package)
+	byFullName, _ := path.Match(pattern, id.fullName())
+	return byPath || byFullName || id.isNamed(pattern)
+}
+
+func packageNames(entries []update.Entry, withRepository bool) []string {
+	names := mapped(entries, func(entry update.Entry) string {
+		if withRepository {
+			return idOf(&entry.RevisionInfo).fullName()
+		}
+		return entry.Package
+	})
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// maxComparisons bounds the search for near matches, which compares each wrong name with each package.
+const maxComparisons = 200_000
+
+// nearMatches ends a message about a name that matches nothing.
+func (r *run) nearMatches(wanted string, names []string) string {
+	hint := ""
+	if _, err := path.Match(wanted, ""); isGlob(wanted) && err != nil {
+		hint = `; it is a malformed glob, so check its "[" and "]"`
+	} else if strings.Contains(wanted, "*") {
+		hint = `; "*" does not cross "/"`
+	}
+	if len(names) == 0 || r.comparisons.Add(int64(len(names))) > maxComparisons+int64(len(names)) {
+		return hint
+	}
+	return hint + "; the nearest names are " + suggest.Nearest(wanted, names)
+}
+
+// missingError explains an entry of spec.targetPackages.list that fits nothing.
+func (r *run) missingError(m *member) error {
+	if m.divergence == update.OnlyOnMain {
+		return fmt.Errorf("%w: %s", regraft.ErrNotFound, onlyOnMain)
+	}
+	m.explainMissing.Do(func() {
+		m.missingErr = fmt.Errorf("%w: there is no such package or revision%s", regraft.ErrNotFound, r.nearMatches(m.Package, r.packageNames))
+	})
+	return m.missingErr
+}
+
+// warnOfUnknownNames warns of each name in the spec that is no target, which is usually a typo.
+func (r *run) warnOfUnknownNames() {
+	known, targets := map[string]bool{}, mapped(r.members, func(m *member) string { return m.name })
+	for _, m := range r.members {
+		known[m.Package], known[m.fullName()] = true, true
+	}
+	check := func(field string, names []string, takesGlobs bool) {
+		for _, name := range names {
+			matches := func(m *member) bool { return m.matches(name) }
+			switch {
+			case known[name] || takesGlobs && isGlob(name) && slices.ContainsFunc(r.members, matches):
+			case isGlob(name) && !takesGlobs:
+				r.warnings = append(r.warnings, fmt.Sprintf("%s names %q, but takes no globs; list the packages", field, name))
+			default:
+				r.warnings = append(r.warnings, fmt.Sprintf("%s names %q, which is no target%s", field, name, r.nearMatches(name, targets)))
+			}
+		}
+	}
+	for _, wave := range r.Spec.Waves {
+		check("the wave "+wave.Name, wave.Packages, true)
+	}
+	for _, decision := range r.Spec.Decisions {
+		check("the decision on "+decision.ID, decision.Packages, false)
+	}
+	check("publishEditsOf", r.Spec.PublishEditsOf, false)
+}
+
+// functionSet holds function images without their tags. It is safe for concurrent use.
+type functionSet struct {
+	mutex sync.Mutex
+	names map[string]bool
+}
+
+// add notes the functions in the pipelines of a package and its subpackages.
+func (s *functionSet) add(content *regraft.Package) {
+	var steps []regraft.Function
+	for name, file := range content.All() {
+		if !krm.IsKptfile(name) {
+			continue
+		}
+		alone, _ := regraft.FromMap(map[string]string{regraft.KptfileName: file.Content})
+		if kptfile, err := alone.Kptfile(); err == nil {
+			steps = slices.Concat(steps, kptfile.Pipeline.Mutators, kptfile.Pipeline.Validators)
+		}
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.names == nil {
+		s.names = map[string]bool{}
+	}
+	for _, step := range steps {
+		if step.Image != "" {
+			s.names[fnimage.Parse(step.Image).Function()] = true
+		}
+	}
+}
+
+// unknownFunctionWarnings warns if the packages are up to date only because none has the spec's function.
+func (r *run) unknownFunctionWarnings() []string {
+	function, counts := r.Spec.TargetFunction, r.counts
+	hasIt := counts.Pending + counts.Conflicted + counts.Drafted + counts.Held + counts.Published + counts.Waiting
+	if function == nil || r.step == Undo || counts.UpToDate == 0 || hasIt > 0 {
+		return nil
+	}
+	wanted := fnimage.Parse(function.Image).Function()
+	if r.functions.names[wanted] {
+		return nil
+	}
+	warning := fmt.Sprintf("spec.targetFunction names %q, which no package has in a pipeline", function.Image)
+	return []string{warning + r.nearMatches(wanted, slices.Collect(maps.Keys(r.functions.names)))}
+}
