@@ -11,6 +11,7 @@ import (
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
 	"github.com/regraft/regraft/update/gitrepo"
+	"github.com/regraft/regraft/update/localdir"
 )
 
 var sites = []team{
@@ -21,22 +22,23 @@ var sites = []team{
 	{"site-5", "v4", `cpu: "10"`, `cpu: "16"`},
 }
 
-// fleet rolls v5 out to the packages of a git repository in Porch's layout.
+// fleet rolls v5 out to the package directories of an ordinary git repository.
 func (t tour) fleet(ctx context.Context) error {
-	store, err := newRepository(filepath.Join(t.dir, "deployments.git"))
-	if err != nil {
-		return err
-	}
-	defer store.Close()
+	dir := filepath.Join(t.dir, "deployments")
 	for _, site := range sites {
 		pkg, err := t.customised(ctx, site)
 		if err != nil {
 			return err
 		}
-		if err := publish(ctx, store, site.name, "first", pkg); err != nil {
+		if err := localdir.Write(ctx, filepath.Join(dir, site.name), nil, pkg); err != nil {
 			return err
 		}
 	}
+	if err := commitToMain(dir); err != nil {
+		return err
+	}
+	store := gitrepo.NewBranchStore(dir)
+	defer store.Close()
 	fmt.Println("\n== A fleet of five: what is available, and who is affected")
 	if err := t.showBehind(ctx, store); err != nil {
 		return err
@@ -88,9 +90,14 @@ func (t tour) showBehind(ctx context.Context, store update.Store) error {
 }
 
 func applyAndApprove(ctx context.Context, fleet *bulk.Fleet, upgrade bulk.Upgrade) error {
-	if _, err := fleet.Apply(ctx, upgrade); err != nil {
+	applied, err := fleet.Apply(ctx, upgrade)
+	if err != nil {
 		return err
 	}
+	for _, branch := range applied.Branches {
+		fmt.Printf("The branch %s has %v\n", branch.Name, branch.Packages)
+	}
+	// A team would open a pull request from the branch. Approve merges it directly.
 	report, err := fleet.Approve(ctx, upgrade)
 	if err != nil {
 		return err

@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
@@ -15,6 +18,28 @@ import (
 func newRepository(dir string) (*gitrepo.Store, error) {
 	_, err := git.PlainInit(dir, true)
 	return gitrepo.NewStore(dir), err
+}
+
+// commitToMain makes a directory a git repository, with all its files on the branch main.
+func commitToMain(dir string) error {
+	repo, err := git.PlainInitWithOptions(dir, &git.PlainInitOptions{InitOptions: git.InitOptions{DefaultBranch: plumbing.Main}})
+	if err != nil {
+		return err
+	}
+	tree, err := repo.Worktree()
+	if err != nil {
+		return err
+	}
+	if err := tree.AddWithOptions(&git.AddOptions{All: true}); err != nil {
+		return err
+	}
+	author := &object.Signature{Name: "Platform team", Email: "platform@example.com", When: time.Now()}
+	commit, err := tree.Commit("Add the sites", &git.CommitOptions{Author: author})
+	if err != nil {
+		return err
+	}
+	// A store never moves a branch that is checked out.
+	return tree.Checkout(&git.CheckoutOptions{Hash: commit})
 }
 
 // publish writes a draft and publishes it, which tags it as the package's next revision: NAME/v1, NAME/v2 and so on.
