@@ -28,7 +28,7 @@ func (d *document) mergeEntry(p *place, e sides[*yamldoc.Entry], whole bool) *ya
 	switch {
 	case e.upstream != nil && e.local != nil:
 		return e.local.WithValue(d.mergeValue(p, v, whole))
-	case v.base.Equal(v.upstream):
+	case v.base.Equal(v.upstream) || onlyRespellsNothing(v):
 		return trackingAnchors(e.local)
 	case v.base.Equal(v.local):
 		d.changed(p, v)
@@ -79,14 +79,19 @@ func (d *document) mergeWhole(p *place, v nodes) *yamldoc.Node {
 		d.changed(p, v)
 	case d.isMirrored(v):
 		return d.mirroredValue(p, v)
-	case isNothing(v.base) && isNothing(v.upstream) && len(v.local.Entries) > 0:
-		return v.local.TrackAnchors() // upstream only respelled "nothing"
+	case onlyRespellsNothing(v):
+		return v.local.TrackAnchors()
 	case isMultiline(v):
 		return d.multiline(p, v)
 	case d.conflict(p, regraft.BothChanged, v) == regraft.Local:
 		return v.local.TrackAnchors()
 	}
 	return v.upstream.TrackAnchors().WithAnchor(cmp.Or(v.local.Anchor(), v.upstream.Anchor()))
+}
+
+// onlyRespellsNothing reports whether upstream holds nothing, as base did, where local has entries.
+func onlyRespellsNothing(v nodes) bool {
+	return isNothing(v.base) && isNothing(v.upstream) && v.local != nil && len(v.local.Entries) > 0
 }
 
 // isNothing reports whether a value is absent, null, {} or [].

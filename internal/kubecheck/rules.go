@@ -17,7 +17,7 @@ type Rule struct {
 	// Fields are the paths, such as "ports.[].nodePort", that a conflict over this rule is about.
 	// Upstream's values there go into the conflict's id.
 	Fields []string
-	// Reads are the paths that Faults depends on, where that is less than Fields.
+	// The rule is checked only if both sides changed something at Reads, which is Fields unless it is set.
 	Reads []string
 	// Faults returns a label for each way in which a value breaks the rule.
 	Faults func(*yamldoc.Node) []string
@@ -30,14 +30,17 @@ var (
 	workloads    = []model.Pattern{"Deployment:spec", "StatefulSet:spec", "DaemonSet:spec", "ReplicaSet:spec"}
 )
 
+var fieldsOfServiceTypes = []string{
+	"externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges", "loadBalancerClass",
+	"allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
+}
+
 // Rules lists the rules. It must not be written to.
 var Rules = []Rule{
 	{
 		Subject: "type and the fields that depend on the type", At: serviceSpecs, Faults: serviceTypeFaults,
-		Fields: []string{
-			"type", "ports.[].nodePort", "externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges",
-			"loadBalancerClass", "allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
-		},
+		Fields: append([]string{"type", "ports.[].nodePort"}, fieldsOfServiceTypes...),
+		Reads:  append([]string{"type", "ports"}, fieldsOfServiceTypes...),
 	},
 	{
 		Subject: "ports", At: serviceSpecs, Faults: servicePortFaults,
@@ -64,6 +67,11 @@ var Rules = []Rule{
 	{
 		Subject: "failure policy", At: jobSpecs, Faults: failurePolicyFaults,
 		Fields: []string{"podFailurePolicy", "podReplacementPolicy", "template.spec.restartPolicy"},
+	},
+	{
+		Subject: "failure policy and containers", At: jobSpecs, Faults: exitCodeFaults,
+		Fields: []string{"podFailurePolicy", "template.spec.containers", "template.spec.initContainers"},
+		Reads:  []string{"podFailurePolicy", "template.spec.containers.[].name", "template.spec.initContainers.[].name"},
 	},
 	{
 		Subject: "containers", At: podSpecs, Faults: containerFaults,

@@ -44,12 +44,26 @@ func completionFaults(job *yamldoc.Node) []string {
 	f.addIf(!isIndexed && isSet(job, "successPolicy"), "successPolicy")
 	f.addIf(isSet(job, "maxFailedIndexes") && !isSet(job, "backoffLimitPerIndex"), "maxFailedIndexes")
 	f.addIf(exceeds(job.Text("maxFailedIndexes"), completions), "too many failed indexes")
+	for _, rule := range job.Get("successPolicy", "rules").Items() {
+		f.addIf(exceeds(rule.Value.Text("succeededCount"), completions), "succeededCount")
+	}
 	return f
 }
 
 func failurePolicyFaults(job *yamldoc.Node) []string {
 	return faultIf(isSet(job, "podFailurePolicy") &&
 		(job.Text("template", "spec", "restartPolicy") != "Never" || job.Text("podReplacementPolicy") == "TerminatingOrFailed"))
+}
+
+func exitCodeFaults(job *yamldoc.Node) []string {
+	var f faults
+	pod := job.Get("template", "spec")
+	isContainer, isInit := namesOf(pod.Get("containers")), namesOf(pod.Get("initContainers"))
+	for _, rule := range job.Get("podFailurePolicy", "rules").Items() {
+		name := rule.Value.Text("onExitCodes", "containerName")
+		f.addIf(name != "" && !isContainer[name] && !isInit[name], name)
+	}
+	return f
 }
 
 func allContainers(pod *yamldoc.Node) []*yamldoc.Entry {

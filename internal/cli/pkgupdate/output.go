@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/prose"
 )
 
@@ -61,6 +62,10 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 	printValue(w, "base", conflict.Base)
 	printValue(w, "upstream", conflict.Upstream)
 	printValue(w, "local", conflict.Local)
+	if editor, edits := diff.EditsToDeleted(conflict); len(edits) > 0 {
+		printf(w, "    %s changed:\n      ", editor)
+		printLines(w, prose.Abridge(edits, maxValueLines, "\n      ")+"\n")
+	}
 	switch {
 	case conflict.Input != "":
 		fmt.Fprintf(w, "    to have %s yield the local value, set %s\n", prose.OneLine(conflict.Step), prose.OneLine(conflict.Input))
