@@ -109,7 +109,7 @@ func (f *finder) findBySubject(ctx context.Context, rec conflictRecord) (openCon
 			Subject: rec.Subject, Kind: rec.Kind, Location: p.location(), Kept: regraft.Local,
 			Base: p.value(baseSide, c.places.siblings...), Local: p.value(localSide, c.places.siblings...), Upstream: p.value(upstreamSide, c.places.siblings...),
 		}
-		if fingerprintOf(c.Conflict) != rec.Seen {
+		if fingerprintOf(c.Conflict) != rec.Seen && !p.hasSealedHunk(rec.Seen) {
 			continue
 		}
 		if rec.Kind == regraft.Overwritten {

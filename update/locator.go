@@ -3,11 +3,14 @@ package update
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/textfile"
+	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -52,7 +55,7 @@ func (l locator) all() iter.Seq[place] {
 		}
 		slices.Sort(files)
 		for _, name := range slices.Compact(files) {
-			if !yield(place{locator: l, subject: fileSubject(name), file: name}) {
+			if !(l.isStrict && l.startsWithNamelessDocument(name)) && !yield(place{locator: l, subject: fileSubject(name), file: name}) {
 				return
 			}
 		}
@@ -66,6 +69,40 @@ func (l locator) all() iter.Seq[place] {
 			}
 		}
 	}
+}
+
+// startsWithNamelessDocument reports whether a merge means a file's first document by the file's subject.
+func (l locator) startsWithNamelessDocument(name string) bool {
+	found := false
+	for _, side := range l.sides {
+		documents := side.File(name).Documents()
+		if !side.File(name).IsStructured() {
+			return false
+		}
+		found = found || len(documents) > 0 && !documents[0].IsNamed()
+	}
+	return found
+}
+
+// hasSealedHunk reports whether a sealed file has a conflicting hunk with this fingerprint. The first
+// release merged such a file by line unless its name ended in .yaml, .yml or .json.
+func (p place) hasSealedHunk(seen string) bool {
+	var lines [3][]string
+	for i, side := range p.sides {
+		file := side.File(p.file)
+		if p.field != nil || file == nil || !file.Sealed {
+			return false
+		}
+		text, _, _ := textfile.Decode(file.Content)
+		lines[i] = textmerge.Lines(text)
+	}
+	value := func(side int, span textmerge.Span) regraft.Value {
+		return regraft.Value{Text: strings.TrimSuffix(strings.Join(textmerge.Slice(lines[side], span), ""), "\n")}
+	}
+	return slices.ContainsFunc(textmerge.Merge(lines[baseSide], lines[upstreamSide], lines[localSide]), func(r textmerge.Region) bool {
+		hunk := regraft.Conflict{Kind: regraft.BothChanged, Base: value(baseSide, r.Base), Local: value(localSide, r.Local)}
+		return r.Verdict == textmerge.Conflict && fingerprintOf(hunk) == seen
+	})
 }
 
 func (l locator) outlineOf(side *model.Package) place {

@@ -67,6 +67,13 @@ func TestSettlingForUpstreamWritesItsValue(t *testing.T) {
 			wantValues(t, want, res.Package)
 			return
 		}
+		if file := "secrets.yaml.enc"; s.name == "sealed-file-mixed" {
+			// The first release took one hunk, which broke the seal.
+			if got := res.Package.Map()[file]; got != s.folder("v2").Map()[file] {
+				t.Errorf("got %s, want upstream's whole file", got)
+			}
+			return
+		}
 		// Today's rules may keep more of local beside upstream's value than the first release did.
 		for _, change := range merge.Diff(res.Package, want) {
 			if s.has("taken-"+id) && change.Kind != regraft.Removed {

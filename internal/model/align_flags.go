@@ -24,6 +24,19 @@ func (a *Alignment) attachFlagsToArguments() {
 	}
 }
 
+// joinAddedWords matches a word that both sides added, and that on one side happens to follow an old flag.
+func (a *Alignment) joinAddedWords() {
+	partners := map[*list][]int{a.old: a.Partner, a.next: a.Source}
+	for _, withFlag := range []*list{a.old, a.next} {
+		joinEqual(a, func(l *list, i int) string {
+			if l.ids[i].IsArgument != (l == withFlag) || l == withFlag && partners[l][i-1] != excluded {
+				return ""
+			}
+			return l.value(i).Value
+		})
+	}
+}
+
 // joinMovedArguments matches a word that stayed in its place while the flag before it came, went or
 // changed. A flag that was swapped for another is matched too.
 func (a *Alignment) joinMovedArguments() {

@@ -116,6 +116,7 @@ func alignAdded(one, other *list, inOne, inOther func(int) bool) *Alignment {
 	}
 	joinEqual(a, (*list).token)
 	a.attachFlagsToArguments()
+	a.joinAddedWords()
 	return a
 }
 
@@ -179,25 +180,29 @@ func joinReplacedByBoth(toUpstream, toLocal, added *Alignment) bool {
 	if !toUpstream.hasFreeItems() || !toLocal.hasFreeItems() {
 		return true
 	}
-	upstreams, locals := toUpstream.findReplacements(added.Partner), toLocal.findReplacements(added.Source)
+	upstreams, locals := toUpstream.findReplacements(), toLocal.findReplacements()
 	for i, upstream := range upstreams {
 		local, byBoth := locals[i]
-		if !byBoth {
+		switch {
+		case !byBoth:
 			continue
-		}
-		if toUpstream.old.hasArgument(i) || toUpstream.next.hasArgument(upstream) || toLocal.next.hasArgument(local) {
+		case added.Partner[upstream] == local && isDistinctive(toUpstream.old.value(i)):
+			// Both sides gave the item one new name. Its base tells a deleted field from an added one.
+		case added.Partner[upstream] >= 0 || added.Source[local] >= 0:
+			continue // the other side added that item too
+		case toUpstream.old.hasArgument(i) || toUpstream.next.hasArgument(upstream) || toLocal.next.hasArgument(local):
 			return false
+		default:
+			toUpstream.guesses[i].doubtful = true
 		}
 		toUpstream.join(i, upstream)
 		toLocal.join(i, local)
-		toUpstream.guesses[i].doubtful = true
 	}
 	return true
 }
 
-// findReplacements returns, for each lost item, the added item that took its place. An item that the
-// other side added too, and so has a twin, replaces nothing.
-func (a *Alignment) findReplacements(twins []int) map[int]int {
+// findReplacements returns, for each lost item, the added item that took its place.
+func (a *Alignment) findReplacements() map[int]int {
 	replacements := map[int]int{}
 	for _, g := range a.gaps() {
 		closestFirst(len(g.olds), len(g.news), func(i, j int) float64 {
@@ -213,11 +218,7 @@ func (a *Alignment) findReplacements(twins []int) map[int]int {
 				return score
 			}
 			return -1
-		}, func(c candidate) {
-			if twins[g.news[c.j]] < 0 {
-				replacements[g.olds[c.i]] = g.news[c.j]
-			}
-		})
+		}, func(c candidate) { replacements[g.olds[c.i]] = g.news[c.j] })
 	}
 	return replacements
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/prose"
 )
 
@@ -218,6 +219,10 @@ func (l layout) conflictSection(group ConflictGroup) section {
 	var notes []string
 	if more := len(locals) - len(shown); more > 0 {
 		notes = append(notes, fmt.Sprintf("# And %d more local values, which the JSON report lists. A decision reaches those too.", more))
+	}
+	if editor, edits := diff.EditsToDeleted(group.Conflict); len(edits) > 0 {
+		const shownEdits = 8
+		notes = append(notes, fmt.Sprintf("# In the first, %s changed %s", editor, prose.Abridge(edits, shownEdits, "\n# and ")))
 	}
 	if group.Step != "" {
 		notes = append(notes, fmt.Sprintf("# %s would overwrite the local value; its input is %s.",
