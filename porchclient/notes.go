@@ -2,11 +2,13 @@ package porchclient
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/update"
 )
@@ -128,15 +130,21 @@ func unmetCondition(gate, reason, message string) regraft.Condition {
 	return regraft.Condition{Type: gate, Status: "False", Reason: reason, Message: message}
 }
 
-// conflictConditions returns the condition for the conflicts that content has on record, if any.
+// conflictConditions returns the condition for the conflicts that content and its subpackages have on record, if any.
 func conflictConditions(content *regraft.Package) ([]regraft.Condition, error) {
 	kptfile, err := content.Kptfile()
 	if err != nil {
 		return nil, err
 	}
+	keys := slices.Collect(maps.Keys(kptfile.Annotations))
+	for _, dir := range model.Subpackages(content) {
+		if subpackage, err := content.Sub(dir).Kptfile(); err == nil {
+			keys = slices.AppendSeq(keys, maps.Keys(subpackage.Annotations))
+		}
+	}
 	var ids []string
-	for key := range kptfile.Annotations {
-		if id, ok := strings.CutPrefix(key, "regraft/conflict-"); ok {
+	for _, key := range keys {
+		if id, ok := strings.CutPrefix(key, krm.ConflictPrefix); ok {
 			ids = append(ids, id)
 		}
 	}
@@ -144,5 +152,5 @@ func conflictConditions(content *regraft.Package) ([]regraft.Condition, error) {
 		return nil, nil
 	}
 	slices.Sort(ids)
-	return []regraft.Condition{unmetCondition(settledGate, "OpenConflicts", "decide on "+strings.Join(ids, ", "))}, nil
+	return []regraft.Condition{unmetCondition(settledGate, "OpenConflicts", "decide on "+strings.Join(slices.Compact(ids), ", "))}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks"
 )
@@ -48,7 +49,7 @@ func newPackage(name string, init *tasks.Init) (*regraft.Package, error) {
 
 // setUpstream leaves alone a state in which a patch has deleted the Kptfile.
 func setUpstream(pkg *regraft.Package, ref regraft.Ref, lock regraft.Lock) (*regraft.Package, error) {
-	if !downstream.HasKptfile(pkg, ".") {
+	if !model.HasKptfile(pkg, ".") {
 		return pkg, nil
 	}
 	return downstream.WithUpstream(pkg, ref, lock)

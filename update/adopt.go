@@ -12,6 +12,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -119,7 +120,7 @@ func (e *Engine) compare(ctx context.Context, content *regraft.Package, pins sub
 	if c.Snapshot, err = (snapshotLoader{engine: e, isBase: true, subpackages: pins}).loadCached(ctx, lock); err != nil {
 		return nil, err
 	}
-	if !downstream.HasKptfile(content, ".") {
+	if !model.HasKptfile(content, ".") {
 		kptfile, _ := c.Content.File(regraft.KptfileName)
 		if content, err = content.Edit(map[string]regraft.File{regraft.KptfileName: kptfile}); err != nil {
 			return nil, err

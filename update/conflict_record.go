@@ -15,12 +15,7 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-const (
-	// conflictPrefix and a conflict's ID name the annotation that holds its record.
-	conflictPrefix = "regraft/conflict-"
-
-	recordVersion = 1
-)
+const recordVersion = 1
 
 // conflictRecord is what a Kptfile keeps of an open conflict. It holds no value, only what finds the conflict again.
 //
@@ -81,7 +76,7 @@ func (rec conflictRecord) encode() string {
 func recordsOf(kptfile *regraft.Kptfile) (map[string]conflictRecord, error) {
 	records := map[string]conflictRecord{}
 	for _, key := range slices.Sorted(maps.Keys(kptfile.Annotations)) {
-		id, isRecord := strings.CutPrefix(key, conflictPrefix)
+		id, isRecord := strings.CutPrefix(key, krm.ConflictPrefix)
 		if !isRecord {
 			continue
 		}
@@ -108,13 +103,13 @@ func withRecords(pkg *regraft.Package, were, records map[string]conflictRecord) 
 	}
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
 		for _, id := range slices.Sorted(maps.Keys(records)) {
-			if text := records[id].encode(); root.Text("metadata", "annotations", conflictPrefix+id) != text {
-				root = root.Set(yamldoc.SingleQuoted(text), "metadata", "annotations", conflictPrefix+id)
+			if text := records[id].encode(); root.Text("metadata", "annotations", krm.ConflictPrefix+id) != text {
+				root = root.Set(yamldoc.SingleQuoted(text), "metadata", "annotations", krm.ConflictPrefix+id)
 			}
 		}
 		for id := range were {
 			if _, stays := records[id]; !stays {
-				root = krm.DeleteAnnotation(root, conflictPrefix+id)
+				root = krm.DeleteAnnotation(root, krm.ConflictPrefix+id)
 			}
 		}
 		return root

@@ -14,23 +14,27 @@ import (
 	"github.com/regraft/regraft/internal/unrender"
 )
 
-// Conflicts returns the open conflicts that a revision has on record, with their present lines and
-// values. One whose field has been edited since is settled, and left out.
+// Conflicts returns the open conflicts that a revision and its subpackages have on record, with their present
+// lines and values. One whose field has been edited since is settled, and left out.
 //
 // A conflict that cannot be found again has no value on any side, and only its file for a place.
 // That is so if its base is gone, or if it is with a function and the engine has no renderer.
 func (e *Engine) Conflicts(ctx context.Context, rev Revision, opts ...Option) ([]regraft.Conflict, error) {
 	e, ctx = e.with(opts), Batch(ctx)
 	local, err := readLocal(rev)
-	if err != nil || len(local.records) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	ofSubpackages, err := e.subpackageConflicts(ctx, rev.Content)
+	if err != nil || len(local.records) == 0 {
+		return ofSubpackages, err
 	}
 	in, err := e.resolveInPlace(ctx, local)
 	if err != nil {
 		return nil, err
 	}
 	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
-	return conflictsOf(open), err
+	return append(conflictsOf(open), ofSubpackages...), err
 }
 
 // openConflict is a conflict on record, as it stands now. Its ID may have changed with its surroundings.

@@ -56,13 +56,27 @@ func (e *Engine) with(opts []Option) *Engine {
 // does a nil strategy. The version may be anything that [Engine.Resolve] takes.
 //
 // If the package already follows target and its files there are still those of the base, nothing is
-// rendered or moved. A package that is only a Kptfile with no lock is fetched.
+// rendered or moved. A package that is only a Kptfile with no lock is fetched. So is a subpackage
+// that is such a Kptfile, or whose upstream.ref was edited.
 func (e *Engine) Update(ctx context.Context, rev Revision, target regraft.Ref, strategy Strategy, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)
 	in, err := e.resolve(ctx, rev, target)
 	if err != nil {
 		return nil, err
 	}
+	fetch, in, err := e.fetchSubpackages(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	res, err := e.updateResolved(ctx, in, strategy)
+	if err != nil {
+		return nil, err
+	}
+	return res.after(fetch), nil
+}
+
+// updateResolved takes the Kptfile's strategy for a nil one, and then skips the stages if the target brings nothing.
+func (e *Engine) updateResolved(ctx context.Context, in inputs, strategy Strategy) (_ *Result, err error) {
 	if strategy == nil {
 		if strategy, err = in.local.defaultStrategy(); err != nil {
 			return nil, err

@@ -51,9 +51,10 @@ func (e *Engine) earlierConflicts(ctx context.Context, in inputs, out rendered) 
 // recordConflicts leaves on record the open conflicts of an operation, and the earlier ones that it has not
 // overtaken. The choices in lasting are to hold in later releases too.
 func (e *Engine) recordConflicts(ctx context.Context, in inputs, out rendered, earlier []openConflict, lasting []regraft.Conflict) (recorded, error) {
-	result, records := recorded{rendered: out}, map[string]conflictRecord{}
-	if len(out.conflicts)+len(in.local.records)+len(lasting) == 0 {
-		return result, nil
+	ofSubpackages, err := e.subpackageConflicts(ctx, out.content)
+	result, records := recorded{rendered: out, earlier: ofSubpackages}, map[string]conflictRecord{}
+	if err != nil || len(out.conflicts)+len(in.local.records)+len(lasting) == 0 {
+		return result, err
 	}
 	final, err := readLocal(Revision{RevisionInfo: in.local.RevisionInfo, Content: out.content})
 	if err != nil {
@@ -65,10 +66,11 @@ func (e *Engine) recordConflicts(ctx context.Context, in inputs, out rendered, e
 		final.Tasks = in.local.Tasks
 	}
 	finder, overtaken := e.newFinder(final, in.target, in.cache), map[string]bool{}
+	subpackages := in.local.subpackages.movedAs(in.cache.Read(in.local.Content), in.cache.Read(out.content))
 	for _, c := range out.conflicts {
 		overtaken[c.ID] = true
 		if !c.Settled {
-			rec := conflictRecord{Version: recordVersion, Base: in.base.Lock, Subpackages: in.local.subpackages.around(c.File)}
+			rec := conflictRecord{Version: recordVersion, Base: in.base.Lock, Subpackages: subpackages.around(c.File)}
 			now, err := finder.newRecord(ctx, c, rec, out.rendering)
 			if err != nil {
 				return result, err
@@ -94,6 +96,7 @@ func (e *Engine) recordConflicts(ctx context.Context, in inputs, out rendered, e
 	}
 	before, after := in.cache.Read(out.content), in.cache.Read(result.content)
 	result.conflicts, result.earlier = unrender.Relocate(out.conflicts, before, after), unrender.Relocate(conflictsOf(still), before, after)
+	result.earlier = append(result.earlier, ofSubpackages...)
 	sortConflicts(result.conflicts)
 	return result, nil
 }

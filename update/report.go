@@ -38,6 +38,11 @@ func (e *Engine) reportUnchanged(ctx context.Context, in inputs, ran combined) (
 		return nil, err
 	}
 	out := recorded{rendered: rendered{combined: combined{content: in.local.Content, strategy: ran.strategy}}, earlier: conflictsOf(open)}
+	ofSubpackages, err := e.subpackageConflicts(ctx, in.local.Content)
+	if err != nil {
+		return nil, err
+	}
+	out.earlier = append(out.earlier, ofSubpackages...)
 	h, err := e.appendUpdateTask(ctx, in, out.rendered)
 	if err != nil {
 		return nil, err

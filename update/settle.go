@@ -16,8 +16,8 @@ import (
 	"github.com/regraft/regraft/merge"
 )
 
-// Settle decides conflicts that a revision has on record, by their IDs, and takes them off it. It also
-// drops the records of those that an edit has settled. A package that was rendered is rendered again.
+// Settle decides conflicts that a revision or its subpackages have on record, by their IDs, and removes the records.
+// It also drops the records of those that an edit has settled. A package that was rendered is rendered again.
 //
 // An ID that is not on record is [regraft.ErrNotFound]. Choosing upstream for a field that has been
 // edited since is [ErrStale], so that no later edit is overwritten.
@@ -28,7 +28,8 @@ func (e *Engine) Settle(ctx context.Context, rev Revision, decisions map[string]
 		return nil, err
 	}
 	in := inputs{local: local}.withCache(ctx)
-	if len(local.records) > 0 {
+	decisions, forSubpackages := splitDecisions(local, decisions)
+	if len(local.records)+len(forSubpackages) > 0 {
 		if in, err = e.resolveInPlace(ctx, local); err != nil {
 			return nil, err
 		}
@@ -45,6 +46,11 @@ func (e *Engine) Settle(ctx context.Context, rev Revision, decisions map[string]
 	if err != nil {
 		return nil, err
 	}
+	content, inSubpackages, err := e.settleInSubpackages(ctx, content, forSubpackages)
+	if err != nil {
+		return nil, err
+	}
+	chosen.decided = append(chosen.decided, inSubpackages...)
 	unrendered, out, err := e.renderSettled(ctx, in, content, chosen)
 	if err != nil {
 		return nil, err

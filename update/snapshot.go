@@ -177,7 +177,7 @@ func (l snapshotLoader) fill(ctx context.Context, stub *regraft.Package, declare
 	if outer := l.within[len(l.within)-1]; isOnThisMachine(declared.Ref.Repo) && !isOnThisMachine(outer.Repo) {
 		return nil, fmt.Errorf("%w: a remote blueprint cannot read the repository %s on this machine; have it name a URL", regraft.ErrUnsafePath, declared.Ref.Repo)
 	}
-	local := l.subpackages[l.dir]
+	local := l.subpackages.following(l.dir, declared.Ref)
 	switch {
 	case declared.Lock.Commit != "" && couldResolveTo(declared.Ref, declared.Lock):
 	case local.Lock.Commit != "" && isSameRef(local.Ref, declared.Ref):

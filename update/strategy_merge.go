@@ -97,7 +97,7 @@ func inheritedPart(req Request) (*regraft.Package, error) {
 		return nil, err
 	}
 	for dir := range subpackages {
-		if !downstream.HasKptfile(req.Base.Content, dir) && !downstream.HasKptfile(req.Target.Content, dir) {
+		if !model.HasKptfile(req.Base.Content, dir) && !model.HasKptfile(req.Target.Content, dir) {
 			if local, err = withSubtree(local, dir, nil); err != nil {
 				return nil, err
 			}

@@ -57,6 +57,35 @@ func (p subpackageUpstreams) around(file string) subpackageUpstreams {
 	return around
 }
 
+// following returns the upstream of the subpackage in dir or, if that was renamed, of the only one that follows ref.
+func (p subpackageUpstreams) following(dir string, ref regraft.Ref) (found subpackageUpstream) {
+	if upstream, ok := p[dir]; ok {
+		return upstream
+	}
+	for _, upstream := range p {
+		if !isSameRef(upstream.Ref, ref) {
+			continue
+		}
+		if !found.isZero() && !found.equals(upstream) {
+			return subpackageUpstream{}
+		}
+		found = upstream
+	}
+	return found
+}
+
+// movedAs returns the upstreams by the directories that an operation has moved their subpackages to.
+func (p subpackageUpstreams) movedAs(before, after *model.Package) subpackageUpstreams {
+	if len(p) == 0 {
+		return p
+	}
+	moves, moved := model.MatchSubpackages(before, after), subpackageUpstreams{}
+	for dir, upstream := range p {
+		moved[moves.Path(dir)] = upstream
+	}
+	return moved
+}
+
 // dirsOf returns each directory once, and after those above it.
 func dirsOf(all ...subpackageUpstreams) (dirs []string) {
 	for _, upstreams := range all {
@@ -118,9 +147,12 @@ func (e *Engine) alignSubpackages(ctx context.Context, r Request, before subpack
 	if a.inTarget, err = subpackagesOf(r.Target.Content); err != nil {
 		return r, nil, err
 	}
-	for _, dir := range dirsOf(a.inBase, a.inTarget) {
-		if err := a.align(ctx, dir); err != nil {
-			return r, nil, fmt.Errorf("subpackage %s: %w", dir, err)
+	if len(a.inBase)+len(a.inTarget)+len(before) == 0 {
+		return r, nil, nil
+	}
+	for _, dirs := range a.matchDirs() {
+		if err := a.align(ctx, dirs); err != nil {
+			return r, nil, fmt.Errorf("subpackage %s: %w", dirs.local, err)
 		}
 	}
 	return a.Request, a.conflicts, nil
@@ -134,46 +166,75 @@ type alignment struct {
 	conflicts                []regraft.Conflict
 }
 
-// subtrees is one directory on each of the three sides.
-type subtrees struct{ base, target, local *regraft.Package }
+// subpackageDirs is where one subpackage is, or would be, on each of the three sides.
+type subpackageDirs struct{ base, target, local string }
 
-func (a *alignment) align(ctx context.Context, dir string) (err error) {
-	was := subtrees{a.Base.Content.Sub(dir), a.Target.Content.Sub(dir), a.local.Sub(dir)}
+// subtrees is one subpackage on each of the three sides.
+type subtrees struct {
+	dirs                subpackageDirs
+	base, target, local *regraft.Package
+}
+
+// matchDirs returns each subpackage that has an upstream once, though a side may have moved it.
+func (a *alignment) matchDirs() (all []subpackageDirs) {
+	base := model.Read(a.Base.Content)
+	toTarget, toLocal := model.MatchSubpackages(base, model.Read(a.Target.Content)), model.MatchSubpackages(base, model.Read(a.local))
+	isMatched := map[string]bool{}
+	for _, dir := range model.Subpackages(a.Base.Content) {
+		dirs := subpackageDirs{dir, toTarget.Path(dir), toLocal.Path(dir)}
+		isMatched[dirs.target], isMatched[dirs.local] = true, true
+		if !a.inBase[dir].isZero() || !a.inTarget[dirs.target].isZero() {
+			all = append(all, dirs)
+		}
+	}
+	for _, dir := range dirsOf(a.inTarget, a.before) {
+		if !isMatched[dir] {
+			all = append(all, subpackageDirs{dir, dir, dir})
+		}
+	}
+	return all
+}
+
+func (a *alignment) align(ctx context.Context, dirs subpackageDirs) (err error) {
+	was := subtrees{dirs, a.Base.Content.Sub(dirs.base), a.Target.Content.Sub(dirs.target), a.local.Sub(dirs.local)}
 	s := was
-	switch {
+	switch had := a.before[dirs.local]; {
+	case had.isPending() && hasMovedFrom(had, s.local):
+		err = a.alignFetched(ctx, had, &s)
 	case s.base.Equal(s.target):
 	case s.base.Len() > 0 && s.local.Len() == 0 && s.target.Len() > 0:
-		err = a.alignDeletedLocally(dir, &s)
+		err = a.alignDeletedLocally(&s)
 	case s.base.Len() > 0 && s.target.Len() == 0 && s.local.Len() > 0:
-		err = a.alignDeletedUpstream(dir, &s)
+		err = a.alignDeletedUpstream(&s)
 	default:
-		err = a.alignUpstreams(ctx, dir, &s)
+		err = a.alignUpstreams(ctx, &s)
 	}
 	if err != nil || s == was {
 		return err
 	}
-	if a.Base.Content, err = withSubtree(a.Base.Content, dir, s.base); err != nil {
+	if a.Base.Content, err = withSubtree(a.Base.Content, dirs.base, s.base); err != nil {
 		return err
 	}
-	a.Target.Content, err = withSubtree(a.Target.Content, dir, s.target)
+	a.Target.Content, err = withSubtree(a.Target.Content, dirs.target, s.target)
 	return err
 }
 
-// isElsewhere reports whether a side has the base's subpackage in a new directory. The merge follows such a move.
-func (a *alignment) isElsewhere(dir string, side subpackageUpstreams) bool {
-	for other, upstream := range side {
-		if a.inBase[other].isZero() && upstream.Ref.SamePackage(a.inBase[dir].Ref) {
-			return true
-		}
-	}
-	return false
+func hasMovedFrom(had subpackageUpstream, sub *regraft.Package) bool {
+	now := upstreamAt(sub, ".")
+	return now.Lock.Commit != "" && !now.equals(had)
 }
 
-func (a *alignment) alignDeletedLocally(dir string, s *subtrees) error {
-	if a.isElsewhere(dir, a.before) {
-		return nil
+// alignFetched repeats the fetch of a subpackage that was pending, to find a conflict of that fetch again.
+func (a *alignment) alignFetched(ctx context.Context, had subpackageUpstream, s *subtrees) (err error) {
+	if s.base, err = a.engine.subpackageOn(ctx, s.base, s.local, had); err != nil {
+		return err
 	}
-	side, err := a.raiseConflict(dir, regraft.DeletedLocally, *s, regraft.Value{})
+	s.target, err = a.engine.subpackageOn(ctx, s.target, s.local, upstreamAt(s.local, "."))
+	return err
+}
+
+func (a *alignment) alignDeletedLocally(s *subtrees) error {
+	side, err := a.raiseConflict(regraft.DeletedLocally, *s, regraft.Value{})
 	if side == regraft.Upstream {
 		s.base = nil
 	} else {
@@ -182,17 +243,15 @@ func (a *alignment) alignDeletedLocally(dir string, s *subtrees) error {
 	return err
 }
 
-func (a *alignment) alignDeletedUpstream(dir string, s *subtrees) error {
-	if a.isElsewhere(dir, a.inTarget) {
-		return nil
-	}
+func (a *alignment) alignDeletedUpstream(s *subtrees) error {
 	local, edits := upstreamAt(s.local, "."), editsBetween(s.base, s.local)
 	if len(edits) == 0 && local.equals(upstreamAt(s.base, ".")) {
 		return nil
 	}
 	value := regraft.Value{Text: fmt.Sprintf("%s with local changes (%s)", local.value().Text, fingerprintOfEdits(edits)), Present: true}
-	side, err := a.raiseConflict(dir, regraft.DeletedUpstream, *s, value)
-	if s.base = nil; side == regraft.Upstream {
+	side, err := a.raiseConflict(regraft.DeletedUpstream, *s, value)
+	s.base = nil
+	if side == regraft.Upstream {
 		s.base = s.local
 	}
 	return err
@@ -206,40 +265,40 @@ func fingerprintOfEdits(edits []regraft.Change) string {
 	return fingerprint(parts...)
 }
 
-func (a *alignment) alignUpstreams(ctx context.Context, dir string, s *subtrees) (err error) {
+func (a *alignment) alignUpstreams(ctx context.Context, s *subtrees) (err error) {
 	base, target, local := upstreamAt(s.base, "."), upstreamAt(s.target, "."), upstreamAt(s.local, ".")
 	if target.isZero() || local.isZero() || target.equals(base) {
 		return nil
 	}
 	side := regraft.Upstream
 	if !local.equals(base) && !local.equals(target) {
-		if side, err = a.raiseConflict(dir, regraft.BothChanged, *s, local.value()); err != nil {
+		if side, err = a.raiseConflict(regraft.BothChanged, *s, local.value()); err != nil {
 			return err
 		}
 	}
-	if had := a.before[dir]; !had.isZero() && !had.equals(base) {
-		if s.base, err = a.moveSubpackage(ctx, s.base, had); err != nil {
+	if had := a.before[s.dirs.local]; !had.isZero() && !had.equals(base) {
+		if s.base, err = a.engine.moveSubpackage(ctx, s.base, had); err != nil {
 			return err
 		}
 	}
 	if side == regraft.Local {
-		s.target, err = a.moveSubpackage(ctx, s.target, local)
+		s.target, err = a.engine.moveSubpackage(ctx, s.target, local)
 	}
 	return err
 }
 
 // moveSubpackage returns a blueprint's subpackage as it would be on another upstream, with the blueprint's own edits to it.
-func (a *alignment) moveSubpackage(ctx context.Context, sub *regraft.Package, to subpackageUpstream) (*regraft.Package, error) {
+func (e *Engine) moveSubpackage(ctx context.Context, sub *regraft.Package, to subpackageUpstream) (*regraft.Package, error) {
 	if to.Lock.Commit == "" {
 		return nil, errors.New("it has no lock; update it by itself first")
 	}
-	upstream, err := a.engine.loadBase(ctx, to.Lock, to.Ref, nil)
+	upstream, err := e.loadBase(ctx, to.Lock, to.Ref, nil)
 	if err != nil {
 		return nil, err
 	}
 	moved := upstream.Content
 	if from := upstreamAt(sub, "."); from.Ref.SamePackage(to.Ref) && from.Lock.Commit != "" {
-		base, err := a.engine.loadBase(ctx, from.Lock, to.Ref, nil)
+		base, err := e.loadBase(ctx, from.Lock, to.Ref, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -253,13 +312,16 @@ func (a *alignment) moveSubpackage(ctx context.Context, sub *regraft.Package, to
 }
 
 // raiseConflict raises the one conflict of a subpackage, and returns the side to keep.
-func (a *alignment) raiseConflict(dir string, kind regraft.ConflictKind, s subtrees, local regraft.Value) (regraft.Side, error) {
-	at := regraft.Location{File: kptfileIn(dir), Path: "upstream"}
+func (a *alignment) raiseConflict(kind regraft.ConflictKind, s subtrees, local regraft.Value) (regraft.Side, error) {
+	at := regraft.Location{File: kptfileIn(s.dirs.target), Path: "upstream"}
 	conflict := regraft.Conflict{
 		Subject: krm.Subject(at.File, regraft.ResourceID{}, at.Path), Kind: kind, Location: at,
 		Base: upstreamAt(s.base, ".").value(), Upstream: upstreamAt(s.target, ".").value(), Local: local,
 	}
 	conflict.ID = krm.ConflictID(conflict.Subject, kind, conflict.Upstream.Text)
+	if s.dirs.local != s.dirs.base {
+		conflict.File = kptfileIn(s.dirs.local)
+	}
 	conflict, err := model.Decide(conflict, a.Policy, a.Decisions)
 	a.conflicts = append(a.conflicts, conflict)
 	return conflict.Kept, err

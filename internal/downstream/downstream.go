@@ -10,6 +10,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -25,7 +26,7 @@ metadata:
 // Inherit returns what a downstream takes from an upstream: it has a Kptfile, and nothing that belongs
 // to one copy alone, such as conflict records and inventories.
 func Inherit(upstream *regraft.Package, ref regraft.Ref) (_ *regraft.Package, err error) {
-	if !HasKptfile(upstream, ".") {
+	if !model.HasKptfile(upstream, ".") {
 		if upstream, err = WithBlankKptfile(upstream, ".", DefaultName(ref)); err != nil {
 			return nil, err
 		}
@@ -52,6 +53,22 @@ func WithUpstream(pkg *regraft.Package, ref regraft.Ref, lock regraft.Lock) (*re
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node { return krm.SetUpstream(root, ref, lock) })
 }
 
+// WithUpstreamOf returns the package with the blocks upstream and upstreamLock as another package has them.
+func WithUpstreamOf(pkg, other *regraft.Package) (*regraft.Package, error) {
+	var blocks model.TakenBookkeeping
+	_, err := krm.EditKptfile(other, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		_, blocks = model.UpstreamAndLock.Take(root)
+		return root
+	})
+	if err != nil {
+		return nil, err
+	}
+	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		root, _ = model.UpstreamAndLock.Take(root)
+		return blocks.Restore(root)
+	})
+}
+
 // WithBlankKptfile returns the package with a new Kptfile in dir.
 func WithBlankKptfile(pkg *regraft.Package, dir, name string) (*regraft.Package, error) {
 	pkg, err := pkg.Edit(map[string]regraft.File{path.Join(dir, regraft.KptfileName): {Content: BlankKptfile}})
@@ -72,12 +89,6 @@ func SetText(root *yamldoc.Node, text string, field ...string) *yamldoc.Node {
 // DefaultName returns the name that a package has if nobody gives it one.
 func DefaultName(ref regraft.Ref) string {
 	return strings.TrimSuffix(path.Base(cmp.Or(ref.Dir(), ref.Repo)), ".git")
-}
-
-// HasKptfile reports whether a directory of a package is a package itself. The root's dir is ".".
-func HasKptfile(pkg *regraft.Package, dir string) bool {
-	file, ok := pkg.File(path.Join(dir, regraft.KptfileName))
-	return ok && file.Mode != regraft.Symlink
 }
 
 // Kptfiles yields each Kptfile under its directory, which for the root's is ".".

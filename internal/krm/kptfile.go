@@ -12,6 +12,9 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
+// ConflictPrefix and a conflict's ID name the Kptfile annotation that holds its record.
+const ConflictPrefix = "regraft/conflict-"
+
 // IsRecord reports whether a Kptfile annotation is one in which regraft keeps the state of one
 // copy of a package: its open conflicts, lasting decisions, bulk upgrade and the range of versions that
 // it follows. Those are never merged.

@@ -16,8 +16,8 @@ const maxSubpackagePairs = 2500
 
 // Subpackages returns the directories below the root that hold a Kptfile, each after those above it.
 func Subpackages(pkg *regraft.Package) (dirs []string) {
-	for name := range pkg.All() {
-		if krm.IsKptfile(name) && name != regraft.KptfileName {
+	for name, file := range pkg.All() {
+		if strings.HasSuffix(name, "/"+regraft.KptfileName) && file.Mode != regraft.Symlink {
 			dirs = append(dirs, path.Dir(name))
 		}
 	}
@@ -25,10 +25,10 @@ func Subpackages(pkg *regraft.Package) (dirs []string) {
 	return dirs
 }
 
-// HasKptfile reports whether a directory is a package.
+// HasKptfile reports whether a directory of a package is a package itself. The root's dir is ".".
 func HasKptfile(pkg *regraft.Package, dir string) bool {
-	_, ok := pkg.File(path.Join(dir, regraft.KptfileName))
-	return ok
+	file, ok := pkg.File(path.Join(dir, regraft.KptfileName))
+	return ok && file.Mode != regraft.Symlink
 }
 
 // IsBelow reports whether a path lies inside a directory other than the root.

@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/model"
-	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
@@ -51,8 +50,9 @@ func (k Kpt[Options]) Update(options Options) error {
 		return err
 	}
 	res, err := own.run(ctx, mergeWithoutMarks{}, k.Policy, k.Report != nil)
-	if err == nil && !paths.IsRoot {
-		res.Package, err = withUpstreamOf(res.Package, own.upstream)
+	// kpt writes only the root's lock. A remote subpackage gets the one that its new files came with.
+	if err == nil && !paths.IsRoot && upstreamOf(own.upstream).Repo != "" {
+		res.Package, err = downstream.WithUpstreamOf(res.Package, own.upstream)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", paths.LocalPath, err)
@@ -139,22 +139,4 @@ func directSubpackages(pkg *regraft.Package) (dirs []string) {
 		}
 	}
 	return dirs
-}
-
-// withUpstreamOf gives a remote subpackage the upstream and the lock that its new files came with.
-// kpt writes only the root's lock itself.
-func withUpstreamOf(merged, upstream *regraft.Package) (*regraft.Package, error) {
-	if upstreamOf(upstream).Repo == "" {
-		return merged, nil
-	}
-	file, _ := upstream.File(regraft.KptfileName)
-	parsed, err := yamldoc.Parse(regraft.KptfileName, file.Content)
-	if err != nil {
-		return nil, err
-	}
-	_, blocks := model.UpstreamAndLock.Take(parsed.Docs[0].Root)
-	return krm.EditKptfile(merged, "", func(root *yamldoc.Node) *yamldoc.Node {
-		root, _ = model.UpstreamAndLock.Take(root)
-		return blocks.Restore(root)
-	})
 }
