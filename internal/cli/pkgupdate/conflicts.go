@@ -25,6 +25,11 @@ func newConflictsCommand() *cobra.Command {
 			reports := make([]packageReport, len(dirs))
 			parallel.WithIO(len(dirs), func(i int) {
 				conflicts, err := loadConflicts(ctx, engine, &functions, dirs[i])
+				if err == nil {
+					var parent parentConflicts
+					parent, err = loadParentConflicts(ctx, engine, &functions, realPath(dirs[i]), conflicts)
+					conflicts = append(conflicts, parent.conflicts...)
+				}
 				reports[i] = packageReport{Dir: dirs[i], Conflicts: conflicts}
 				if err != nil {
 					reports[i].fail(err)
@@ -71,6 +76,10 @@ func newResolveCommand() *cobra.Command {
 		Args:  operands(cobra.ExactArgs(3)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, id, side := args[0], args[1], regraft.Side(args[2])
+			// A parent also settles what its subpackages have on record. If it cannot be read, dir may still settle its own.
+			if parent, _ := loadParentConflicts(cmd.Context(), newEngine(), &functions, realPath(dir), nil); hasConflict(parent.conflicts, id) {
+				dir = parent.dir
+			}
 			res, err := changePackage(cmd, dir, &functions, func(engine *update.Engine, rev update.Revision) (*update.Result, error) {
 				var opts []update.Option
 				if always {

@@ -113,6 +113,8 @@ func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, prin
 
 func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 	switch verb := map[bool]string{false: "updated", true: "would be updated"}[u.dryRun]; {
+	case report.Outcome == update.Unchanged && report.From.IsZero():
+		printf(w, "%s: nothing more to do\n", report.Dir)
 	case report.Outcome == update.Unchanged:
 		printf(w, "%s: up to date with %s\n", report.Dir, describeLock(report.From))
 	case report.From.IsZero():

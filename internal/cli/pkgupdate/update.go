@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -84,15 +85,23 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 		return reportSetupError(cmd.OutOrStdout(), u.json, err)
 	}
 	ctx := update.Batch(cmd.Context())
-	reports := make([]packageReport, len(args))
-	parallel.WithIO(len(args), func(i int) {
-		report := &reports[i]
-		dir, version := splitOperand(args[i])
-		report.Dir = dir
-		if strings.HasSuffix(args[i], "@") && dir != args[i] {
-			report.fail(errors.New(`there is no version after "@"; name one, or leave the "@" out`))
-		} else if err := u.update(ctx, report, version); err != nil {
-			report.fail(err)
+	reports, versions, paths := make([]packageReport, len(args)), make([]string, len(args)), make([]string, len(args))
+	for i, operand := range args {
+		reports[i].Dir, versions[i] = splitOperand(operand)
+		paths[i] = realPath(reports[i].Dir)
+	}
+	// A subpackage is updated after its parent, so the two do not race, and its own version has the last word.
+	groups := groupNested(paths)
+	parallel.WithIO(len(groups), func(g int) {
+		var done []updatedPackage
+		for _, i := range groups[g] {
+			if strings.HasSuffix(args[i], "@") && reports[i].Dir != args[i] {
+				reports[i].fail(errors.New(`there is no version after "@"; name one, or leave the "@" out`))
+			} else if content, err := u.update(ctx, &reports[i], paths[i], versions[i], done); err != nil {
+				reports[i].fail(err)
+			} else {
+				done = append(done, updatedPackage{paths[i], content})
+			}
 		}
 	})
 	if err := printReports(cmd, u.json, reports, u.printReport); err != nil || !u.detailedExit {
@@ -116,36 +125,67 @@ func splitOperand(operand string) (dir, version string) {
 	return cmp.Or(dir, operand), version
 }
 
-func (u *updateCommand) update(ctx context.Context, report *packageReport, version string) error {
-	content, err := u.load(ctx, report)
-	if err != nil {
-		return err
+// updatedPackage is the new content of the directory at a real path.
+type updatedPackage struct {
+	path    string
+	content *regraft.Package
+}
+
+// contentAfter returns what the last of the updates that covered a directory made of it, or nil.
+func contentAfter(done []updatedPackage, path string) *regraft.Package {
+	for _, updated := range slices.Backward(done) {
+		if dir, isInside := relativeDir(updated.path, path); isInside {
+			return updated.content.Sub(dir)
+		}
+	}
+	return nil
+}
+
+// update returns the package's new content. done holds the packages of its group that came before it.
+func (u *updateCommand) update(ctx context.Context, report *packageReport, path, version string, done []updatedPackage) (_ *regraft.Package, err error) {
+	target := u.target
+	target.Version = cmp.Or(version, target.Version)
+	content := contentAfter(done, path)
+	if content == nil {
+		if content, err = u.load(ctx, report); err != nil {
+			return nil, err
+		}
+	} else if kptfile, err := content.Kptfile(); err == nil && kptfile.Upstream.Repo == "" && target == (regraft.Ref{}) {
+		report.Outcome = update.Unchanged
+		report.Warnings = append(report.Warnings, "it has no upstream of its own, so it follows its parent")
+		return content, nil
 	}
 	opts, err := u.functions.options(report.Dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	target := u.target
-	target.Version = cmp.Or(version, target.Version)
 	res, err := u.engine.Update(ctx, update.Revision{Content: content}, target, u.strategy, opts...)
 	if err != nil {
 		if kptfile, err := content.Kptfile(); err == nil {
 			report.From = kptfile.Lock
 		}
-		return err
+		return nil, err
 	}
 	if u.dryRun {
 		report.Diff = res.Diff()
 	} else if err := localdir.Write(ctx, report.Dir, content, res.Package, u.writeOptions()...); err != nil {
-		return err
+		return nil, err
 	}
 	report.setResult(res)
-	if u.onConflict != "" && len(res.Earlier) > 0 {
+	parent, err := loadParentConflicts(ctx, u.engine, &u.functions, path, slices.Concat(res.Conflicts, res.Earlier))
+	if err != nil {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("%s may have open conflicts in this package: %v", parent.dir, err))
+	}
+	report.Earlier = append(report.Earlier, parent.conflicts...)
+	if report.Outcome == update.Updated && len(report.Earlier) > 0 {
+		report.Outcome = update.Conflicted
+	}
+	if u.onConflict != "" && len(report.Earlier) > 0 {
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
 			"--on-conflict applies only to new conflicts, and leaves %s open; settle each with: pkgupdate resolve %s ID local|upstream",
-			plural(len(res.Earlier), "earlier conflict"), shellWord(report.Dir)))
+			plural(len(report.Earlier), "earlier conflict"), shellWord(report.Dir)))
 	}
-	return nil
+	return res.Package, nil
 }
 
 func (u *updateCommand) load(ctx context.Context, report *packageReport) (*regraft.Package, error) {
