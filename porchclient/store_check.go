@@ -37,33 +37,61 @@ func (w *draftWrite) check(ctx context.Context, stored *regraft.Package) ([]regr
 		}
 	}
 
-	undone, err := w.undoneEdits(ctx, stored)
-	if err != nil || undone == "" {
-		return nil, err
-	}
-	return []regraft.Condition{unmetCondition(checkedGate, "EditUndone", "Porch's render undid a local edit at "+undone+
-		"; make the package's pipeline yield that value, or set this condition to True to accept the loss")}, nil
+	return w.compareValues(ctx, stored)
 }
 
-// undoneEdits says where Porch did not keep what sets the package apart from its upstream.
-func (w *draftWrite) undoneEdits(ctx context.Context, content *regraft.Package) (string, error) {
-	if w.lock.IsZero() {
-		return "", nil
-	}
+// compareValues holds a draft in which Porch's render has undone a local edit, or has changed a value
+// that the update left alone. Both happen where a value could not be unrendered.
+func (w *draftWrite) compareValues(ctx context.Context, content *regraft.Package) ([]regraft.Condition, error) {
 	expected, stored := valuesOf(w.expected), valuesOf(content)
 	either := maps.Clone(stored)
 	maps.Copy(either, expected)
 	isAltered := func(key valueKey) bool { return !stored.equalAt(expected, key) }
-	if either.placesWhere(isAltered) == "" {
-		return "", nil
+	if w.lock.IsZero() && w.op.Unrendered == nil || either.placesWhere(isAltered) == "" {
+		return nil, nil
 	}
-	fetched, err := w.store.source.Fetch(ctx, w.lock)
+	var fetched *regraft.Package
+	var err error
+	if !w.lock.IsZero() {
+		fetched, err = w.store.source.Fetch(ctx, w.lock)
+	}
 	if err != nil && !errors.Is(err, regraft.ErrNotFound) {
-		return "", err
+		return nil, err
 	}
 	upstream, sent := valuesOf(fetched), valuesOf(w.send)
-	return either.placesWhere(func(key valueKey) bool {
+	undone := either.placesWhere(func(key valueKey) bool {
 		// What the preview's own render wrote is no edit.
 		return isAltered(key) && !expected.equalAt(upstream, key) && expected.equalAt(sent, key)
-	}), nil
+	})
+	if undone != "" {
+		return []regraft.Condition{unmetCondition(checkedGate, "EditUndone", "Porch's render undid a local edit at "+undone+
+			"; make the package's pipeline yield that value, or set this condition to True to accept the loss")}, nil
+	}
+	if w.op.Unrendered == nil {
+		return nil, nil // nothing was rendered beforehand, so Porch is expected to change values
+	}
+
+	previous, err := w.readPrevious(ctx)
+	if err != nil || previous == nil {
+		return nil, err
+	}
+	before := valuesOf(previous)
+	changed := either.placesWhere(func(key valueKey) bool { return isAltered(key) && expected.equalAt(before, key) })
+	if changed == "" {
+		return nil, nil
+	}
+	return []regraft.Condition{unmetCondition(checkedGate, "RenderDiffers", "Porch's render changed what the update did not, at "+changed+
+		"; review the draft, and set this condition to True to accept it")}, nil
+}
+
+// readPrevious returns the content that the write replaces, or nil for a new package.
+func (w *draftWrite) readPrevious(ctx context.Context) (*regraft.Package, error) {
+	if w.replaced != nil || w.op.Parent.Token == "" {
+		return w.replaced, nil
+	}
+	parent, err := w.store.readAt(ctx, w.op.Parent)
+	if err != nil {
+		return nil, err
+	}
+	return parent.Content, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
@@ -32,7 +33,18 @@ func (s *Store) move(ctx context.Context, op update.Operation, rev *Revision, re
 			return update.WriteResult{}, err
 		}
 	}
+	var reviewed *Resources
+	if len(steps) > 1 && rev.record() != nil {
+		if reviewed, err = s.readAt(ctx, rev.RevisionInfo); err != nil {
+			return update.WriteResult{}, err
+		}
+	}
 	for _, step := range steps {
+		if reviewed != nil && rev.Lifecycle == regraft.Proposed {
+			if held, err := s.checkProposal(ctx, rev, reviewed.Content); held != "" || err != nil {
+				return update.WriteResult{Entry: newEntry(rev), Held: held}, err
+			}
+		}
 		if rev, err = step(ctx, rev); errors.Is(err, ErrLifecycle) {
 			err = fmt.Errorf("%w: %w", update.ErrStale, err)
 		}
@@ -41,4 +53,22 @@ func (s *Store) move(ctx context.Context, op update.Operation, rev *Revision, re
 		}
 	}
 	return update.WriteResult{Entry: newEntry(rev)}, nil
+}
+
+// checkProposal returns why an upgrade's proposal must not be approved, or "". Porch renders a draft
+// once more when it is proposed, and a function that is not idempotent then changes its own output.
+func (s *Store) checkProposal(ctx context.Context, proposal *Revision, reviewed *regraft.Package) (string, error) {
+	proposed, err := s.readAt(ctx, proposal.RevisionInfo)
+	if err != nil {
+		return "", err
+	}
+	before, after := valuesOf(reviewed), valuesOf(proposed.Content)
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	changed := either.placesWhere(func(key valueKey) bool { return !after.equalAt(before, key) })
+	if changed == "" {
+		return "", nil
+	}
+	return "is only proposed, since Porch rendered it again on the way and that changed " + changed +
+		"; approve it if that is right, or else reject it and make the function idempotent", nil
 }

@@ -18,6 +18,8 @@ type draftWrite struct {
 	lock  regraft.Lock
 	// send is what Porch gets, and expected what it should hold after rendering that.
 	send, expected *regraft.Package
+	// replaced is what the draft held before, or nil for a new draft.
+	replaced *regraft.Package
 	// hasNoUserEdits means that the draft can be recreated without losing anyone's work.
 	hasNoUserEdits bool
 	warnings       []string
@@ -72,6 +74,7 @@ func (s *Store) replace(ctx context.Context, op update.Operation, draft *Revisio
 	if err != nil {
 		return update.WriteResult{}, err
 	}
+	w.replaced = current.Content
 	record := draft.record()
 	if op.Upgrade == nil {
 		w.op.Upgrade = record

@@ -55,6 +55,28 @@ func upgradeTask(local string) tasks.Task {
 	}}
 }
 
+// withPrefix returns two releases with a function that prefixes the names of ports each time it runs.
+func withPrefix() (releases []porchtest.Files) {
+	const script = `apiVersion: fn.kpt.dev/v1alpha1
+kind: StarlarkRun
+metadata:
+  name: prefix
+  annotations:
+    config.kubernetes.io/local-config: "true"
+source: |
+  def prefix(items):
+    for item in items:
+      if item["kind"] == "Service":
+        item["spec"]["ports"][0]["name"] = "x-" + item["spec"]["ports"][0]["name"]
+  prefix(ctx.resource_list["items"])
+`
+	const step = "  - image: ghcr.io/kptdev/krm-functions-catalog/starlark:v0.4.3\n    configPath: prefix.yaml\n"
+	for _, files := range twoReleases {
+		releases = append(releases, files.With(regraft.KptfileName, "", step).With("prefix.yaml", "", script))
+	}
+	return releases
+}
+
 var upgraderSuite = suite{
 	// Recordings 040 to 047, in which Porch's own merge loses the 512Mi.
 	"an override stays and its conflict is told": func(t *testing.T, p *porchtest.Porch) {
@@ -182,6 +204,45 @@ var upgraderSuite = suite{
 		}
 	},
 
+	"a function that is not idempotent runs once in every write": func(t *testing.T, p *porchtest.Porch) {
+		p.Fleet(withPrefix(), prod, porchtest.Package{Name: "shop", Edit: porchtest.Production})
+		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeToV2()
+		for name, side := range map[string]regraft.Side{"web-prod": regraft.Upstream, "shop": regraft.Local} {
+			upgrade.Spec.TargetPackages, upgrade.Spec.Decisions = bulk.Targets{List: []string{name}}, nil
+			conflicted := ok(u.Apply(ctx, upgrade))
+			draft := wantOnly(t, conflicted, bulk.Conflicted, "").Revision
+			wantText(t, p.Files(draft)["service.yaml"], "name: x-http\n")
+			upgrade.Spec.Decisions = []bulk.Decision{{ID: conflicted.Conflicts[0].ID, Keep: side}}
+			wantOnly(t, ok(u.Apply(ctx, upgrade)), bulk.Drafted, "")
+			wantText(t, p.Files(draft)["service.yaml"], "name: x-http\n")
+
+			wantOnly(t, ok(u.Approve(ctx, upgrade)), bulk.Held, "rendered it again")
+			wantOnly(t, ok(u.Approve(ctx, upgrade)), bulk.Held, "service.yaml")
+			upgrade.Spec.PublishEditsOf = []string{name}
+			wantOnly(t, ok(u.Approve(ctx, upgrade)), bulk.Published, "")
+		}
+	},
+
+	"an undo sends the unrendered package": func(t *testing.T, p *porchtest.Porch) {
+		p.Fleet([]porchtest.Files{withPrefix()[0], porchtest.WebV2}, porchtest.Package{Name: "shop"})
+		ctx, u, upgrade := t.Context(), newUpgrader(p), upgradeToV2()
+		upgrade.Spec.Approval, upgrade.Spec.OnConflict = bulk.Automatic, "upstream"
+		wantOnly(t, ok(u.Apply(ctx, upgrade)), bulk.Published, "")
+		// The draft is right, since only what proposing it does is held against it.
+		wantOnly(t, ok(u.Undo(ctx, upgrade)), bulk.Held, "rendered it again")
+	},
+
+	"a value that cannot be unrendered holds the draft": func(t *testing.T, p *porchtest.Porch) {
+		own := strings.Replace(porchtest.WebV1["service.yaml"], "name: web\n", "name: ours\n", 1)
+		own = strings.NewReplacer("example", "shop", "name: http", "name: x-metrics").Replace(own)
+		p.Fleet(withPrefix(), porchtest.Package{Name: "shop", Edit: func(f porchtest.Files) porchtest.Files { return f.With("ours.yaml", "", own) }})
+		upgrade := upgradeToV2()
+		upgrade.Spec.OnConflict, upgrade.Spec.Approval = "local", bulk.Automatic
+		for range 2 {
+			wantOnly(t, ok(newUpgrader(p).Apply(t.Context(), upgrade)), bulk.Held, "ours.yaml")
+		}
+	},
+
 	"a mandated change is sent, and the draft held if Porch undoes it": func(t *testing.T, p *porchtest.Porch) {
 		p.Fleet(twoReleases, porchtest.Package{Name: "labelled"}, porchtest.Package{Name: "moved"})
 		upgrade := upgradeToV2()
@@ -275,7 +336,7 @@ func requestsToUpgrade(tb testing.TB, packages int) (first, again int) {
 }
 
 func TestRequestsGrowLinearly(t *testing.T) {
-	const perPackage = 10
+	const perPackage = 12
 	few, fewAgain := requestsToUpgrade(t, 2)
 	many, manyAgain := requestsToUpgrade(t, 22)
 	wantEqual(t, "requests for 20 more packages", many-few, 20*perPackage)

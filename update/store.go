@@ -133,7 +133,7 @@ type WriteResult struct {
 	// Err says why the operation did not happen.
 	Err error
 	// Held says why the draft, though written, is not fit to publish. The store also marks it with
-	// a readiness gate.
+	// a readiness gate. After a Move to Published, it says why the revision is only proposed.
 	Held     string
 	Warnings []string
 }

@@ -187,7 +187,7 @@ func (r *run) writeBatch(ctx context.Context, members []*member, actions []plann
 			m.written, m.warnings = &written.Entry, append(m.warnings, written.Warnings...)
 			r.written++
 		}
-		if written.Held != "" && action.outcome == Drafted {
+		if written.Held != "" && action.outcome != Conflicted && !action.retry {
 			action.outcome, action.reason = Held, written.Held
 		}
 		conclude(m, action)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
@@ -66,6 +67,7 @@ func (r *run) undoDraft(ctx context.Context, m *member) (plannedAction, error) {
 	default:
 		record.Undone, record.Digest, record.From.Edits = true, origin.Content.Digest(), nil
 		op.Action, op.Content, op.Tasks, op.Upgrade = update.Replace, origin.Content, origin.Tasks, &record
+		op.Unrendered = r.unrenderForStore(ctx, origin, update.WithGuardrails(nil))
 	}
 	return action, nil
 }
@@ -86,13 +88,37 @@ func (r *run) undoPublished(ctx context.Context, m *member) (plannedAction, erro
 	}
 	return plannedAction{retry: true, op: &update.Operation{
 		Action: update.Create, Parent: m.publishedInfo(), Content: restored.Package, Tasks: restored.Tasks, Upgrade: record,
+		Unrendered: restored.Unrendered, Check: r.checkGuardrails,
 		Revision: regraft.RevisionInfo{Repository: m.Repository, Package: m.Package, Workspace: workspaceName(record)},
 	}}, nil
 }
 
-// makePublishable returns earlier content as it can be published today.
+// makePublishable returns earlier content as it can be published today: as it was if guardrails
+// allow that, and otherwise with the mutators that have been mandated since.
 func (r *run) makePublishable(ctx context.Context, earlier update.Revision) (*update.Result, error) {
-	return &update.Result{Package: earlier.Content, Tasks: earlier.Tasks}, r.checkGuardrails(ctx, earlier.Content)
+	err := r.checkGuardrails(ctx, earlier.Content)
+	if _, isViolation := errors.AsType[*regraft.ViolationError](err); isViolation {
+		return r.renderAgain(ctx, earlier)
+	}
+	return &update.Result{Package: earlier.Content, Tasks: earlier.Tasks, Unrendered: r.unrenderForStore(ctx, earlier)}, err
+}
+
+// renderAgain renders content once from its unrendered state, and keeps every edit.
+func (r *run) renderAgain(ctx context.Context, rev update.Revision, options ...update.Option) (*update.Result, error) {
+	return r.engine.Edit(ctx, rev, rev.Content, slices.Concat(r.options, options, []update.Option{update.OnConflict(merge.KeepLocal)})...)
+}
+
+// unrenderForStore returns what to send to a store that renders whatever it is given. Where that
+// cannot be found it returns nil, and the store holds the draft if its render changes a value.
+func (r *run) unrenderForStore(ctx context.Context, rev update.Revision, options ...update.Option) *regraft.Package {
+	if r.capabilities.ExactBytes {
+		return nil
+	}
+	res, err := r.renderAgain(ctx, rev, options...)
+	if err != nil {
+		return nil
+	}
+	return res.Unrendered
 }
 
 func (r *run) finishUndo(ctx context.Context, m *member) (plannedAction, error) {
@@ -105,6 +131,16 @@ func (r *run) finishUndo(ctx context.Context, m *member) (plannedAction, error) 
 		return plannedAction{outcome: Skipped, reason: changedOnMain, op: deleteOp(m.draft)}, nil
 	case m.isOvertaken(m.draft.Upgrade):
 		return plannedAction{outcome: Skipped, reason: "has changed since: a later revision is published", op: deleteOp(m.draft)}, nil
+	}
+	if !r.capabilities.ExactBytes {
+		// A store that renders marks a draft that did not come out as it was sent.
+		content, err := r.readContent(ctx, m.draft)
+		if err != nil {
+			return plannedAction{}, err
+		}
+		if hold, err := readinessHold(content); hold != "" || err != nil {
+			return noWrite(Held, "its earlier content cannot be published: %s", hold), err
+		}
 	}
 	return publishAction(m, Undone), nil
 }

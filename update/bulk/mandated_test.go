@@ -1,0 +1,56 @@
+package bulk_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/regraft/regraft/tasks/guardrail"
+	"github.com/regraft/regraft/tasks/render"
+	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/bulk"
+	"github.com/regraft/regraft/update/gitrepo"
+)
+
+func (w *world) mandateLabel() {
+	renderer := render.New()
+	settings := must(guardrail.Parse("guardrails.yaml",
+		"apiVersion: regraft/v1\nkind: Guardrails\nmutators: [{image: 'set-labels:v0.2', configMap: {owner: platform}}]\n"))
+	w.engine = update.New(gitrepo.NewSource(), update.WithRenderer(renderer), update.WithGuardrails(guardrail.New(renderer, settings)))
+}
+
+func TestUndoKeepsWhatTheUpgradeWasFirstToMandate(t *testing.T) {
+	w := newWorld(t)
+	w.add("a", moreReplicas)
+	w.mandateLabel()
+	w.upgrade.Spec.Approval = bulk.Automatic
+	w.run(apply, outcomes{"a": "Published"})
+	w.run(undo, outcomes{"a": "Undone"})
+	w.wantText(w.published("a"), "web:1.0", "replicas: 3", "owner: platform")
+
+	f := newForge(t, map[string][]edit{"a": nil, "b": nil})
+	f.run(apply, nil)
+	f.mandateLabel()
+	f.run(apply, outcomes{"a": "Drafted", "b": "Drafted"})
+	f.wantOn(restBranch, "a", "owner: platform")
+	f.merge(restBranch, "squash")
+	f.commit("main", "b", moreReplicas)
+	f.run(undo, outcomes{"a": "Drafted", "b": "Drafted"})
+	f.wantOn(undoBranch, "a", "web:1.0", "owner: platform")
+	f.wantOn(undoBranch, "b", "web:1.0", "owner: platform", "replicas: 3")
+}
+
+func TestAPlanShowsWhatRenderingChanges(t *testing.T) {
+	w := renderedWorld(t)
+	w.publish(w.renderedClone("lima", "v2"), w.renderedClone("oslo", "v2"))
+	w.mandateLabel()
+	report := w.run(plan, outcomes{"lima": "Pending", "oslo": "Pending"})
+	if len(report.Changes) != 1 || !report.Changes[0].ResultsDiffer {
+		t.Fatalf("want one group whose rendered values differ:\n%s", table(report))
+	}
+	for _, text := range []string{table(report), markdown(report), string(must(json.Marshal(report)))} {
+		if !containsAll(text, "ServiceAccount", "lima", "mandated", "set-labels", "platform") {
+			t.Errorf("got\n%s", text)
+		}
+	}
+	t.Log(table(report))
+}
