@@ -8,8 +8,10 @@ import (
 // Mirror says that the images under one prefix have been copied to another. A prefix is a registry, or
 // a registry and a path, such as gcr.io/kpt-fn.
 type Mirror struct {
+	// From is the prefix under which the images are published.
 	From string `json:"from" yaml:"from"`
-	To   string `json:"to" yaml:"to"`
+	// To is the prefix of their copies.
+	To string `json:"to" yaml:"to"`
 }
 
 // ParseMirror reads the form FROM=TO.

@@ -18,15 +18,17 @@ type functions struct {
 	dir   string
 	own   bool
 	extra []regraft.Function
+	skip  []string
 }
 
-func pipelineOf(mandated []regraft.Function) functions {
-	return functions{dir: ".", own: true, extra: mandated}
+// pipelineOf returns the package's own mutators, as a pin says that they ran.
+func pipelineOf(pinned tasks.Pin) functions {
+	return functions{dir: ".", own: true, extra: pinned.Mandated, skip: pinned.Skipped}
 }
 
 func functionsOf(task tasks.Task) functions {
 	if task.Type == tasks.TypeRender {
-		return pipelineOf(nil)
+		return pipelineOf(tasks.Pin{})
 	}
 	eval := task.Eval
 	if eval.Image == renderImage {
@@ -63,6 +65,7 @@ func (r Runner) renderTraced(ctx context.Context, state *regraft.Package, run fu
 	}
 	rendered, err := r.Renderer.Render(ctx, regraft.RenderRequest{
 		Package: seen, Extra: regraft.Pipeline{Mutators: run.extra}, SkipMutators: !run.own, SkipValidators: true, Trace: trace,
+		Steps: regraft.StepOptions{Skip: run.skip},
 	})
 	if err != nil {
 		if _, isOfFunction := errors.AsType[*regraft.FunctionError](err); !isOfFunction || errors.Is(err, context.DeadlineExceeded) {

@@ -53,10 +53,11 @@ func (r Runner) run(ctx context.Context, h *history, task tasks.Task) error {
 	}
 	fresh, after := pin.Decided(in.pin(unrendered), h.Conflicts[known:]), unrendered
 	if pinned != nil && pinned.Rendered {
-		if after, err = r.render(ctx, unrendered, pipelineOf(pinned.Mandated)); err != nil {
+		if after, err = r.render(ctx, unrendered, pipelineOf(*pinned)); err != nil {
 			return err
 		}
 		fresh = pin.Rendered(fresh, unrendered, after, pinned.Mandated)
+		fresh.Skipped = pinned.Skipped
 	}
 	if pinned != nil && pinned.Digest != "" && pinned.Digest != fresh.Digest {
 		h.Drifted = append(h.Drifted, len(h.Tasks))

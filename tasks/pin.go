@@ -26,6 +26,8 @@ type Pin struct {
 	// besides its own.
 	Rendered bool               `json:"rendered,omitempty"`
 	Mandated []regraft.Function `json:"mandated,omitempty"`
+	// Skipped holds the names by which the user left steps out of that render.
+	Skipped []string `json:"skipped,omitempty"`
 	// Delta holds the bytes that regraft itself computed, by marking, merging and rendering, as
 	// differences from the task's inputs. Package replay reads and writes it.
 	Delta json.RawMessage `json:"delta,omitempty"`

@@ -48,7 +48,7 @@ func (e *Engine) mandated(ctx context.Context, content *regraft.Package, lock re
 }
 
 func (e *Engine) guardrailRequest(content *regraft.Package, lock regraft.Lock) regraft.GuardrailRequest {
-	req := regraft.GuardrailRequest{Package: content, Lock: lock, Unrendered: e.renderer == nil}
+	req := regraft.GuardrailRequest{Package: content, Lock: lock, Unrendered: e.renderer == nil, Steps: &e.steps}
 	if e.source != nil {
 		req.Source = e.cached
 	}

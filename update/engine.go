@@ -27,6 +27,7 @@ type Engine struct {
 	base         regraft.Ref
 	mergeOptions []merge.Option
 	renderer     regraft.Renderer
+	steps        regraft.StepOptions
 	guardrails   regraft.Guardrails
 	skipTasks    bool
 	forbidden    []tasks.Transition
@@ -49,6 +50,7 @@ func (e *Engine) with(opts []Option) *Engine {
 	for _, opt := range opts {
 		opt(&changed)
 	}
+	changed.renderer = withSteps(changed.renderer, changed.steps)
 	return &changed
 }
 

@@ -19,6 +19,8 @@ type rendered struct {
 	// rendering is nil if the engine has no renderer.
 	rendering *unrender.Rendering
 	mandated  regraft.Pipeline
+	// skipped has the names that were given to [SkipFunctions].
+	skipped []string
 	// forServer is the package for a server that runs the pipeline itself. See [Result.Unrendered].
 	forServer *regraft.Package
 }
@@ -41,7 +43,7 @@ func (e *Engine) keepingEdits(in inputs) overwriteRules {
 // render is the stage that runs the package's own mutators once, puts back the edits that they
 // overwrote, and then runs the mandated mutators.
 func (e *Engine) render(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, rules overwriteRules) (rendered, error) {
-	out := rendered{combined: merged}
+	out := rendered{combined: merged, skipped: e.steps.Skip}
 	if e.renderer == nil {
 		return out, nil
 	}

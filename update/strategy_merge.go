@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
@@ -82,7 +83,9 @@ func (fastForward) Update(ctx context.Context, req Request) (*Result, error) {
 func editsBetween(base, local *regraft.Package) []regraft.Change {
 	options := diff.Values()
 	options.IgnoreInKptfile |= model.PackageName
-	return diff.Changes(base, local, options)
+	return slices.DeleteFunc(diff.Changes(base, local, options), func(change regraft.Change) bool {
+		return model.IsOmittedSymlink(base, local, change.File)
+	})
 }
 
 // inheritedPart returns a request's package without what no update touches: inventories, and the

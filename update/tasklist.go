@@ -202,6 +202,7 @@ func (h history) amended(out rendered) history {
 	changed := pin.Edited(*last.Pin, h.content, out.beforeRender())
 	if out.rendering != nil {
 		changed = pin.Rendered(changed, out.beforeRender(), out.content, out.mandated.Mutators)
+		changed.Skipped = out.skipped
 	}
 	*last, h.content = pin.On(*last, changed), out.content
 	return h

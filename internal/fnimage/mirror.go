@@ -42,8 +42,8 @@ func fullNames(image string) []string {
 	return []string{image}
 }
 
-// copies returns the names that the mirrors give an image, those of the longest From first.
-func copies(mirrors []regraft.Mirror, image string) (names []string) {
+// Copies returns the names that the mirrors give an image, those of the longest From first.
+func Copies(mirrors []regraft.Mirror, image string) (names []string) {
 	mirrors = slices.Clone(mirrors)
 	slices.SortStableFunc(mirrors, func(a, b regraft.Mirror) int { return len(b.From) - len(a.From) })
 	for _, mirror := range mirrors {
@@ -66,7 +66,7 @@ func MoveLikeLocal(mirrors []regraft.Mirror, base, upstream, local string) (move
 	// moved leads from each repository that local moved to its name on the mirror.
 	moved, inLocal, inUpstream := map[string]string{}, repositories(local), repositories(upstream)
 	for repository := range repositories(base) {
-		names := copies(mirrors, repository)
+		names := Copies(mirrors, repository)
 		if at := slices.IndexFunc(names, func(name string) bool { return inLocal[name] }); at >= 0 && !inLocal[repository] {
 			moved[repository] = names[at]
 		}
@@ -81,7 +81,7 @@ func MoveLikeLocal(mirrors []regraft.Mirror, base, upstream, local string) (move
 		}
 		// Upstream has another image in its place. Only a value that is one image says which.
 		renamed := Parse(upstream).Repository
-		names := copies(mirrors, renamed)
+		names := Copies(mirrors, renamed)
 		if len(names) == 0 || imageLike().FindString(upstream) != upstream || !strings.ContainsAny(upstream, "/:") {
 			return "", "", false
 		}

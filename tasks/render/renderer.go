@@ -156,11 +156,14 @@ func (r *Renderer) lookup(s *step) (runner, error) {
 			return found.run, nil
 		}
 	}
+	advice := "it is not built in; give the renderer a container runtime (docker or podman) or a Go function for it"
 	if s.Exec != "" {
-		return nil, fmt.Errorf("%w: running a package's commands is off; allow exec if you trust the package", regraft.ErrFunctionUnavailable)
+		advice = "running a package's commands is off; allow exec if you trust the package"
 	}
-	return nil, fmt.Errorf("%w: it is not built in; give the renderer a container runtime (docker or podman) or a Go function for it",
-		regraft.ErrFunctionUnavailable)
+	if s.kptfile != "" {
+		advice += ", or skip the step"
+	}
+	return nil, fmt.Errorf("%w: %s", regraft.ErrFunctionUnavailable, advice)
 }
 
 func (f Func) run(ctx context.Context, call *builtin.Call) error {

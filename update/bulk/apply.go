@@ -8,7 +8,6 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/prose"
-	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
 
@@ -38,11 +37,10 @@ func (r *run) engineOptions(decisions map[string]regraft.Side) []update.Option {
 
 // computeUpdate returns a revision as the upgrade leaves it.
 func (r *run) computeUpdate(ctx context.Context, rev update.Revision, decisions map[string]regraft.Side) (*update.Result, error) {
-	function := r.Spec.TargetFunction
-	if function == nil {
+	if r.Spec.TargetFunction == nil {
 		return r.engine.Update(ctx, rev, r.ref, r.strategy, r.engineOptions(decisions)...)
 	}
-	content, err := tasks.SetFunctionVersion(rev.Content, function.Image, function.Version)
+	content, err := r.Spec.setFunctionVersion(rev.Content)
 	if err != nil || content.Equal(rev.Content) {
 		r.functions.add(rev.Content)
 		return &update.Result{Before: rev.Content, Package: rev.Content, Tasks: rev.Tasks}, err

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/tasks"
 	"github.com/regraft/regraft/update"
 )
 
@@ -50,12 +49,12 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 
 // approveWithoutDraft reads the package for a function upgrade, since no list shows whether it needs one.
 func (r *run) approveWithoutDraft(ctx context.Context, m *member) (plannedAction, error) {
-	if function := r.Spec.TargetFunction; function != nil {
+	if r.Spec.TargetFunction != nil {
 		content, err := r.readContent(ctx, m.latest)
 		if err != nil {
 			return plannedAction{}, err
 		}
-		if moved, err := tasks.SetFunctionVersion(content, function.Image, function.Version); err == nil && moved.Equal(content) {
+		if moved, err := r.Spec.setFunctionVersion(content); err == nil && moved.Equal(content) {
 			r.functions.add(content)
 			return noWrite(UpToDate, ""), nil
 		}

@@ -128,7 +128,8 @@ func (r *run) unknownFunctionWarnings() []string {
 		return nil
 	}
 	wanted := fnimage.Parse(function.Image).Function()
-	if r.functions.names[wanted] {
+	isUsed := func(name string) bool { return r.functions.names[name] }
+	if isUsed(wanted) || slices.ContainsFunc(fnimage.Copies(r.Spec.Mirrors, wanted), isUsed) {
 		return nil
 	}
 	warning := fmt.Sprintf("spec.targetFunction names %q, which no package has in a pipeline", function.Image)

@@ -88,6 +88,9 @@ func (s Spec) Validate() error {
 	f.require(s.OnConflict == "" || policies[s.OnConflict] != nil, "spec.onConflict", "is %q; write local, upstream or fail", s.OnConflict)
 	f.require(s.Approval == "" || s.Approval == Manual || s.Approval == Automatic, "spec.approval", "is %q; write Manual or Automatic", s.Approval)
 	f.require(s.FailureBudget == nil || *s.FailureBudget >= 0, "spec.failureBudget", "is negative; leave it out for no limit")
+	for i, mirror := range s.Mirrors {
+		f.add(fmt.Sprintf("spec.mirrors[%d]", i), mirror.Validate())
+	}
 	s.validateDecisions(&f)
 	s.validateWaves(&f)
 	return errors.Join(f...)

@@ -55,6 +55,10 @@ func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, err
 		req.options = append(req.options, update.WithRenderer(nil))
 		settings = append(settings, "render=false")
 	}
+	for _, mirror := range spec.Mirrors {
+		req.options = append(req.options, update.WithMirrors(mirror))
+		settings = append(settings, "mirror="+mirror.From+"="+mirror.To)
+	}
 	if !capabilities.Tasks {
 		req.options = append(req.options, update.WithoutTasks())
 	}

@@ -41,6 +41,10 @@ type Spec struct {
 	Decisions []Decision `json:"decisions,omitempty" yaml:"decisions,omitempty"`
 	// Render says whether to run each package's pipeline after the update. The default is true.
 	Render *bool `json:"render,omitempty" yaml:"render,omitempty"`
+	// Mirrors name the registries to which images have been copied. An image that a package moved to a
+	// mirror takes upstream's new tag there, and a copy of a built-in function is built in.
+	// +kubebuilder:validation:MaxItems=100
+	Mirrors []regraft.Mirror `json:"mirrors,omitempty" yaml:"mirrors,omitempty"`
 
 	// Waves split the rollout. A package is in the first wave that takes it, and those that none
 	// takes make up a last wave, named "rest". A wave starts once the one before is published.

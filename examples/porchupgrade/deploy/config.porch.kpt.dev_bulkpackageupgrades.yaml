@@ -118,6 +118,27 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              mirrors:
+                description: |-
+                  Mirrors name the registries to which images have been copied. An image that a package moved to a
+                  mirror takes upstream's new tag there, and a copy of a built-in function is built in.
+                items:
+                  description: |-
+                    Mirror says that the images under one prefix have been copied to another. A prefix is a registry, or
+                    a registry and a path, such as gcr.io/kpt-fn.
+                  properties:
+                    from:
+                      description: From is the prefix under which the images are published.
+                      type: string
+                    to:
+                      description: To is the prefix of their copies.
+                      type: string
+                  required:
+                  - from
+                  - to
+                  type: object
+                maxItems: 100
+                type: array
               onConflict:
                 description: |-
                   OnConflict is the policy for a conflict that no decision settles: local, upstream or fail.
@@ -335,10 +356,10 @@ spec:
             - message: set exactly one of targetVersion and targetFunction
               rule: has(self.targetVersion) != has(self.targetFunction)
             - message: porchStrategy cannot go with strategy, onConflict, decisions,
-                targetFunction or variantDrafts
+                mirrors, targetFunction or variantDrafts
               rule: '!has(self.porchStrategy) || !(has(self.strategy) || has(self.onConflict)
-                || has(self.decisions) || has(self.targetFunction) || has(self.variantDrafts)
-                && self.variantDrafts)'
+                || has(self.decisions) || has(self.mirrors) || has(self.targetFunction)
+                || has(self.variantDrafts) && self.variantDrafts)'
           status:
             description: Status says how far the upgrade has come.
             properties:

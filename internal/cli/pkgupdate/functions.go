@@ -1,8 +1,10 @@
 package pkgupdate
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,8 @@ type renderFlags struct {
 	guardrails       string
 	allowExec        bool
 	containerRuntime string
+	skip             []string
+	mirrors          []regraft.Mirror
 
 	mu       sync.Mutex
 	renderer *render.Renderer
@@ -37,6 +41,12 @@ func (f *renderFlags) bindFunctions(cmd *cobra.Command) {
 	flags.StringVar(&f.guardrails, "guardrails", "", "take the repository's guardrails from `FILE`, not from "+guardrail.SettingsPath)
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let pipelines run programs on this machine")
 	flags.StringVar(&f.containerRuntime, "container-runtime", "", "run functions that are not built in with `PROGRAM`: docker or podman")
+	flags.StringArrayVar(&f.skip, "skip-function", nil, "leave out the steps with this `NAME`, function or image (can be repeated)")
+	flags.Func("mirror", "the images under one prefix are also under another, as `FROM=TO` (can be repeated)", func(text string) error {
+		mirror, err := regraft.ParseMirror(text)
+		f.mirrors = append(f.mirrors, mirror)
+		return err
+	})
 }
 
 // options returns the engine's options for the package in dir.
@@ -95,9 +105,25 @@ func (f *renderFlags) optionsWith(settings *guardrail.Settings) []update.Option 
 		}
 		f.renderer = render.New(runtimes...)
 	}
-	opts := []update.Option{update.WithGuardrails(guardrail.New(f.renderer, settings))}
+	opts := []update.Option{
+		update.WithGuardrails(guardrail.New(f.renderer, settings)), update.SkipFunctions(f.skip...), update.WithMirrors(f.mirrors...),
+	}
 	if !f.noRender {
 		opts = append(opts, update.WithRenderer(f.renderer))
 	}
 	return opts
+}
+
+// skipHint offers to leave out a step that cannot run, unless the step comes from outside the package.
+func skipHint(err error) string {
+	failure, ok := errors.AsType[*regraft.FunctionError](err)
+	if !ok || failure.Kptfile == "" {
+		return ""
+	}
+	// The name comes from the package, and the user may paste the hint into a shell.
+	name := failure.Step
+	if !regexp.MustCompile(`^\w[\w./:@-]*$`).MatchString(name) {
+		name = "NAME"
+	}
+	return ", or leave out this step with --skip-function " + name
 }

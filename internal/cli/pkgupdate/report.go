@@ -60,7 +60,7 @@ func hintFor(err error) string {
 	case errors.Is(err, update.ErrNoBase):
 		return "\n  see \"pkgupdate adopt --help\", and the flag --base"
 	case errors.Is(err, regraft.ErrFunctionUnavailable):
-		return "\n  see the flags --container-runtime, --allow-exec and --no-render"
+		return "\n  see the flags --container-runtime, --allow-exec and --no-render" + skipHint(err)
 	}
 	return ""
 }
