@@ -100,11 +100,6 @@ func (r Runner) rebase(ctx context.Context, old *history, ends ends, finalUnrend
 		b.Tasks[i] = pin.On(task, pin.Decided(*task.Pin, ofTask))
 	}
 	b.Drifted = old.Drifted
-	if finalUnrendered == nil {
-		b.Changes = diff.Changes(old.Package, b.Package, diff.Values())
-	} else {
-		b.Changes = diff.Changes(finalUnrendered, b.Package, diff.Values())
-	}
 	return &b.Result, nil
 }
 
@@ -221,7 +216,8 @@ func (b *rebase) mergeState(task tasks.Task, local *regraft.Package) (_ *regraft
 	if err != nil {
 		return nil, err
 	}
-	b.origins, b.Conflicts, b.Warnings = origins, withDecided(merged.Conflicts, decided), merged.Warnings
+	b.origins, b.Conflicts = origins, withDecided(merged.Conflicts, decided)
+	b.Changes, b.Warnings = merged.Changes, merged.Warnings
 	return setUpstream(merged.Package, b.ref, b.lock)
 }
 

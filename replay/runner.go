@@ -48,7 +48,7 @@ type Result struct {
 	// Tasks has a pin on every task, so running it gives Package byte for byte.
 	Tasks []tasks.Task
 
-	// Changes are the upstream changes that a replay brought to the package.
+	// Changes are the upstream changes that a replay brought to the package, before its pipeline ran.
 	Changes []regraft.Change
 	// Conflicts name the task in which they arose. Those of a replay are the conflicts of its final
 	// state. A task that ran as it was pinned has none.

@@ -32,7 +32,7 @@ func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts .
 		clone.warnings = append(clone.warnings, file+": the blueprint's inventory is left out, since copies that share one can prune each other's resources")
 	}
 	// A clone is its own base, so nothing in it is an edit.
-	in := inputs{target: Snapshot{Content: clone.content}, cache: model.NewCache(nil)}
+	in := inputs{target: Snapshot{Content: clone.content}, workMemory: workMemory{cache: model.NewCache(nil)}}
 	unedited := unrender.None(unrender.Functions{Renderer: e.renderer, Cache: in.cache}, clone.content, clone.content)
 	out, err := e.render(ctx, in, unedited, clone, overwriteRules{})
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 // an eval task reported, one over a lost input, and one that only an earlier release's rules raised.
 type conflictPlaces struct {
 	subjects []string
+	// found has the places of a record's Fields that are unedited.
+	found []place
 	// upstream is the package whose values are upstream's side.
 	upstream *regraft.Package
 	// siblings are more keys of the same mapping, which exclude the field and are decided with it.
@@ -41,7 +43,7 @@ func (f *finder) findByFields(ctx context.Context, rec conflictRecord) (openConf
 	if len(places) == 0 {
 		return openConflict{}, false, nil
 	}
-	c := openConflict{places: &conflictPlaces{upstream: upstream}}
+	c := openConflict{places: &conflictPlaces{found: places, upstream: upstream}}
 	var locations []regraft.Location
 	var local, theirs []regraft.Value
 	for _, p := range places {
@@ -66,7 +68,7 @@ func (f *finder) setRenderedValues(ctx context.Context, taken *conflictPlaces, p
 	}
 	in := f.in
 	in.local.Content = content
-	if _, out, err := f.engine.renderAgain(ctx, in); err == nil {
+	if out, err := f.engine.renderAgain(ctx, in); err == nil {
 		for i, p := range places {
 			if p.field != nil {
 				values[i] = p.field.Describe(p.outline.In(in.cache.Read(out.content)).Value(p.field))
@@ -128,7 +130,7 @@ func (f *finder) confirmOverwritten(ctx context.Context, c openConflict, p place
 		return c, true, ctx.Err()
 	}
 	view := p.outline.In(f.in.cache.Read(out.Package))
-	write, _ := unrender.NewTrace(out.Writes).LastAt(view, p.field)
+	write, _ := unrender.NewTrace(out.Writes).Last(view.Location(p.field))
 	c.Step, c.Input = write.Step, write.Input
 	upstream := []regraft.Value{c.Upstream}
 	f.setRenderedValues(ctx, c.places, []place{p}, upstream)
@@ -191,6 +193,25 @@ func (f *finder) fingerprintFields(subjects []string) map[string]string {
 
 func (f *finder) locator(base, upstream *regraft.Package, isStrict bool) locator {
 	return newLocator(f.in.cache, base, upstream, f.in.local.Content, isStrict)
+}
+
+// fieldsIn returns a record's Fields for a later state of the package, in which a name that is part of a
+// subject may have changed. A field whose resource is gone is left out.
+func (c *conflictPlaces) fieldsIn(later *model.Package) map[string]string {
+	fields, views := map[string]string{}, map[*diff.Comparison]*diff.View{}
+	for _, p := range c.found {
+		if p.field == nil || p.outline.Before != p.sides[localSide] {
+			fields[p.subject] = p.fingerprint()
+			continue
+		}
+		if views[p.outline] == nil {
+			views[p.outline] = p.outline.InPaired(later, diff.PairRendered(p.outline.Before, later), nil)
+		}
+		if view := views[p.outline]; view.Value(p.field) != nil {
+			fields[view.Subject(p.field)] = p.fingerprint()
+		}
+	}
+	return fields
 }
 
 // takeUpstream returns content with upstream's values at the places.

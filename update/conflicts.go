@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/unrender"
 )
 
@@ -33,7 +32,7 @@ func (e *Engine) Conflicts(ctx context.Context, rev Revision, opts ...Option) ([
 	if err != nil {
 		return nil, err
 	}
-	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
+	open, err := e.newFinder(local, in.base, in.workMemory).findOpen(ctx, local.records)
 	return append(conflictsOf(open), ofSubpackages...), err
 }
 
@@ -87,8 +86,8 @@ func (rec conflictRecord) origin() conflictOrigin {
 	return conflictOrigin{base: rec.Base, subpackages: rec.Subpackages.key()}
 }
 
-func (e *Engine) newFinder(local localPackage, upstream Snapshot, cache *model.Cache) *finder {
-	return &finder{engine: e, in: inputs{local: local, base: upstream, target: upstream, cache: cache}, found: map[conflictOrigin][]regraft.Conflict{}}
+func (e *Engine) newFinder(local localPackage, upstream Snapshot, memory workMemory) *finder {
+	return &finder{engine: e, in: inputs{local: local, base: upstream, target: upstream, workMemory: memory}, found: map[conflictOrigin][]regraft.Conflict{}}
 }
 
 // findOpen returns the conflicts of those records that nobody has settled by an edit.
@@ -155,10 +154,10 @@ func (f *finder) candidates(ctx context.Context, rec conflictRecord) ([]regraft.
 	if found, known := f.found[rec.origin()]; known {
 		return found, nil
 	}
-	var out rendered
+	var out repeatedRender
 	var err error
 	if rec.Kind == regraft.Overwritten {
-		_, out, err = f.engine.renderAgain(ctx, f.in)
+		out, err = f.engine.renderAgain(ctx, f.in)
 	} else {
 		out.combined, err = f.mergeSince(ctx, rec, nil)
 	}
@@ -189,19 +188,6 @@ func (f *finder) mergeSince(ctx context.Context, rec conflictRecord, decisions m
 	return f.engine.mergeUpstream(ctx, in, decisions)
 }
 
-// renderAgain unrenders and renders a package with every edit kept.
-func (e *Engine) renderAgain(ctx context.Context, in inputs) (*unrender.Result, rendered, error) {
-	if e.renderer == nil {
-		return nil, rendered{}, fmt.Errorf("%w: it is a conflict with a function; turn rendering on", regraft.ErrFunctionUnavailable)
-	}
-	unrendered, err := e.unrender(ctx, in)
-	if err != nil {
-		return nil, rendered{}, err
-	}
-	out, err := e.render(ctx, in, unrendered, combined{content: unrendered.Unrendered.Content}, overwriteRules{})
-	return unrendered, out, err
-}
-
 // newRecord returns a conflict of the operation that made this state, with the record that will find it again.
 func (f *finder) newRecord(ctx context.Context, c regraft.Conflict, rec conflictRecord, rendering *unrender.Rendering) (openConflict, error) {
 	rec.Kind, rec.Subject, rec.File = c.Kind, c.Subject, c.File
@@ -230,6 +216,12 @@ func (f *finder) relocate(ctx context.Context, was openConflict) (_ openConflict
 	switch {
 	case was.lost != nil:
 		return was, true, nil
+	case len(was.record.Fields) > 0:
+		was.record.Fields = was.places.fieldsIn(f.in.cache.Read(f.in.local.Content))
+		if len(was.record.Fields) == 0 {
+			return was, false, nil
+		}
+		fallthrough
 	case was.places != nil || was.record.Kind == regraft.Overwritten:
 		return f.find(ctx, was.recordID, was.record)
 	}

@@ -85,7 +85,7 @@ func (e *Engine) Render(ctx context.Context, rev Revision, opts ...Option) (*Res
 	if err != nil {
 		start.warnings = []string{fmt.Sprintf("the package is rendered on top of any earlier render, since its base cannot be fetched: %v", err)}
 	}
-	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
+	open, err := e.newFinder(local, in.base, in.workMemory).findOpen(ctx, local.records)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnimage"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/textfile"
@@ -77,11 +78,13 @@ func readable(content string) (string, bool) {
 // Summary lists the changes with one line for each resource, and for each file that holds none:
 //
 //	modified  app.yaml: Deployment web (spec.replicas, spec.paused)
+//	modified  db.yaml: Database db (spec.tier), by apply-setters
 func (r *Result) Summary() string {
 	type entry struct {
 		at     regraft.Location
 		kind   regraft.ChangeKind
 		fields []string
+		steps  []string
 	}
 	var entries []*entry
 	byPlace := map[regraft.Location]*entry{}
@@ -92,7 +95,12 @@ func (r *Result) Summary() string {
 			e = &entry{at: at}
 			entries, byPlace[at] = append(entries, e), e
 		}
+		if step := describeStep(change); step != "" && !slices.Contains(e.steps, step) {
+			e.steps = append(e.steps, step)
+		}
 		switch {
+		case change.Kind == regraft.Moved && change.Path != "":
+			e.fields = append(e.fields, change.Base.Text+" is now "+string(change.Path))
 		case change.Kind == regraft.Moved:
 			e.kind, e.fields = change.Kind, append(e.fields, "from "+change.Base.Text)
 		case change.Path == "":
@@ -107,7 +115,22 @@ func (r *Result) Summary() string {
 		if len(e.fields) > 0 {
 			fmt.Fprintf(&summary, " (%s)", prose.OneLine(prose.Abridge(slices.Compact(e.fields), 5, ", ")))
 		}
+		if len(e.steps) > 0 {
+			summary.WriteString(", by " + prose.OneLine(strings.Join(e.steps, " and ")))
+		}
 		summary.WriteByte('\n')
 	}
 	return redact.URL(summary.String())
+}
+
+// describeStep names the function that caused a change, without its registry and version, or returns "".
+func describeStep(change regraft.Change) string {
+	name := cmp.Or(fnimage.Parse(change.Step).Function(), "a function")
+	switch change.Cause {
+	case regraft.CauseFunction:
+		return name
+	case regraft.CauseMandated:
+		return name + " (mandated)"
+	}
+	return ""
 }

@@ -45,7 +45,7 @@ func (r recorded) withHistory(h history) recorded {
 func (e *Engine) earlierConflicts(ctx context.Context, in inputs, out rendered) ([]openConflict, error) {
 	records := maps.Clone(in.local.records)
 	maps.DeleteFunc(records, func(_ string, rec conflictRecord) bool { return out.rendering != nil && rec.Unrendered })
-	return e.newFinder(in.local, in.base, in.cache).findOpen(ctx, records)
+	return e.newFinder(in.local, in.base, in.workMemory).findOpen(ctx, records)
 }
 
 // recordConflicts leaves on record the open conflicts of an operation, and the earlier ones that it has not
@@ -65,7 +65,7 @@ func (e *Engine) recordConflicts(ctx context.Context, in inputs, out rendered, e
 	} else {
 		final.Tasks = in.local.Tasks
 	}
-	finder, overtaken := e.newFinder(final, in.target, in.cache), map[string]bool{}
+	finder, overtaken := e.newFinder(final, in.target, in.workMemory), map[string]bool{}
 	subpackages := in.local.subpackages.movedAs(in.cache.Read(in.local.Content), in.cache.Read(out.content))
 	for _, c := range out.conflicts {
 		overtaken[c.ID] = true

@@ -100,3 +100,28 @@ func (r rendered) beforeRender() *regraft.Package {
 	}
 	return r.rendering.Input.Content
 }
+
+// repeatedRender is a package unrendered and rendered again as it is, with every edit kept.
+type repeatedRender struct {
+	unrendered *unrender.Result
+	rendered
+}
+
+// renderAgain shows what the functions would do to a package. One operation does that once for each state.
+func (e *Engine) renderAgain(ctx context.Context, in inputs) (again repeatedRender, err error) {
+	if e.renderer == nil {
+		return again, fmt.Errorf("%w: it is a conflict with a function; turn rendering on", regraft.ErrFunctionUnavailable)
+	}
+	key := [2]*regraft.Package{in.local.Content, in.base.Content}
+	if known, ok := in.repeatedRenders[key]; ok {
+		return known, nil
+	}
+	if again.unrendered, err = e.unrender(ctx, in); err != nil {
+		return again, err
+	}
+	again.rendered, err = e.render(ctx, in, again.unrendered, combined{content: again.unrendered.Unrendered.Content}, overwriteRules{})
+	if err == nil {
+		in.repeatedRenders[key] = again
+	}
+	return again, err
+}

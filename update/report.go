@@ -2,6 +2,7 @@ package update
 
 import (
 	"context"
+	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
@@ -11,7 +12,10 @@ import (
 )
 
 // allValues compares what a report lists: every value but tracking marks, the lock, records and kpt's render status.
-var allValues = diff.Options{IgnoreLayout: true, IgnoreMarks: true, IgnoreInKptfile: model.UpstreamAndLock | model.Records | model.RenderStatus}
+var allValues = diff.Options{
+	IgnoreLayout: true, IgnoreMarks: true, CompareUsageMark: true,
+	IgnoreInKptfile: model.UpstreamAndLock | model.Records | model.RenderStatus,
+}
 
 // reportUpdate is the last stage. Its changes are the diff of the package that was read and the one to
 // write, and no stage's account of itself, so no stage can change a value unreported.
@@ -20,7 +24,29 @@ func reportUpdate(in inputs, unrendered *unrender.Result, out recorded, findings
 	res := newResult(in.local.Content, out, findings)
 	res.To = in.target.Lock
 	res.Changes = changes.list(changes.upstreamValues(in.cache.Read(in.base.Content), in.cache.Read(in.target.Content)))
+	res.Changes = withMoves(res.Changes, out.moves)
 	return res
+}
+
+// withMoves adds each rename that the strategy guessed, before the first change in its file. A diff
+// shows a renamed key or text file only as a removal and an addition, and the guess is worth a look.
+func withMoves(changes, moves []regraft.Change) []regraft.Change {
+	listed := map[[3]string]bool{}
+	keyOf := func(c regraft.Change) [3]string { return [3]string{c.File, c.Local.Text, c.Result.Text} }
+	for _, change := range changes {
+		if change.Kind == regraft.Moved {
+			listed[keyOf(change)] = true
+		}
+	}
+	for _, move := range moves {
+		if listed[keyOf(move)] {
+			continue
+		}
+		if i := slices.IndexFunc(changes, func(c regraft.Change) bool { return c.File == move.File }); i >= 0 {
+			changes = slices.Insert(changes, i, move)
+		}
+	}
+	return changes
 }
 
 // reportInPlace is the last stage of an operation that takes nothing new from upstream. Cause is that
@@ -33,7 +59,7 @@ func reportInPlace(in inputs, unrendered *unrender.Result, out recorded, finding
 
 // reportUnchanged returns the result of an update that has nothing to do.
 func (e *Engine) reportUnchanged(ctx context.Context, in inputs, ran combined) (*Result, error) {
-	open, err := e.newFinder(in.local, in.base, in.cache).findOpen(ctx, in.local.records)
+	open, err := e.newFinder(in.local, in.base, in.workMemory).findOpen(ctx, in.local.records)
 	if err != nil {
 		return nil, err
 	}
@@ -143,9 +169,9 @@ func (r *changeReport) writeAt(f *diff.Field, cause regraft.Cause, oldTrace unre
 	if cause == regraft.CauseMandated {
 		trace = r.rendering.MandatedTrace
 	}
-	write, isWritten := trace.LastAt(r.comparison.In(r.comparison.After), f)
+	write, isWritten := trace.Last(r.comparison.In(r.comparison.After).Location(f))
 	if !isWritten {
-		write, _ = oldTrace.LastAt(r.comparison.In(r.comparison.Before), f)
+		write, _ = oldTrace.Last(r.comparison.In(r.comparison.Before).Location(f))
 	}
 	return write
 }

@@ -23,8 +23,15 @@ type inputs struct {
 	ref regraft.Ref
 	// task is the clone or update task by which a caller of UpdateTasks named the target, or nil.
 	task *tasks.Task
+	workMemory
+}
+
+// workMemory keeps one operation from doing the same work twice. It changes no result.
+type workMemory struct {
 	// cache holds what the stages parse.
 	cache *model.Cache
+	// repeatedRenders is keyed by a package and its base.
+	repeatedRenders map[[2]*regraft.Package]repeatedRender
 }
 
 // localPackage is a revision with what its Kptfiles say.
@@ -144,7 +151,7 @@ func (in inputs) bringsNothing() bool {
 }
 
 func (in inputs) withCache(ctx context.Context) inputs {
-	in.cache = model.NewCache(sharedCache(ctx, in.base.Content, in.target.Content))
+	in.workMemory = workMemory{model.NewCache(sharedCache(ctx, in.base.Content, in.target.Content)), map[[2]*regraft.Package]repeatedRender{}}
 	return in
 }
 

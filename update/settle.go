@@ -34,7 +34,7 @@ func (e *Engine) Settle(ctx context.Context, rev Revision, decisions map[string]
 			return nil, err
 		}
 	}
-	open, err := e.newFinder(local, in.base, in.cache).findOpen(ctx, local.records)
+	open, err := e.newFinder(local, in.base, in.workMemory).findOpen(ctx, local.records)
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +192,7 @@ func (e *Engine) takeUpstreamInMerge(ctx context.Context, in inputs, content *re
 	if err != nil {
 		return nil, nil, err
 	}
-	finder := e.newFinder(local, in.target, in.cache)
+	finder := e.newFinder(local, in.target, in.workMemory)
 	kept, err := finder.mergeSince(ctx, from, nil)
 	if err != nil {
 		return nil, nil, err
@@ -242,7 +242,8 @@ func (e *Engine) renderSettled(ctx context.Context, in inputs, content *regraft.
 		}
 	}
 	asItIs := rendered{combined: combined{content: content}}
-	unrendered, again, err := e.renderAgain(ctx, in)
+	again, err := e.renderAgain(ctx, in)
+	unrendered := again.unrendered
 	switch {
 	case err != nil && len(rules.decisions) > 0:
 		return nil, asItIs, err

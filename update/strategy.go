@@ -56,6 +56,8 @@ type combined struct {
 	conflicts []regraft.Conflict
 	findings  []regraft.Finding
 	warnings  []string
+	// moves are the renames that the strategy guessed.
+	moves []regraft.Change
 	// replayed is nil unless the strategy made a new task list.
 	replayed *history
 }
@@ -125,6 +127,7 @@ func (e *Engine) combine(ctx context.Context, in inputs, req Request, strategy S
 		content: res.Package, strategy: res.Strategy, findings: res.Findings, warnings: slices.Clip(res.Warnings),
 		conflicts: slices.Concat(res.Conflicts, withSubpackageLines(ofSubpackages, res.Package)),
 	}
+	out.moves = slices.DeleteFunc(slices.Clone(res.Changes), func(change regraft.Change) bool { return change.Kind != regraft.Moved })
 	if producesTarget(res.Tasks, res.Package, in.target.Lock) {
 		out.replayed = &history{tasks: res.Tasks, content: res.Package}
 	}

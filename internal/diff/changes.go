@@ -26,6 +26,14 @@ func Changes(before, after *regraft.Package, options Options) []regraft.Change {
 func (c *Comparison) Changes(amend func(*Field, *regraft.Change)) []regraft.Change {
 	var changes []regraft.Change
 	after, listed := c.In(c.After), map[string]bool{}
+	// As in a merge's conflicts, an item of a List is a field of that List.
+	locate := func(f *Field) regraft.Location {
+		at := after.Location(f)
+		if item := cmp.Or(f.After.Resource, f.Before.Resource); item.List != nil {
+			at.Resource, at.Path = item.List.Name, item.DocumentPath(at.Path)
+		}
+		return at
+	}
 	for _, f := range c.Resources {
 		for _, side := range []*model.Resource{f.Before.Resource, f.After.Resource} {
 			if side != nil {
@@ -33,13 +41,13 @@ func (c *Comparison) Changes(amend func(*Field, *regraft.Change)) []regraft.Chan
 			}
 		}
 		if f.isMoved() {
-			moved := newChange(after.Location(f), text(f.Before.Resource.Path), text(f.After.Resource.Path))
+			moved := newChange(locate(f), text(f.Before.Resource.Path), text(f.After.Resource.Path))
 			moved.Kind = regraft.Moved
 			changes = append(changes, moved)
 		}
 	}
 	for _, f := range c.Leaves() {
-		change := newChange(after.Location(f), f.Describe(f.Before.Value), f.Describe(f.After.Value))
+		change := newChange(locate(f), f.Describe(f.Before.Value), f.Describe(f.After.Value))
 		if amend != nil {
 			amend(f, &change)
 		}

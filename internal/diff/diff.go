@@ -6,6 +6,7 @@
 package diff
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -21,11 +22,13 @@ type Options struct {
 	// IgnoreLayout ignores comments, quotes, indentation, encoding and line ends.
 	IgnoreLayout bool
 	// IgnoreMarks ignores tracking marks, and IgnoreInKptfile those parts of a Kptfile's bookkeeping.
-	IgnoreMarks     bool
-	IgnoreInKptfile model.Bookkeeping
+	IgnoreMarks bool
+	// CompareUsageMark exempts from IgnoreMarks what kpt stamps on Config Connector resources.
+	CompareUsageMark bool
+	IgnoreInKptfile  model.Bookkeeping
 
-	// Rendered says that functions turned one package into the other. Each item of a List is then a
-	// resource, and a mapping that only one side has is divided into its fields.
+	// Rendered says that functions turned one package into the other. A mapping that only one side has is then
+	// divided into its fields, and of a List only the items are compared.
 	Rendered bool
 	// Strict never takes list items with different names or keys for the same item.
 	Strict bool
@@ -68,7 +71,16 @@ func Compare(before, after *model.Package, options Options) *Comparison {
 	if options.Pairing == nil {
 		c.options.Pairing = c.pair(before, after)
 	}
-	olds, news := resourcesIn(c.Files, before, after, options.Rendered)
+	c.pairResources(resourcesIn(c.Files, before, after, true))
+	if !options.Rendered {
+		c.addLists()
+	}
+	c.Resources = slices.DeleteFunc(c.Resources, func(f *Field) bool { return !f.isMoved() && f.Before.Value.Equal(f.After.Value) })
+	parallel.Compute(len(c.Resources), func(i int) { c.divide(c.Resources[i]) })
+	return c
+}
+
+func (c *Comparison) pairResources(olds, news []*model.Resource) {
 	paired := map[*model.Resource]bool{}
 	for _, old := range olds {
 		partner := c.options.Pairing(old)
@@ -80,9 +92,33 @@ func Compare(before, after *model.Package, options Options) *Comparison {
 			c.Resources = append(c.Resources, &Field{After: c.slotOf(added)})
 		}
 	}
-	c.Resources = slices.DeleteFunc(c.Resources, func(f *Field) bool { return !f.isMoved() && f.Before.Value.Equal(f.After.Value) })
-	parallel.Compute(len(c.Resources), func(i int) { c.divide(c.Resources[i]) })
-	return c
+}
+
+// addLists compares what a List has besides its items. A List that only one side has stands for its new items.
+func (c *Comparison) addLists() {
+	olds, news := resourcesIn(c.Files, c.Before, c.After, false)
+	isPaired := map[*model.Resource]bool{}
+	var lists []*Field
+	for _, old := range olds {
+		if old.Items() == nil {
+			continue
+		}
+		list := &Field{Before: c.slotOf(old)}
+		if partner := c.options.Pairing(old); partner != nil && partner.Items() != nil {
+			list.After, isPaired[old], isPaired[partner] = c.slotOf(partner), true, true
+			list.Before.Value, list.After.Value = list.Before.Value.Delete("items"), list.After.Value.Delete("items")
+		}
+		lists = append(lists, list)
+	}
+	for _, added := range news {
+		if added.Items() != nil && !isPaired[added] {
+			lists = append(lists, &Field{After: c.slotOf(added)})
+		}
+	}
+	c.Resources = append(slices.DeleteFunc(c.Resources, func(f *Field) bool {
+		item := cmp.Or(f.Before.Resource, f.After.Resource)
+		return item.List != nil && !isPaired[item.List] && (f.Before.Resource == nil || f.After.Resource == nil)
+	}), lists...)
 }
 
 // Outline returns every place in some resources of a package, as a comparison that has no After.
@@ -143,6 +179,8 @@ func (c *Comparison) slotOf(r *model.Resource) Slot {
 	slot := Slot{Resource: r, Value: r.Written()}
 	ignored := c.options.IgnoreInKptfile & (model.BookkeepingAt(r.Path) | model.PackageName)
 	switch {
+	case c.options.IgnoreMarks && c.options.CompareUsageMark && !r.IsKptfile():
+		slot.Value = r.Marks.RestoreUsage(r.Value())
 	case c.options.IgnoreMarks && (!r.IsKptfile() || ignored == model.BookkeepingAt(r.Path)):
 		slot.Value = r.Value()
 	case r.IsKptfile():

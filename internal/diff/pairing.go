@@ -61,10 +61,10 @@ func newPairing(a, b *model.Package, match matchFunc) Pairing {
 		switch partner := inPlace.Partner[r]; {
 		case partner != nil:
 			return partner
-		case r.List != nil:
-			return amongItems()[r]
+		case r.Items() != nil:
+			return amongDocuments()[r]
 		}
-		return amongDocuments()[r]
+		return amongItems()[r]
 	}
 }
 

@@ -68,6 +68,9 @@ func TakeMarks(root *yamldoc.Node) (*yamldoc.Node, Marks) {
 	return root, marks
 }
 
+// RestoreUsage puts back kpt's usage mark, and no tracking mark.
+func (m Marks) RestoreUsage(root *yamldoc.Node) *yamldoc.Node { return m.usage.restore(root) }
+
 // Identity returns the upstream resource that the marks name, or own if they name none. It is normalized.
 func (m Marks) Identity(own regraft.ResourceID) regraft.ResourceID {
 	id := own

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/diff"
 )
 
 // Trace finds in a renderer's writes which step set a field.
@@ -38,20 +37,6 @@ func (t Trace) Last(at regraft.Location) (regraft.Write, bool) {
 		return regraft.Write{}, false
 	}
 	return writes[len(writes)-1], true
-}
-
-// LastAt is [Trace.Last] for a field as a view has it. A trace names an item of a List as a resource of its own.
-func (t Trace) LastAt(view *diff.View, f *diff.Field) (regraft.Write, bool) {
-	at := view.Location(f)
-	if list := view.Slot(f).Resource; list != nil {
-		for _, item := range list.Items() {
-			if prefix := item.DocumentPath(""); prefix.Contains(at.Path) {
-				at.Resource, at.Path = item.Name, regraft.FieldPath(strings.TrimPrefix(string(at.Path[len(prefix):]), "."))
-				break
-			}
-		}
-	}
-	return t.Last(at)
 }
 
 // inputsAt returns the names of the inputs that fed a place. It returns nil if any step there does not say.

@@ -44,6 +44,7 @@ var conflictCauses = map[regraft.ConflictKind]string{
 	regraft.DeletedUpstream: "upstream deleted what was changed here",
 	regraft.Exclusive:       "the two sides chose things that exclude each other",
 	regraft.Overwritten:     "a function would overwrite an edit",
+	regraft.InputLost:       "an input no longer reaches fields that it fed",
 }
 
 // printConflict says where in dir a conflict is, and what each side holds there.
@@ -59,7 +60,9 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 		fmt.Fprintln(w, "    its values can no longer be found; check the file, and settle it for local")
 		return
 	}
-	printValue(w, "base", conflict.Base)
+	if conflict.Kind != regraft.InputLost {
+		printValue(w, "base", conflict.Base)
+	}
 	printValue(w, "upstream", conflict.Upstream)
 	printValue(w, "local", conflict.Local)
 	if editor, edits := diff.EditsToDeleted(conflict); len(edits) > 0 {
@@ -67,6 +70,8 @@ func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
 		printLines(w, prose.Abridge(edits, maxValueLines, "\n      ")+"\n")
 	}
 	switch {
+	case conflict.Kind == regraft.InputLost && conflict.Input != "":
+		printf(w, "    the input is %s, of %s\n", conflict.Input, conflict.Step)
 	case conflict.Input != "":
 		fmt.Fprintf(w, "    to have %s yield the local value, set %s\n", prose.OneLine(conflict.Step), prose.OneLine(conflict.Input))
 	case conflict.Step != "":
