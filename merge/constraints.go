@@ -40,7 +40,7 @@ func (d *document) mergeConstrained(p *place, v nodes) *yamldoc.Node {
 
 // rulesAtStake returns the rules for the mapping at p whose fields both sides changed.
 func rulesAtStake(p *place, v nodes) (rules []*kubecheck.Rule) {
-	if v.base.Equal(v.local) || v.base.Equal(v.upstream) {
+	if isOneSided(v) {
 		return nil
 	}
 	for i := range kubecheck.Rules {

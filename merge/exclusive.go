@@ -81,7 +81,7 @@ func (x exclusion) clashes(v nodes) bool {
 // decideExclusiveFields raises one conflict for each set of fields that the sides changed in ways that
 // clash, and returns the side that each of those fields is then taken from.
 func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.Side {
-	if v.base.Equal(v.local) || v.base.Equal(v.upstream) {
+	if isOneSided(v) {
 		return nil
 	}
 	decided := map[string]regraft.Side{}

@@ -47,7 +47,7 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 			count++
 		}
 	}
-	if bothChanged(v) {
+	if !isOneSided(v) {
 		d.keepFlagsOfArguments(items, slots, matched)
 		d.resolveDuplicates(rule, v, items)
 	}

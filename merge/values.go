@@ -21,6 +21,11 @@ func bothChanged(v nodes) bool {
 	return !v.base.Equal(v.upstream) && !v.base.Equal(v.local) && !v.upstream.Equal(v.local)
 }
 
+// isOneSided is a quick test of whether a side left the value as it was.
+func isOneSided(v nodes) bool {
+	return v.base != nil && (v.base.Hash() == v.local.Hash() || v.base.Hash() == v.upstream.Hash())
+}
+
 // mergeEntry merges a key or an item. It returns nil for one that is not in the result. With whole,
 // the value is not merged field by field.
 func (d *document) mergeEntry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc.Entry {

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -254,7 +255,13 @@ func (a *Alignment) mayBeSame(i, j int) bool {
 
 // joinRenamed matches an item that changed only its name, or only its key, with its sole candidate.
 func (a *Alignment) joinRenamed() {
-	a.joinEqualExcept("name")
+	a.joinSoleCandidates(func(item *yamldoc.Node) uint64 {
+		if _, isResource := krm.ID(item); isResource {
+			item, _ = krm.TakeMarks(item)
+			return item.Delete("metadata", "name").Hash()
+		}
+		return hashExcept(item, "name")
+	})
 	var keyFields []string
 	for _, key := range a.old.rule.Keys {
 		keyFields = append(keyFields, key.Field)
@@ -263,16 +270,17 @@ func (a *Alignment) joinRenamed() {
 		keyFields = []string{"image", "exec"}
 	}
 	if keyFields != nil {
-		a.joinEqualExcept(keyFields...)
+		a.joinSoleCandidates(func(item *yamldoc.Node) uint64 { return hashExcept(item, keyFields...) })
 	}
 }
 
-func (a *Alignment) joinEqualExcept(fields ...string) {
+// joinSoleCandidates matches the free, distinctive items whose hash no other free item of their list has.
+func (a *Alignment) joinSoleCandidates(hash func(*yamldoc.Node) uint64) {
 	group := func(l *list, partners []int) map[uint64][]int {
 		groups := map[uint64][]int{}
 		for i, partner := range partners {
 			if partner == -1 && isDistinctive(l.value(i)) {
-				rest := hashExcept(l.value(i), fields...)
+				rest := hash(l.value(i))
 				groups[rest] = append(groups[rest], i)
 			}
 		}
@@ -290,6 +298,9 @@ func (a *Alignment) joinEqualExcept(fields ...string) {
 // isDistinctive reports whether an item is more than a name and one scalar, so that its content tells
 // it from others. DEBUG=false and ALLOW_ANONYMOUS=false are not; a container with its image is.
 func isDistinctive(item *yamldoc.Node) bool {
+	if _, isResource := krm.ID(item); isResource {
+		return len(item.Entries) > len([]string{"apiVersion", "kind", "metadata"})
+	}
 	scalars := 0
 	for _, field := range item.Fields() {
 		switch {

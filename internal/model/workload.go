@@ -59,7 +59,11 @@ func (m *Matcher) byWorkloadName(olds, news []*Resource) {
 		if PodPath(r.value) == nil || r.IsOverlaid() {
 			return matchKey{}
 		}
-		return matchKey{path: r.Package.PackageDir(r.Path), id: regraft.ResourceID{Name: r.OwnID.Name}}
+		id := regraft.ResourceID{Namespace: r.OwnID.Namespace, Name: r.OwnID.Name}
+		if m.TrustMarks {
+			id.Namespace = "" // a copy often has its own namespace
+		}
+		return matchKey{path: r.Package.PackageDir(r.Path), id: id}
 	})
 	m.forEachGroup(olds, news, name, name, func(olds, news []*Resource) {
 		if len(olds) != 1 || len(news) != 1 || olds[0].OwnID.Kind == news[0].OwnID.Kind {
