@@ -6,20 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
-	"github.com/regraft/regraft/internal/textmerge"
+	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// Adopt gives a package that was copied by hand its upstream, its lock and its tracking marks, and a
-// Kptfile if it has none. It changes nothing else. If ref has no version, the release that is closest
-// to the package is taken, and of equally close ones the oldest. [Result.Edits] says how close it is.
+// Adopt gives a package that was copied by hand its upstream, its lock and its tracking marks, and a Kptfile
+// if it has none. It changes nothing else. [Result.Edits] and [Result.Similarity] say how close the match is.
+//
+// If ref has no version, the closest is searched for: among the releases and, in a source with a [History],
+// among all commits. Of equally close ones a tag wins, and then the newest. With a renderer, what the package's
+// functions wrote is no edit. An upstream that has no resource in common with the package is [regraft.ErrNotFound].
 func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)
 	if rev.Content.Len() == 0 {
@@ -32,12 +33,15 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	if _, err := own.Kptfile(); err != nil && !errors.Is(err, regraft.ErrNoKptfile) {
 		return nil, err
 	}
-	best, err := e.closestRelease(ctx, own, ref)
+	best, err := e.findClosest(ctx, own, ref)
 	if err != nil {
 		return nil, err
 	}
-	res := &Result{Before: rev.Content, From: lockOf(rev.Content), To: best.Lock, Edits: best.edits}
-	if res.Package, err = markAsCopyOf(rev.Content, best); err != nil {
+	res := &Result{Before: rev.Content, From: lockOf(rev.Content), To: best.Lock, Edits: best.edits, Similarity: best.similarity}
+	if best.renderFault != nil {
+		res.Warnings = append(res.Warnings, fmt.Sprintf("the upstream cannot be rendered, so what functions wrote counts as an edit: %v", best.renderFault))
+	}
+	if res.Package, err = withOriginMarks(rev.Content, best.origins); err != nil {
 		return nil, err
 	}
 	if _, exists := res.Package.File(regraft.KptfileName); !exists {
@@ -46,7 +50,7 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 		}
 	}
 	res.Package, err = krm.EditKptfile(res.Package, ".", func(root *yamldoc.Node) *yamldoc.Node {
-		return downstream.SetText(krm.SetUpstream(root, best.ref, best.Lock), cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName), "upstream", "updateStrategy")
+		return downstream.SetText(krm.SetUpstream(root, best.Ref, best.Lock), cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName), "upstream", "updateStrategy")
 	})
 	if err != nil {
 		return nil, err
@@ -62,125 +66,67 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	return res, nil
 }
 
-// candidate is a release that a copy may have been taken from.
-type candidate struct {
-	Snapshot
-	ref   regraft.Ref
-	edits []regraft.Change
-	// values and lines count what differs. Lines break a tie, since they see comments too.
-	values, lines int
+// match is a version that a copy may have been taken from.
+type match struct {
+	Selection
+	likeness
 }
 
-func (e *Engine) closestRelease(ctx context.Context, content *regraft.Package, ref regraft.Ref) (best *candidate, err error) {
-	versions := []string{ref.Version}
-	if ref.Version == "" {
-		if versions, err = e.adoptableVersions(ctx, ref); err != nil {
-			return nil, err
-		}
-	}
-	pins, err := subpackagesOf(content)
+func (e *Engine) findClosest(ctx context.Context, content *regraft.Package, ref regraft.Ref) (*match, error) {
+	subpackages, err := subpackagesOf(content)
 	if err != nil {
 		return nil, err
 	}
-	if content, err = krm.Unmark(content); err != nil {
-		return nil, err
-	}
-	for _, ref.Version = range versions {
-		var c *candidate
-		switch c, err = e.compare(ctx, content, pins, ref); {
-		case errors.Is(err, regraft.ErrNotFound): // a tag of the whole repository need not hold this package
-		case err != nil:
-			return nil, err
-		case best == nil || cmp.Or(c.values-best.values, c.lines-best.lines) < 0:
-			best = c
-		}
-	}
-	if best == nil {
-		return nil, err
-	}
-	return best, nil
-}
-
-// adoptableVersions returns the releases, or else all tags, or else the default branch.
-func (e *Engine) adoptableVersions(ctx context.Context, ref regraft.Ref) ([]string, error) {
-	versions, err := e.releases(ctx, ref)
-	if err == nil && len(versions) == 0 {
-		versions, err = e.source.Versions(ctx, ref)
-		versions = append(slices.Sorted(slices.Values(versions)), "")
-	}
-	return versions, err
-}
-
-func (e *Engine) compare(ctx context.Context, content *regraft.Package, pins subpackageUpstreams, ref regraft.Ref) (*candidate, error) {
-	ref, lock, err := e.resolveTarget(ctx, ref, regraft.Lock{})
+	candidates, err := e.baseCandidates(ctx, content, ref)
 	if err != nil {
 		return nil, err
 	}
-	c := &candidate{ref: ref}
-	if c.Snapshot, err = (snapshotLoader{engine: e, isBase: true, subpackages: pins}).loadCached(ctx, lock); err != nil {
-		return nil, err
+	loader, cache := snapshotLoader{engine: e, isBase: true, subpackages: subpackages}, model.NewCache(nil)
+	cache.Read(content)
+	var best *match
+	var unusable []error
+	for _, candidate := range candidates {
+		// A tag of the whole repository need not hold this package, and an old commit may be broken.
+		upstream, err := loader.loadCached(ctx, candidate.Lock)
+		if _, isBroken := errors.AsType[*regraft.FileError](err); isBroken || errors.Is(err, regraft.ErrNotFound) {
+			unusable = append(unusable, err)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		like, err := e.compareWithUpstream(ctx, content, upstream, model.NewCache(cache))
+		if err != nil {
+			return nil, err
+		}
+		if like.isRelated && (best == nil || cmp.Or(like.values-best.values, like.lines-best.lines) < 0) {
+			best = &match{candidate, like}
+		}
 	}
+	switch {
+	case best != nil:
+		return best, nil
+	case len(unusable) > 0 && len(unusable) == len(candidates):
+		return nil, unusable[0]
+	}
+	return nil, fmt.Errorf("the package's base is %w: %s has no resource in common with it; check the repository and the directory",
+		regraft.ErrNotFound, ref)
+}
+
+func (e *Engine) compareWithUpstream(ctx context.Context, content *regraft.Package, upstream Snapshot, cache *model.Cache) (_ likeness, err error) {
+	functions := unrender.Functions{Renderer: e.renderer, Cache: cache}
 	if !model.HasKptfile(content, ".") {
-		kptfile, _ := c.Content.File(regraft.KptfileName)
+		// The copy gets a blank Kptfile, so its lack is no difference. Upstream's pipeline has never run on it.
+		kptfile, _ := upstream.Content.File(regraft.KptfileName)
+		functions.Renderer = nil
 		if content, err = content.Edit(map[string]regraft.File{regraft.KptfileName: kptfile}); err != nil {
-			return nil, err
+			return likeness{}, err
 		}
 	}
-	c.edits = editsBetween(c.Content, content)
-	for _, edit := range c.edits {
-		c.values += 1 + max(strings.Count(edit.Base.Text, "\n"), strings.Count(edit.Upstream.Text, "\n"))
+	if functions.Renderer != nil {
+		// Guardrails that cannot be read stop the next update. Here their output merely counts as an edit.
+		mandated, _ := e.mandated(ctx, content, upstream.Lock)
+		functions.Mandated = mandated.Mutators
 	}
-	for name, file := range c.Content.All() {
-		copied, _ := content.File(name)
-		for _, hunk := range textmerge.Diff(textmerge.Lines(file.Content), textmerge.Lines(copied.Content)) {
-			c.lines += hunk.Old.Len() + hunk.New.Len()
-		}
-	}
-	return c, nil
+	return compareCopy(ctx, functions, upstream.Content, content)
 }
-
-// markAsCopyOf marks each resource that stands for one of a release's, under whatever name.
-func markAsCopyOf(content *regraft.Package, release *candidate) (*regraft.Package, error) {
-	type placed struct {
-		file string
-		id   regraft.ResourceID
-	}
-	// A merge has found the renames, and names a resource as the copy does.
-	formerly := map[placed]regraft.ResourceID{}
-	for _, edit := range release.edits {
-		at := placed{edit.File, edit.Resource}
-		was := cmp.Or(formerly[at], edit.Resource)
-		switch edit.Path {
-		case "metadata.name":
-			was.Name = scalarOf(edit.Base)
-		case "metadata.namespace":
-			was.Namespace = scalarOf(edit.Base)
-		}
-		formerly[at] = was
-	}
-	identities := map[regraft.ResourceID]regraft.ResourceID{}
-	_, err := krm.EditDocuments(release.Content, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node {
-		if own, isResource := krm.ID(root); isResource {
-			identities[krm.Normalize(own)] = own
-			if _, marks := krm.TakeMarks(root); !marks.IsZero() {
-				identities[krm.Normalize(own)] = marks.Identity(own)
-			}
-		}
-		return root
-	})
-	if err != nil {
-		return nil, err
-	}
-	return krm.EditDocuments(content, nil, func(file string, root *yamldoc.Node) *yamldoc.Node {
-		own, _ := krm.ID(root)
-		if id, isCopy := identities[krm.Normalize(cmp.Or(formerly[placed{file, own}], own))]; isCopy {
-			if _, marks := krm.TakeMarks(root); marks.IsZero() {
-				return krm.SetMarks(root, id)
-			}
-		}
-		return root
-	})
-}
-
-// scalarOf reads a value as a report spells it.
-func scalarOf(value regraft.Value) string { return strings.Trim(value.Text, `"'`) }

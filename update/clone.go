@@ -16,10 +16,11 @@ const defaultStrategyName = "resource-merge"
 // in, and a Kptfile that has the given name and follows ref. With no name, upstream's stays.
 func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts ...Option) (*Result, error) {
 	e, ctx = e.with(opts), Batch(ctx)
-	ref, lock, err := e.resolveTarget(ctx, ref, regraft.Lock{})
+	selection, err := e.selectTarget(ctx, versionRequest{target: ref})
 	if err != nil {
 		return nil, err
 	}
+	ref, lock := selection.Ref, selection.Lock
 	upstream, err := e.loadTarget(ctx, lock)
 	if err != nil {
 		return nil, err
@@ -48,5 +49,6 @@ func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts .
 	}
 	res := newResult(nil, recorded{rendered: out}.withHistory(h), findings)
 	res.To = lock
+	selection.addTo(res)
 	return res, nil
 }

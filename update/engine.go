@@ -25,6 +25,7 @@ type Engine struct {
 	decisions    map[string]regraft.Side
 	always       bool
 	base         regraft.Ref
+	follow       *string
 	mergeOptions []merge.Option
 	renderer     regraft.Renderer
 	steps        regraft.StepOptions
@@ -55,9 +56,10 @@ func (e *Engine) with(opts []Option) *Engine {
 }
 
 // Update brings a revision to target. Fields that target leaves empty come from the Kptfile, and so
-// does a nil strategy. The version may be anything that [Engine.Resolve] takes.
+// does a nil strategy. The version may be anything that [Engine.Select] takes; without one, a package
+// that follows a range (see [Follow]) takes the highest release there.
 //
-// If the package already follows target and its files there are still those of the base, nothing is
+// If the package is on target already and its files there are still those of the base, nothing is
 // rendered or moved. A package that is only a Kptfile with no lock is fetched. So is a subpackage
 // that is such a Kptfile, or whose upstream.ref was edited.
 func (e *Engine) Update(ctx context.Context, rev Revision, target regraft.Ref, strategy Strategy, opts ...Option) (*Result, error) {

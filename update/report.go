@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,7 +22,7 @@ var allValues = diff.Options{
 // write, and no stage's account of itself, so no stage can change a value unreported.
 func reportUpdate(in inputs, unrendered *unrender.Result, out recorded, findings []regraft.Finding) *Result {
 	changes := newChangeReport(in.cache, unrendered, out.rendered, regraft.CauseUpstream)
-	res := newResult(in.local.Content, out, findings)
+	res := newUpdateResult(in, out, findings)
 	res.To = in.target.Lock
 	res.Changes = changes.list(changes.upstreamValues(in.cache.Read(in.base.Content), in.cache.Read(in.target.Content)))
 	res.Changes = withMoves(res.Changes, out.moves)
@@ -73,7 +74,13 @@ func (e *Engine) reportUnchanged(ctx context.Context, in inputs, ran combined) (
 	if err != nil {
 		return nil, err
 	}
-	return newResult(in.local.Content, out.withHistory(h), nil), nil
+	return newUpdateResult(in, out.withHistory(h), nil), nil
+}
+
+func newUpdateResult(in inputs, out recorded, findings []regraft.Finding) *Result {
+	res := newResult(cmp.Or(in.given, in.local.Content), out, findings)
+	in.selection.addTo(res)
+	return res
 }
 
 func newResult(before *regraft.Package, out recorded, findings []regraft.Finding) *Result {

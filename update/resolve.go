@@ -19,8 +19,12 @@ type inputs struct {
 	// base is the upstream that local was last taken from, and target the one to bring it to. Outside an
 	// update they are the same. Both are zero if local has no lock.
 	base, target Snapshot
-	// ref is what the package follows from now on. It resolved to target's lock.
+	// ref is what the Kptfile's upstream is to name. It resolved to target's lock.
 	ref regraft.Ref
+	// selection has what there is to say of the choice of target.
+	selection Selection
+	// given is local's content before [Follow] changed its range. It is nil outside Update.
+	given *regraft.Package
 	// task is the clone or update task by which a caller of UpdateTasks named the target, or nil.
 	task *tasks.Task
 	workMemory
@@ -60,19 +64,21 @@ func readLocal(rev Revision) (local localPackage, err error) {
 
 // resolve is the first stage of an update. It finds the locks of the base and the target, and fetches both.
 func (e *Engine) resolve(ctx context.Context, rev Revision, target regraft.Ref) (inputs, error) {
-	local, err := readLocal(rev)
+	ranged, err := e.storeRange(rev)
 	if err != nil {
 		return inputs{}, err
 	}
-	target = withDefaults(target, cmp.Or(local.kptfile.Upstream, local.kptfile.Lock.Ref))
-	if target.Repo == "" {
-		return inputs{}, fmt.Errorf("%w: the Kptfile names no upstream; if the package is a copy of a blueprint, adopt that first", ErrNoBase)
-	}
-	ref, lock, err := e.resolveTarget(ctx, target, local.kptfile.Lock)
+	local, err := readLocal(ranged)
 	if err != nil {
 		return inputs{}, err
 	}
-	return e.loadBaseAndTarget(ctx, local, ref, lock)
+	selection, err := e.selectUpdate(ctx, local.kptfile, target)
+	if err != nil {
+		return inputs{}, err
+	}
+	in, err := e.loadBaseAndTarget(ctx, local, selection.Ref, selection.Lock)
+	in.selection, in.given = selection, rev.Content
+	return in, err
 }
 
 // resolveInPlace is resolve for an operation that takes nothing new from upstream.
@@ -87,9 +93,8 @@ func (e *Engine) resolveInPlace(ctx context.Context, local localPackage) (in inp
 
 // resolveTarget returns target's lock, and what a Kptfile is to name for target.
 func (e *Engine) resolveTarget(ctx context.Context, target regraft.Ref, current regraft.Lock) (regraft.Ref, regraft.Lock, error) {
-	ref, lock, err := e.selectVersion(ctx, target, current)
-	ref.Version = cmp.Or(ref.Version, lock.Version)
-	return ref, lock, err
+	selection, err := e.selectVersion(ctx, versionRequest{target: target, current: current})
+	return selection.Ref, selection.Lock, err
 }
 
 func (e *Engine) loadBaseAndTarget(ctx context.Context, local localPackage, ref regraft.Ref, target regraft.Lock) (in inputs, err error) {
@@ -126,7 +131,7 @@ func (e *Engine) loadBaseAndTarget(ctx context.Context, local localPackage, ref 
 
 // resolveBaseOverride resolves the base that [WithBase] names, in the blueprint's old place or else in its new one.
 func (e *Engine) resolveBaseOverride(ctx context.Context, locked regraft.Lock, target regraft.Ref) (regraft.Lock, error) {
-	lock, err := e.resolveBeside(ctx, withDefaults(e.base, cmp.Or(locked.Ref, target)), locked)
+	lock, err := e.resolveName(ctx, withDefaults(e.base, cmp.Or(locked.Ref, target)), locked)
 	if err != nil {
 		if moved, movedErr := e.source.Resolve(ctx, withDefaults(e.base, target)); movedErr == nil {
 			return moved, nil

@@ -28,6 +28,10 @@ type Result struct {
 	Conflicts, Earlier []regraft.Conflict
 	// Edits is how an adopted package departs from the release that it now stands on.
 	Edits []regraft.Change
+	// Similarity is the share of an adopted package that is no edit, from 0 to 1.
+	Similarity float64
+	// CannotTell, unless empty, says why no release could be compared with the package, which therefore stays.
+	CannotTell string
 	// Findings are what functions and guardrails had to say.
 	Findings []regraft.Finding
 	Warnings []string

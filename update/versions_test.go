@@ -35,7 +35,7 @@ func TestResolveTakesLatestAndConstraints(t *testing.T) {
 		{"v1.2.0", "1.2.x", "1.2.x"},
 		{"v2.0.0", "~1.2", "web/v1.2.0"},
 		{"v2.1.0-rc.1", "latest", "web/v2.1.0-rc.1"},
-		{"nightly", "latest", "web/v2.0.0"},
+		{"nightly", "latest", "web/nightly"},
 		{"v1.2.0", "^3", "version not found: v2.1.0-rc.1 is outside ^3"},
 		{"v1.2.0", "v1.3.0", `version "v1.3.0" not found`},
 		{"v1.2.0", "mian", `version "mian" not found`},

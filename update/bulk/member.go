@@ -65,6 +65,8 @@ type listedState struct {
 	// target is the Target of a record that is up to date. It is empty if targetErr is set.
 	target    string
 	targetErr error
+	// cannotTell says why no release can be compared with the published revision, if so.
+	cannotTell string
 }
 
 func byName(a, b *member) int { return cmp.Compare(a.name, b.name) }

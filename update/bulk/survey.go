@@ -95,6 +95,7 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 		if m.branchDrafts = r.branchDrafts[m.packageID]; len(m.branchDrafts) > 0 {
 			m.draft = m.branchDrafts[0]
 		}
+		target = r.applySelection(ctx, m, target)
 		m.targetLock, m.target = target, target.Commit
 		if r.Spec.TargetFunction != nil {
 			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
@@ -115,11 +116,7 @@ func (r *run) targetResolver(ctx context.Context) func(regraft.Lock) (regraft.Lo
 	return func(current regraft.Lock) (regraft.Lock, error) {
 		known, ok := answers[current]
 		if !ok {
-			ref := r.ref
-			if ref.Repo == "" {
-				ref.Repo, ref.Directory = current.Repo, current.Directory
-			}
-			known.lock, known.err = r.engine.Resolve(ctx, ref, current)
+			known.lock, known.err = r.engine.Resolve(ctx, r.targetFor(current), current)
 			answers[current] = known
 		}
 		return known.lock, known.err
@@ -156,6 +153,8 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 		return noWrite(Published, ""), !r.publishesConflicts()
 	case reason == selector.OnTarget && (m.published == nil || m.published.Lock.Commit != m.target):
 		return noWrite(Held, "is on the target only in a draft that this upgrade did not write; its author publishes that"), true
+	case reason == selector.OnTarget && m.cannotTell != "":
+		return noWrite(Skipped, "cannot tell whether a release is newer: %s", m.cannotTell), true
 	case reason == selector.OnTarget:
 		return noWrite(UpToDate, ""), true
 	case reason == selector.NoUpstream:

@@ -166,7 +166,7 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	return pkg, nil
 }
 
-// Versions lists the tags that are versions. A tag cannot hold "+", so, as in Helm, "_" stands for it.
+// Versions lists the tags that are versions, with or without a prefix. A tag cannot hold "+", so, as in Helm, "_" stands for it.
 func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error) {
 	ref.Version = ""
 	tags, err := requestOnce(ctx, s, ref, "", nil, func(puller *remote.Puller, repository name.Repository) ([]string, error) {
@@ -176,6 +176,8 @@ func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error
 	for _, tag := range tags {
 		if version, err := selector.ParseVersion(strings.Replace(tag, "_", "+", 1)); err == nil {
 			versions = append(versions, version.String())
+		} else if _, isInSeries := selector.ParseTag(tag); isInSeries {
+			versions = append(versions, tag)
 		}
 	}
 	return versions, err

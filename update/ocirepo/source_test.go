@@ -233,11 +233,11 @@ func TestDockerCredentials(t *testing.T) {
 
 func TestVersionsResolve(t *testing.T) {
 	repo, source := serve(t, newRegistry()), newSource("")
-	for _, tag := range []string{"latest", "v1.0.0", "v1.0.0_corp.1", "v2", "sha256-0a.sig"} {
+	for _, tag := range []string{"latest", "v1.0.0", "v1.0.0_corp.1", "v2", "web_1.5", "sha256-0a.sig"} {
 		push(repo, tag, archive(file("tag", tag)))
 	}
 	versions, err := source.Versions(t.Context(), regraft.Ref{Repo: repo})
-	if slices.Sort(versions); !slices.Equal(versions, []string{"v1.0.0", "v1.0.0+corp.1", "v2"}) {
+	if slices.Sort(versions); !slices.Equal(versions, []string{"v1.0.0", "v1.0.0+corp.1", "v2", "web_1.5"}) {
 		t.Fatalf("got %v, %v", versions, err)
 	}
 	for version, tag := range map[string]string{"": "latest", "v1.0.0+corp.1": "v1.0.0_corp.1"} {

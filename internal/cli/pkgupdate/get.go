@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/localdir"
 )
 
@@ -68,34 +67,4 @@ func chooseDestination(dest string, ref regraft.Ref) (string, error) {
 func packageName(dir string) string {
 	absolute, _ := filepath.Abs(dir)
 	return filepath.Base(cmp.Or(absolute, dir))
-}
-
-func newAdoptCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "adopt DIR REPO.git/DIR[@REF]",
-		Short: "Give a package that was copied by hand its upstream; with no REF, the closest release",
-		Args:  operands(cobra.ExactArgs(2)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, dir := cmd.Context(), args[0]
-			ref, err := parseUpstream(args[1])
-			if err != nil {
-				return err
-			}
-			content, err := localdir.Load(ctx, dir)
-			if err != nil {
-				return err
-			}
-			res, err := newEngine().Adopt(ctx, update.Revision{RevisionInfo: regraft.RevisionInfo{Package: packageName(dir)}, Content: content}, ref)
-			if err != nil {
-				return fmt.Errorf("%s: %w", dir, err)
-			}
-			if err := localdir.Write(ctx, dir, content, res.Package); err != nil {
-				return err
-			}
-			printf(cmd.OutOrStdout(), "%s: adopted %s, from which it differs by %s\n", dir, describeLock(res.To), plural(len(res.Edits), "local edit"))
-			printIndented(cmd.OutOrStdout(), (&update.Result{Changes: res.Edits}).Summary())
-			printNotes(cmd.OutOrStdout(), dir, res.Warnings, nil)
-			return nil
-		},
-	}
 }

@@ -31,6 +31,11 @@ type packageReport struct {
 	Findings  []regraft.Finding  `json:"findings,omitempty"`
 	Warnings  []string           `json:"warnings,omitempty"`
 	Diff      string             `json:"diff,omitempty"`
+	// CannotTell says why a package stayed though it may be out of date.
+	CannotTell string `json:"cannotTell,omitempty"`
+	// Similarity and Edits are adopt's.
+	Similarity *float64         `json:"similarity,omitempty"`
+	Edits      []regraft.Change `json:"edits,omitempty"`
 
 	Error      string              `json:"error,omitempty"`
 	Violations []regraft.Violation `json:"violations,omitempty"`
@@ -41,6 +46,7 @@ const failedOutcome update.Outcome = "failed"
 func (r *packageReport) setResult(res *update.Result) {
 	r.Outcome, r.Strategy, r.From, r.To = res.Outcome(), res.Strategy, res.From, res.To
 	r.Changes, r.Conflicts, r.Earlier = res.Changes, res.Conflicts, res.Earlier
+	r.CannotTell = res.CannotTell
 	r.Findings, r.Warnings = res.Findings, append(r.Warnings, res.Warnings...)
 }
 
@@ -115,6 +121,12 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 	switch verb := map[bool]string{false: "updated", true: "would be updated"}[u.dryRun]; {
 	case report.Outcome == update.Unchanged && report.From.IsZero():
 		printf(w, "%s: nothing more to do\n", report.Dir)
+	case report.CannotTell != "":
+		printf(w, "%s: stays on %s; cannot tell whether a release is newer: %s\n", report.Dir, describeLock(report.From), report.CannotTell)
+	case report.Outcome == update.Unchanged && len(report.Warnings) > 0:
+		printf(w, "%s: stays on %s\n", report.Dir, describeLock(report.From))
+	case report.Outcome == update.Updated && report.From == report.To && len(report.Changes) == 0:
+		printf(w, "%s: %s, and stays on %s\n", report.Dir, verb, describeLock(report.From))
 	case report.Outcome == update.Unchanged:
 		printf(w, "%s: up to date with %s\n", report.Dir, describeLock(report.From))
 	case report.From.IsZero():

@@ -25,6 +25,7 @@ type updateCommand struct {
 
 	strategy update.Strategy
 	target   regraft.Ref
+	follow   []update.Option
 	engine   *update.Engine
 }
 
@@ -36,14 +37,19 @@ func newUpdateCommand() *cobra.Command {
 		Long: `Bring packages to another version of their upstream, and keep their edits.
 
 REF is a tag, a branch, a commit, "latest" or a constraint such as ^1.2.
-Without it, a package moves to what the ref in its Kptfile stands for now.`,
+Without it, a package moves to the highest release in the range that it follows,
+or else to what the ref in its Kptfile stands for now.`,
 		Args: operands(cobra.MinimumNArgs(1)),
 		RunE: u.run,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&u.strategyName, "strategy", "", "merge, replay, fast-forward, force-delete-replace or copy-merge (default: the Kptfile's, or merge)")
 	flags.StringVar(&u.onConflict, "on-conflict", "", "settle the conflicts that this update raises: local, upstream or fail (default: keep local, and leave them open)")
-	flags.StringVar(&u.to, "to", "", "follow `REPO.git/DIR@REF` from now on")
+	flags.StringVar(&u.to, "to", "", "make `REPO.git/DIR@REF` the upstream from now on")
+	flags.Func("follow", "take the highest release in `RANGE`, such as ^1, now and in each plain update; '' ends that", func(versions string) error {
+		u.follow = []update.Option{update.Follow(versions)}
+		return nil
+	})
 	flags.StringVar(&u.base, "base", "", "take `REF` for what the package came from, if its locked commit is gone")
 	flags.BoolVar(&u.dryRun, "dry-run", false, "show the diff, and write nothing")
 	flags.BoolVar(&u.detailedExit, "detailed-exit-code", false, "exit 0 for nothing to do, 1 for an error, 2 for a change, 3 for open conflicts")
@@ -76,7 +82,7 @@ func (u *updateCommand) parseFlags() (err error) {
 			return err
 		}
 	}
-	u.engine = newEngine(update.OnConflict(policy), update.WithBase(base))
+	u.engine = newEngine(append(u.follow, update.OnConflict(policy), update.WithBase(base))...)
 	return nil
 }
 
@@ -147,7 +153,7 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path,
 	target.Version = cmp.Or(version, target.Version)
 	content := contentAfter(done, path)
 	if content == nil {
-		if content, err = u.load(ctx, report); err != nil {
+		if content, err = loadPackage(ctx, report, u.dryRun); err != nil {
 			return nil, err
 		}
 	} else if kptfile, err := content.Kptfile(); err == nil && kptfile.Upstream.Repo == "" && target == (regraft.Ref{}) {
@@ -188,8 +194,8 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path,
 	return res.Package, nil
 }
 
-func (u *updateCommand) load(ctx context.Context, report *packageReport) (*regraft.Package, error) {
-	if !u.dryRun {
+func loadPackage(ctx context.Context, report *packageReport, dryRun bool) (*regraft.Package, error) {
+	if !dryRun {
 		return localdir.Load(ctx, report.Dir)
 	}
 	content, interrupted, err := localdir.Peek(ctx, report.Dir)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
@@ -58,11 +60,7 @@ func availableIn(ctx context.Context, engine *update.Engine, dir string) (*updat
 	if err != nil {
 		return nil, err
 	}
-	kptfile, err := pkg.Kptfile()
-	if err != nil {
-		return nil, err
-	}
-	available, err := engine.Available(ctx, kptfile.Lock)
+	available, err := engine.Versions(ctx, update.Revision{Content: pkg})
 	if err == nil {
 		available.Current.Repo, available.Moved.Repo = redact.URL(available.Current.Repo), redact.URL(available.Moved.Repo)
 	}
@@ -84,18 +82,31 @@ func printVersions(w io.Writer, packages []packageVersions) error {
 
 func describeAvailable(available *update.Availability) string {
 	var parts []string
-	if moved := available.Moved; !moved.IsZero() {
-		parts = append(parts, moved.Version+" has moved to "+shortCommit(moved))
+	add := func(isWanted bool, part string) {
+		if isWanted {
+			parts = append(parts, part)
+		}
 	}
-	if len(available.Updates) > 0 {
-		parts = append(parts, newestOf(available.Updates, 5))
+	moved, follows := available.Moved, available.Follow != ""
+	add(!moved.IsZero(), moved.Version+" has moved to "+shortCommit(moved))
+	add(len(available.Allowed) > 0 && !follows, newestOf(available.Allowed, 5))
+	add(len(available.Allowed) > 0 && follows, "within "+available.Follow+": "+newestOf(available.Allowed, 5))
+	add(len(available.Beyond) > 0, "beyond "+available.Follow+": "+newestOf(available.Beyond, 3))
+	add(available.CannotTell != "", "cannot tell: "+available.CannotTell)
+	// A package that a declared path holds back is not up to date.
+	isHeldBack := slices.ContainsFunc(available.PassedOver, func(e selector.Explanation) bool { return e.Reason != selector.Withdrawn })
+	add(len(parts) == 0 && !isHeldBack, "up to date")
+	var passedOver []string
+	for _, explanation := range available.PassedOver {
+		passedOver = append(passedOver, explanation.String())
 	}
-	if len(parts) == 0 {
-		parts = append(parts, "up to date")
+	add(len(passedOver) > 0, prose.Abridge(passedOver, 3, "; "))
+	add(len(available.Prereleases) > 0, "prerelease "+newestOf(available.Prereleases, 2))
+	var series []string
+	for _, newest := range available.Series {
+		series = append(series, newest.String())
 	}
-	if len(available.Prereleases) > 0 {
-		parts = append(parts, "prerelease "+newestOf(available.Prereleases, 2))
-	}
+	add(len(series) > 0, "other series: "+prose.Abridge(series, 3, ", "))
 	return strings.Join(parts, "; ")
 }
 
