@@ -2,6 +2,7 @@ package update
 
 import (
 	"context"
+	"path"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -33,10 +34,17 @@ type placedResource struct {
 	id   regraft.ResourceID
 }
 
-// compareCopy compares a copy with an upstream. Both have a Kptfile.
+// compareCopy compares a copy with an upstream as the copy's own pipelines and inputs render it.
+// Both have a Kptfile.
 func compareCopy(ctx context.Context, functions unrender.Functions, upstream, content *regraft.Package) (like likeness, err error) {
 	base, copied := functions.Cache.Read(upstream), functions.Cache.Read(content)
 	pairings := []diff.Pairing{diff.PairIdentical(copied, base), diff.PairUpdated(copied, base)}
+	if rendered := renderWithInputs(ctx, functions, upstream, copied); rendered != nil {
+		back := diff.PairRendered(rendered, base)
+		pairings = []diff.Pairing{
+			diff.Chain(diff.PairIdentical(copied, rendered), back), pairings[0], diff.Chain(diff.PairUpdated(copied, rendered), back), pairings[1],
+		}
+	}
 	like.origins = findOrigins(copied, pairings)
 	like.isRelated = isRelated(copied, upstream, like.origins)
 	if !like.isRelated {
@@ -51,6 +59,13 @@ func compareCopy(ctx context.Context, functions unrender.Functions, upstream, co
 	if err != nil {
 		return like, err
 	}
+	if functions.Renderer != nil {
+		unrendered, err := unrender.Package(ctx, functions, marked, edited)
+		if err != nil {
+			return like, err
+		}
+		edited, like.renderFault = unrendered.Unrendered.Content, unrendered.Fault
+	}
 	like.edits = editsBetween(marked, edited)
 	for _, edit := range like.edits {
 		like.values += max(countValues(edit.Base.Text), countValues(edit.Upstream.Text), 1)
@@ -59,6 +74,38 @@ func compareCopy(ctx context.Context, functions unrender.Functions, upstream, co
 	size := max(countPackageValues(upstream), countPackageValues(content), like.values, 1)
 	like.similarity = 1 - float64(like.values)/float64(size)
 	return like, nil
+}
+
+// renderWithInputs returns the upstream as the copy's pipelines and inputs render it, or nil if nothing was rendered.
+// The result only serves to tell which resource is which, since functions rename them.
+func renderWithInputs(ctx context.Context, functions unrender.Functions, upstream *regraft.Package, copied *model.Package) *model.Package {
+	inputs, hasMutators := map[string]regraft.File{}, false
+	for name, file := range copied.Content.All() {
+		if krm.IsKptfile(name) || strings.Contains(file.Content, localConfigAnnotation) {
+			inputs[name] = file
+		}
+		if !krm.IsKptfile(name) {
+			continue
+		}
+		for _, kptfile := range copied.File(name).Documents() {
+			for _, step := range kptfile.Value().Get("pipeline", "mutators").Items() {
+				config := path.Join(path.Dir(name), step.Value.Text("configPath"))
+				if file, exists := copied.Content.File(config); exists {
+					inputs[config] = file
+				}
+				hasMutators = true
+			}
+		}
+	}
+	withInputs, err := upstream.Edit(inputs)
+	if err != nil || functions.Renderer == nil || !hasMutators {
+		return nil
+	}
+	rendered, err := functions.Renderer.Render(ctx, regraft.RenderRequest{Package: withInputs, SkipValidators: true})
+	if err != nil {
+		return nil // unrendering meets the same fault, and reports it
+	}
+	return functions.Cache.Read(rendered.Package)
 }
 
 const localConfigAnnotation = "config.kubernetes.io/local-config"

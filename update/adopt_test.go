@@ -7,6 +7,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 )
@@ -100,6 +101,38 @@ func TestAdoptRefusesAnUnrelatedUpstream(t *testing.T) {
 	_, err := update.New(gitrepo.NewSource()).Adopt(t.Context(), update.Revision{Content: must(regraft.FromMap(atStep(1)))},
 		regraft.Ref{Repo: repo.Dir, Directory: "/wbe"})
 	wantError(t, err, regraft.ErrNotFound, "/web")
+}
+
+func TestAdoptSeesThroughARender(t *testing.T) {
+	release := func(step int) files {
+		state := files{
+			"Kptfile":      kptfile("web") + "pipeline:\n  mutators:\n    - image: apply-setters:v0.2\n      configPath: setters.yaml\n",
+			"setters.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: setters\n" + localConfig + "data:\n  team: team\n",
+		}
+		for _, role := range []string{"admin", "reader", "writer"} {
+			state["members.yaml"] += fmt.Sprintf("---\napiVersion: example.com/v1\nkind: Member\nmetadata:\n  name: team-%[1]s # kpt-set: ${team}-%[1]s\n"+
+				"  namespace: team # kpt-set: ${team}\nspec:\n  member: team@example.com # kpt-set: ${team}@example.com\n", role)
+			// Each step adds only values that a render changes.
+			for i := range step {
+				state["members.yaml"] += fmt.Sprintf("  group%[1]d: team-%[1]d # kpt-set: ${team}-%[1]d\n", i)
+			}
+		}
+		return state
+	}
+	repo, engine := gittest.New(t), update.New(gitrepo.NewSource(), update.WithRenderer(render.New()))
+	for step := range 20 {
+		repo.Release("web", fmt.Sprint("v", step), release(step))
+	}
+	own := update.Revision{Content: must(regraft.FromMap(release(15).with("setters.yaml", "team: team", "team: acme")))}
+	for name, copied := range map[string]files{"rendered": must(engine.Render(t.Context(), own)).Package.Map(), "not yet rendered": own.Content.Map()} {
+		res := must(adopt(t, engine, repo, copied))
+		wantEqual(t, name, fmt.Sprint(res.To.Version, " ", len(res.Edits), " ", res.Edits[0].Path), "web/v15 1 data.team")
+		wantFile(t, res.Package, "members.yaml", "kpt-merge: team/team-reader")
+		wantReproducible(t, res)
+		updated := must(engine.Update(t.Context(), revisionOf(res), regraft.Ref{Version: update.Latest}, nil))
+		wantConflicts(t, updated.Conflicts)
+		wantFile(t, updated.Package, "members.yaml", "group18: acme-18", "!name: team-")
+	}
 }
 
 func BenchmarkAdoptAmong20000Commits(b *testing.B) {
