@@ -4,6 +4,8 @@ package upgraderecord
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
@@ -25,25 +27,32 @@ func Parse(pkg, text string) (record *update.UpgradeRecord, err error) {
 	return record, nil
 }
 
-// Add returns content with a record in its Kptfile.
+// commentOrBlank matches the lines that can change places when an entry is added and removed.
+var commentOrBlank = regexp.MustCompile(`(?m)^[ \t]*(#|\r?\n)`)
+
+// Add returns content with a record in its Kptfile. It does not check that the Kptfile is valid.
 func Add(content *regraft.Package, record *update.UpgradeRecord) (*regraft.Package, error) {
-	if _, err := content.Kptfile(); err != nil || record == nil {
-		return content, err
+	if record == nil {
+		return content, nil
 	}
+	file, _ := content.File(regraft.KptfileName)
+	isPlain := strings.HasSuffix(file.Content, "\n") && !commentOrBlank.MatchString(file.Content)
 	annotate := func(record update.UpgradeRecord) (*regraft.Package, error) {
 		text, err := json.Marshal(record)
 		if err != nil {
 			return nil, err
 		}
 		return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node {
+			annotations := root.Get("metadata", "annotations")
+			isPlain = isPlain && root.Get("metadata").IsBlock() && (annotations == nil || annotations.IsBlock()) && annotations.Index(Annotation) < 0
 			return krm.SetAnnotation(root, Annotation, string(text))
 		})
 	}
 	annotated, err := annotate(*record)
-	if err != nil || record.Digest != content.Digest() {
+	if err != nil || isPlain || record.Digest != content.Digest() {
 		return annotated, err
 	}
-	// Taking the annotation out again need not give the same bytes, as with "annotations: {}".
+	// Unless the file is plain, taking the annotation out again need not give the same bytes, as with "annotations: {}".
 	asRead, err := Remove(annotated)
 	if err != nil || asRead.Equal(content) {
 		return annotated, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/selector/skew"
@@ -30,7 +31,16 @@ func overtakenHold(m *member) string {
 		"apply makes it anew, but if it holds someone's edits, save those and delete it first", m.publishedNumber())
 }
 
+// kptfileMentions spares parsing the Kptfiles of a fleet for a field that few of them have.
+func kptfileMentions(content *regraft.Package, word string) bool {
+	file, _ := content.File(regraft.KptfileName)
+	return strings.Contains(file.Content, word)
+}
+
 func contractOf(content *regraft.Package) string {
+	if !kptfileMentions(content, "contract") {
+		return ""
+	}
 	kptfile, err := content.Kptfile()
 	if err != nil {
 		return ""
@@ -48,6 +58,9 @@ func contractHold(record *update.UpgradeRecord, content *regraft.Package) string
 
 // readinessHold names the first readiness gate whose condition is not met, or returns "".
 func readinessHold(content *regraft.Package) (string, error) {
+	if !kptfileMentions(content, "readinessGates") {
+		return "", nil
+	}
 	kptfile, err := content.Kptfile()
 	if err != nil {
 		return "", err

@@ -59,10 +59,9 @@ type packageDir struct {
 	fault error
 }
 
-// cachePackageDir describes a directory from content that has at least its Kptfile.
-func (s *BranchStore) cachePackageDir(entry gitdb.Entry, content *regraft.Package) *packageDir {
-	entry.Name = "" // the name would keep its whole tree in memory
-	dir := &packageDir{Entry: entry, number: 1}
+// describePackage returns all but the Entry of a directory, from content that has at least its Kptfile.
+func describePackage(content *regraft.Package) *packageDir {
+	dir := &packageDir{number: 1}
 	if kptfile, err := content.Kptfile(); err != nil {
 		dir.fault = err
 	} else {
@@ -75,6 +74,11 @@ func (s *BranchStore) cachePackageDir(entry gitdb.Entry, content *regraft.Packag
 			dir.origin, dir.number = origin, max(record.From.Number, 1)+1
 		}
 	}
+	return dir
+}
+
+func (s *BranchStore) cachePackageDir(entry gitdb.Entry, dir *packageDir) *packageDir {
+	dir.Mode, dir.Hash = entry.Mode, entry.Hash // the entry's name would keep its whole tree in memory
 	s.packages.Add(entry.Hash, dir, 1000+len(dir.record)+100*len(dir.labels))
 	return dir
 }
@@ -114,7 +118,7 @@ func (r *branchRepo) packageDir(entry gitdb.Entry) (*packageDir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.store.cachePackageDir(entry, alone), nil
+	return r.store.cachePackageDir(entry, describePackage(alone)), nil
 }
 
 // originOf returns the directory from which a package's last upgrade started. It is zero if there

@@ -208,33 +208,23 @@ func (r *branchRepo) sync(ctx context.Context, name branchName) (warnings []stri
 
 // stage applies operations to the branch's drafts, and fails those that cannot be applied.
 func (u *branchUpdate) stage(ops []*operation) {
-	contents := make([]*regraft.Package, len(ops))
+	contents, dirs := make([]*regraft.Package, len(ops)), make([]*packageDir, len(ops))
 	parallel.Compute(len(ops), func(i int) {
-		var err error
-		if contents[i], err = u.contentFor(ops[i].op); err != nil {
+		content, err := u.contentFor(ops[i].op)
+		if err == nil && content != nil {
+			contents[i], dirs[i] = content, describePackage(content)
+			err = dirs[i].fault
+		}
+		if err != nil {
 			ops[i].fail(err)
 		}
 	})
-	dirs := make([]gitdb.Entry, len(ops))
 	for i, o := range ops {
 		if o.done {
 			continue
 		}
-		var err error
-		if dirs[i], err = u.stageOne(o.op, contents[i]); err != nil {
+		if err := u.stageOne(o.op, contents[i], dirs[i]); err != nil {
 			o.fail(err)
-		}
-	}
-	// Parsing the new Kptfiles is most of the work.
-	described := make([]*packageDir, len(ops))
-	parallel.Compute(len(ops), func(i int) {
-		if !ops[i].done && contents[i] != nil {
-			described[i] = u.repo.store.cachePackageDir(dirs[i], contents[i])
-		}
-	})
-	for i, dir := range described {
-		if pkg := ops[i].op.Revision.Package; dir != nil {
-			u.drafts[pkg] = branchDraft{dir, u.drafts[pkg].atBase, u.drafts[pkg].onMain}
 		}
 	}
 }
@@ -274,29 +264,31 @@ func (r *branchRepo) checkOperation(branch *upgradeBranch, op *update.Operation)
 	return err
 }
 
-// stageOne records the edit of one operation, and returns the draft's new directory.
-func (u *branchUpdate) stageOne(op *update.Operation, content *regraft.Package) (dir gitdb.Entry, err error) {
+// stageOne records the edit of one operation.
+func (u *branchUpdate) stageOne(op *update.Operation, content *regraft.Package, dir *packageDir) (err error) {
 	pkg := op.Revision.Package
 	draft, exists := u.drafts[pkg]
 	if op.Action == update.Delete {
 		u.edits[pkg], u.onlyAdds = draft.atBase.Entry, false
 		delete(u.drafts, pkg)
-		return dir, nil
+		return nil
 	}
 	if op.Action == update.Create {
 		if draft, err = u.newDraft(pkg); err != nil {
-			return dir, err
+			return err
 		}
 	}
 	// What the main branch has for the package need not be sent again.
-	if dir, err = u.objects.Package(content, draft.onMain.Entry); err != nil {
-		return dir, err
+	entry, err := u.objects.Package(content, draft.onMain.Entry)
+	if err != nil {
+		return err
 	}
-	if dir.Hash == draft.onMain.Hash {
-		return dir, fmt.Errorf("%w: a branch cannot hold a draft that changes nothing", errors.ErrUnsupported)
+	if entry.Hash == draft.onMain.Hash {
+		return fmt.Errorf("%w: a branch cannot hold a draft that changes nothing", errors.ErrUnsupported)
 	}
-	u.edits[pkg], u.drafts[pkg], u.onlyAdds = dir, draft, u.onlyAdds && !exists
-	return dir, nil
+	draft.packageDir = u.repo.store.cachePackageDir(entry, dir)
+	u.edits[pkg], u.drafts[pkg], u.onlyAdds = entry, draft, u.onlyAdds && !exists
+	return nil
 }
 
 // newDraft checks that a package can get a draft on the branch.
