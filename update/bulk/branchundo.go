@@ -6,6 +6,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 )
@@ -92,12 +93,11 @@ func (r *run) reverse(ctx context.Context, m *member, first *update.Entry, now u
 		if err != nil {
 			return nil, err
 		}
-		carried, err := carryEdits(written, now.Content, origin.Content, r.decisionsFor(m))
+		carried, err := r.carryLaterEdits(ctx, m, written, now.Content, origin.Content)
 		if err != nil {
 			return nil, err
 		}
 		res.Package, res.Conflicts, res.Warnings = carried.Package, carried.Conflicts, carried.Warnings
-		r.renderLaterInputs(ctx, origin, res)
 	}
 	restored, err := r.makePublishable(ctx, update.Revision{Content: res.Package})
 	if err != nil {
@@ -107,18 +107,41 @@ func (r *run) reverse(ctx context.Context, m *member, first *update.Entry, now u
 	return res, nil
 }
 
-// renderLaterInputs lets an input that someone changed after the upgrade reach what the reversal brings back.
-func (r *run) renderLaterInputs(ctx context.Context, origin update.Revision, res *update.Result) {
-	bringsBack := func(c regraft.Change) bool { return c.Kind == regraft.Added }
-	if !slices.ContainsFunc(diff.Changes(res.Before, res.Package, diff.Values()), bringsBack) ||
-		len(diff.Changes(origin.Content, res.Package, diff.Values())) == 0 {
-		return
+// carryLaterEdits merges the edits made since the upgrade into the earlier content. If someone has
+// changed an input, a merge of rendered text takes the functions' output for edits, and brings
+// resources back with the old input. So where either may be, it merges the unrendered packages.
+func (r *run) carryLaterEdits(ctx context.Context, m *member, written, now, earlier *regraft.Package) (*merge.Result, error) {
+	carried, err := carryEdits(written, now, earlier, r.decisionsFor(m))
+	if err != nil {
+		return nil, err
 	}
-	if rendered, err := r.engine.Edit(ctx, origin, res.Package, r.options...); err == nil && len(rendered.Conflicts) == 0 {
-		res.Package = rendered.Package
-	} else {
-		res.Warnings = append(res.Warnings, "what the reversal brings back is as it was rendered then; render it if an input has changed since")
+	bringsBack := slices.ContainsFunc(carried.Changes, func(c regraft.Change) bool { return c.Kind == regraft.Added })
+	if len(carried.Conflicts) == 0 && (!bringsBack || len(diff.Changes(written, now, diff.Values())) == 0) {
+		return carried, nil
 	}
+	unrendered := []*regraft.Package{written, now, earlier}
+	for i, content := range unrendered {
+		res, err := r.renderAgain(ctx, update.Revision{Content: content}, update.WithGuardrails(nil))
+		if err != nil {
+			carried.Warnings = append(carried.Warnings, "the reversal is not rendered, so check it if an input has changed since: "+err.Error())
+			return carried, ctx.Err()
+		}
+		if res.Unrendered == nil {
+			return carried, nil // there is no renderer
+		}
+		if unrendered[i], err = krm.WithRecordsOf(res.Unrendered, content); err != nil {
+			return nil, err
+		}
+	}
+	if carried, err = carryEdits(unrendered[0], unrendered[1], unrendered[2], r.decisionsFor(m)); err != nil {
+		return nil, err
+	}
+	rendered, err := r.renderAgain(ctx, update.Revision{Content: carried.Package})
+	if err != nil {
+		return nil, err
+	}
+	carried.Package, carried.Warnings = rendered.Package, slices.Concat(carried.Warnings, rendered.Warnings)
+	return carried, nil
 }
 
 // approveReversal publishes what an undo has drafted.

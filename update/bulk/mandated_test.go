@@ -2,8 +2,11 @@ package bulk_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/tasks/guardrail"
 	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
@@ -53,4 +56,30 @@ func TestAPlanShowsWhatRenderingChanges(t *testing.T) {
 		}
 	}
 	t.Log(table(report))
+}
+
+func TestAReversalFollowsAnInputThatChangedLater(t *testing.T) {
+	t.Parallel()
+	f := renderedWorld(t).withForge(nil)
+	commit := func(content *regraft.Package) {
+		for name, text := range content.Map() {
+			f.put("lima/"+name, text)
+		}
+		f.push("main")
+	}
+	commit(f.renderedClone("lima", "v1", moreReplicas).Content)
+	f.run(apply, nil)
+	f.run(approve, outcomes{"lima": "Published"})
+
+	f.visit("main")
+	now := f.published("lima")
+	moved := must(f.engine.Edit(t.Context(), now, f.edited(now.Content, edit{"package-context.yaml", "name: lima", "name: cusco"})))
+	kptfile := must(os.ReadFile(filepath.Join(f.checkout, "lima", "Kptfile")))
+	commit(must(moved.Package.Edit(map[string]regraft.File{"Kptfile": {Content: string(kptfile)}})))
+
+	f.run(undo, outcomes{"lima": "Drafted"})
+	f.wantOn(undoBranch, "lima", "web:1.0", "namespace: cusco", "replicas: 3")
+	if got := f.repo.Git(t, "grep", "-l", "namespace: cusco", undoBranch); !containsAll(got, "legacy.yaml") || containsAll(got, "account.yaml") {
+		t.Errorf("the new namespace is in\n%s", got)
+	}
 }

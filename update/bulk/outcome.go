@@ -35,6 +35,12 @@ func (r *run) recordOutcome(m *member, action plannedAction) {
 	if action.result.From != action.result.To || len(action.result.Changes) > 0 {
 		m.from, m.to = action.result.From, action.result.To
 		m.changes, m.resultsKey = changeKeysOf(action.result.Changes)
+		if r.step == Undo {
+			// A reversal has only rendered values, which differ in every package.
+			m.changes, _ = changeKeysOf(mapped(action.result.Changes, func(c regraft.Change) regraft.Change {
+				return regraft.Change{Kind: c.Kind, Location: c.Location}
+			}))
+		}
 		key := sampleKey{m.changes, slices.ContainsFunc(m.conflicts, isOpen)}
 		if sample, known := r.changes[key]; !known || m.name < sample.of {
 			r.changes[key] = changeSample{m.name, action.result.Changes}
