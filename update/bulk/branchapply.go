@@ -53,8 +53,11 @@ func (r *run) applyOnBranch(ctx context.Context, m *member) (plannedAction, erro
 		}
 		return r.placeDraft(m, held, drafts, wantedDraft{kept.Content, kept.entry.Upgrade, branchWave(m), true}), nil
 	}
-	if err != nil || fresh.op == nil {
-		return withdrawDrafts(m, fresh, drafts), err
+	if err != nil {
+		return plannedAction{}, err
+	}
+	if fresh.op == nil {
+		return withdrawDrafts(m, fresh, drafts), nil
 	}
 
 	action, wanted := fresh, wantedDraft{content: fresh.op.Content, record: fresh.op.Upgrade, wave: branchWave(m)}
