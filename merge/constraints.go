@@ -49,7 +49,7 @@ func rulesAtStake(p *place, v nodes) (rules []*kubecheck.Rule) {
 		if fields == nil {
 			fields = rule.Fields
 		}
-		if p.matches(rule.At...) && bothChanged(fields.pickEach(v)) {
+		if p.matches(rule.At...) && fields.mayDiffer(v.base, v.upstream) && fields.mayDiffer(v.base, v.local) {
 			rules = append(rules, rule)
 		}
 	}

@@ -33,6 +33,24 @@ func (f fieldSet) keys() (keys []string) {
 	return keys
 }
 
+// mayDiffer reports false if two values are sure to be equal at the places of the set. It allocates nothing.
+func (f fieldSet) mayDiffer(a, b *yamldoc.Node) bool {
+	return slices.ContainsFunc(f, func(path string) bool { return mayDifferAt(path, a, b) })
+}
+
+func mayDifferAt(path string, a, b *yamldoc.Node) bool {
+	step, rest, _ := strings.Cut(path, ".")
+	switch {
+	case a == b || a != nil && b != nil && a.Hash() == b.Hash():
+		return false
+	case path == "":
+		return true
+	case step != listkeys.AnyItem:
+		return mayDifferAt(rest, a.Get(step), b.Get(step))
+	}
+	return !slices.EqualFunc(a.Items(), b.Items(), func(x, y *yamldoc.Entry) bool { return !mayDifferAt(rest, x.Value, y.Value) })
+}
+
 // pick returns the part of a value that is in the set, or nil if there is none.
 func (f fieldSet) pick(value *yamldoc.Node) *yamldoc.Node {
 	if value == nil || slices.Contains(f, "") {

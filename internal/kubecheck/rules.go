@@ -30,17 +30,14 @@ var (
 	workloads    = []model.Pattern{"Deployment:spec", "StatefulSet:spec", "DaemonSet:spec", "ReplicaSet:spec"}
 )
 
-var fieldsOfServiceTypes = []string{
-	"externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges", "loadBalancerClass",
-	"allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
-}
-
 // Rules lists the rules. It must not be written to.
 var Rules = []Rule{
 	{
 		Subject: "type and the fields that depend on the type", At: serviceSpecs, Faults: serviceTypeFaults,
-		Fields: append([]string{"type", "ports.[].nodePort"}, fieldsOfServiceTypes...),
-		Reads:  append([]string{"type", "ports"}, fieldsOfServiceTypes...),
+		Fields: []string{
+			"type", "ports.[].nodePort", "externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges",
+			"loadBalancerClass", "allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
+		},
 	},
 	{
 		Subject: "ports", At: serviceSpecs, Faults: servicePortFaults,
