@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 
 	"github.com/regraft/regraft"
@@ -16,7 +17,8 @@ import (
 )
 
 // Adopt gives a package that was copied by hand its upstream, its lock and its tracking marks, and a Kptfile
-// if it has none. It changes nothing else. [Result.Edits] and [Result.Similarity] say how close the match is.
+// if it has none. It drops what regraft noted in the blueprint's own Kptfile, and changes nothing else.
+// [Result.Edits] and [Result.Similarity] say how close the match is.
 //
 // If ref has no version, the closest is searched for: among the releases and, in a source with a [History],
 // among all commits. Of equally close ones a tag wins, and then the newest. With a renderer, what the package's
@@ -49,7 +51,13 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 			return nil, err
 		}
 	}
+	inherited := e.blueprintsRecords(ctx, best.Lock)
 	res.Package, err = krm.EditKptfile(res.Package, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		for key, value := range inherited {
+			if root.Text("metadata", "annotations", key) == value {
+				root = krm.DeleteAnnotation(root, key)
+			}
+		}
 		return downstream.SetText(krm.SetUpstream(root, best.Ref, best.Lock), cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName), "upstream", "updateStrategy")
 	})
 	if err != nil {
@@ -64,6 +72,18 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	}
 	res.Tasks, res.Warnings = h.tasks, append(res.Warnings, h.warnings...)
 	return res, nil
+}
+
+// blueprintsRecords returns the annotations in which a blueprint keeps its own state, such as the range that it
+// follows. A clone leaves them out, but a copy by hand has them.
+func (e *Engine) blueprintsRecords(ctx context.Context, lock regraft.Lock) map[string]string {
+	content, _ := e.cached.Fetch(ctx, lock) // the comparison has fetched it
+	kptfile, err := content.Kptfile()
+	if err != nil {
+		return nil
+	}
+	maps.DeleteFunc(kptfile.Annotations, func(key, _ string) bool { return !krm.IsRecord(key) })
+	return kptfile.Annotations
 }
 
 // match is a version that a copy may have been taken from.

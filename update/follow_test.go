@@ -51,6 +51,9 @@ func TestARangeBelongsToOneCopy(t *testing.T) {
 	wantFile(t, rev.Content, "Kptfile", "!regraft/follow")
 	wantFile(t, must(engine.Update(t.Context(), rev, repo.at("v1.1.0"), nil)).Package, "Kptfile", "!regraft/follow")
 
+	copied := update.Revision{Content: must(gitrepo.NewSource().Fetch(t.Context(), repo.locks["v1.0.0"]))}
+	wantFile(t, must(engine.Adopt(t.Context(), copied, repo.at(""))).Package, "Kptfile", "ref: v1.0.0", "!regraft/follow")
+
 	rev = revisionOf(must(engine.Update(t.Context(), rev, repo.at("v1.0.0"), nil, update.Follow("^1"))))
 	for _, version := range []string{"v1.1.0", "v1.2.0"} {
 		res := must(engine.Update(t.Context(), rev, repo.at(version), nil))

@@ -53,6 +53,10 @@ func (x *releaseIndex) locate(ctx context.Context, current regraft.Lock) (at pos
 	switch {
 	case !at.isLocked:
 		at.ahead = allVersions(at.series, selector.Version{})
+		// A fork or a mirror of the blueprint may lag behind the package.
+		if current.Commit != "" && current.Dir() == x.ref.Dir() {
+			return x.dropAncestors(ctx, at, current)
+		}
 		return at, nil
 	case x.history == nil:
 		return x.locateByDigest(ctx, at, current)
@@ -63,8 +67,9 @@ func (x *releaseIndex) locate(ctx context.Context, current regraft.Lock) (at pos
 // chooseSeries returns the series for a package that is on no release of this upstream, or else why none fits.
 func (x *releaseIndex) chooseSeries(current regraft.Lock) (_ selector.Series, cannotTell string) {
 	// A blueprint that moves usually keeps the form of its tags.
-	if before, ok := selector.ParseTag(current.Version); ok && before.Prefix() != "" && x.isTag[current.Version] && x.affinity(before.Prefix()) > 0 {
-		return x.series(before.Prefix()), ""
+	before, _ := selector.ParseTag(current.Version)
+	if same := x.series(before.Prefix()); same.Prefix != "" && len(same.Releases) > 0 && x.affinity(same.Prefix) > 0 {
+		return same, ""
 	}
 	likeliest := x.likeliestSeries()
 	switch {
@@ -93,6 +98,11 @@ func (x *releaseIndex) locateRelease(ctx context.Context, at position, current r
 	if x.isTag[at.version.String()] {
 		at.ahead = slices.Insert(at.ahead, 0, at.version)
 	}
+	return x.dropAncestors(ctx, at, current)
+}
+
+// dropAncestors takes out of what lies ahead the releases that the current commit contains, as far as that is known.
+func (x *releaseIndex) dropAncestors(ctx context.Context, at position, current regraft.Lock) (position, error) {
 	if x.history == nil {
 		return at, nil
 	}

@@ -218,6 +218,25 @@ func TestALockWhoseTagIsGoneOrShortKeepsItsSeries(t *testing.T) {
 	wantSelected(t, repo.selects(gitrepo.NewSource(), "short", "latest"), "web/v1.1.0")
 }
 
+func TestLatestInAMirrorKeepsItsSeriesAndNeverGoesDown(t *testing.T) {
+	steps := []string{"app-1.0.0", "chart-4.0.0", "app-1.1.0", "app-1.2.0"}
+	origin, mirror := newTagged(t, steps...), newTagged(t, steps...)
+	mirror.locks = origin.locks
+	wantSelected(t, mirror.selects(gitrepo.NewSource(), "app-1.1.0", "latest"), "app-1.2.0")
+	mirror.DeleteRef("refs/tags/app-1.2.0")
+	wantSelected(t, mirror.selects(gitrepo.NewSource(), "app-1.2.0", "latest"), "error: ...not known to be newer")
+}
+
+func TestSelectionOverHTTPStartsFromAnEmptyCache(t *testing.T) {
+	repo := newTagged(t, "v9.0.0", "v1.0.0", "v1.1.0", "v1.2.0 withdrawn-versions: '1.2.0'")
+	repo.Branch("v1.1.0", repo.locks["v1.0.0"].Commit)
+	current := repo.locks["v1.0.0"]
+	current.Repo = repo.Serve(t)
+	repo.Repo, repo.locks["v1.0.0"] = &gittest.Repo{Dir: current.Repo}, current
+	source := gitrepo.NewSource(gitrepo.WithCacheDir(t.TempDir()))
+	wantSelected(t, repo.selects(source, "v1.0.0", "latest"), "v1.1.0 | v1.2.0 is withdrawn")
+}
+
 // randomHistory is a commit graph with tags, and a model of it that shares no code with the engine.
 type randomHistory struct {
 	tagged
