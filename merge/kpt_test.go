@@ -51,6 +51,14 @@ func TestUsageMarkIsNoEdit(t *testing.T) {
 	}
 }
 
+func TestMarkInEmptyAnnotationsIsNoEdit(t *testing.T) {
+	const head = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n"
+	empty, marked := oneFile(head+"  annotations: {}\n"), oneFile(head+"  annotations: {cnrm.cloud.google.com/blueprint: krm-pkg}\n")
+	if got := [...]int{len(merge.Diff(empty, marked)), len(merge.Diff(marked, empty)), len(merge.Diff(empty, oneFile(head)))}; got != [...]int{0, 0, 1} {
+		t.Errorf("adding a mark, removing it and removing the annotations give %d changes", got)
+	}
+}
+
 func TestOmittedSymlinkIsNoEdit(t *testing.T) {
 	pkg := func(content string, mode regraft.Mode) *regraft.Package {
 		return must(regraft.NewPackage(map[string]regraft.File{"app.yaml": {Content: content, Mode: mode}}))

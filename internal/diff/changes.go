@@ -47,6 +47,9 @@ func (c *Comparison) Changes(amend func(*Field, *regraft.Change)) []regraft.Chan
 		}
 	}
 	for _, f := range c.Leaves() {
+		if c.options.IgnoreMarks && f.isMarkInEmptyAnnotations() {
+			continue
+		}
 		change := newChange(locate(f), f.Describe(f.Before.Value), f.Describe(f.After.Value))
 		if amend != nil {
 			amend(f, &change)
@@ -62,6 +65,13 @@ func (c *Comparison) Changes(amend func(*Field, *regraft.Change)) []regraft.Chan
 	}
 	slices.SortStableFunc(changes, func(a, b regraft.Change) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return changes
+}
+
+// isMarkInEmptyAnnotations reports whether one side has "annotations: {}" and the other only marks there, as kpt leaves it.
+func (f *Field) isMarkInEmptyAnnotations() bool {
+	hasOnlyMarks := func(s Slot) bool { return s.Value == nil && s.Resource != nil && s.Resource.Marks.HasAnnotation() }
+	return (f.Before.Value.IsEmpty() && hasOnlyMarks(f.After) || f.After.Value.IsEmpty() && hasOnlyMarks(f.Before)) &&
+		f.Path() == "metadata.annotations"
 }
 
 // differsInLayout reports whether a file with equal values differs in more than what is ignored.

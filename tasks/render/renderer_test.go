@@ -188,6 +188,23 @@ items:
 	}
 }
 
+func TestGeneratorsNameTheirInputs(t *testing.T) {
+	pkg := must(regraft.FromMap(loadCases(t)["generators/services"].before))
+	var got []string
+	for _, write := range must(render.New().Render(t.Context(), regraft.RenderRequest{Package: pkg, Trace: true})).Writes {
+		if write.Input != "" {
+			got = append(got, fmt.Sprintf("%s %s from %s", write.Resource.Name, write.Path, write.Input))
+		}
+	}
+	want := []string{
+		"shop-iam spec.projectRef.external from spec.projectID of ProjectServiceSet projects/shop",
+		"shop-dns  from spec.services of ProjectServiceSet projects/shop",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("writes (-want +got):\n%s", diff)
+	}
+}
+
 func TestOneRendererServesManyAtOnce(t *testing.T) {
 	renderer := render.New()
 	var group sync.WaitGroup
