@@ -61,7 +61,7 @@ func (m *merger) run() (*regraft.Package, error) {
 		return nil, err
 	}
 	m.traceLocal(tracks, structured)
-	tracks, structured, err := m.mergeDeletions(deletions, tracks, structured)
+	tracks, structured, err := m.mergeDeletions(deletions, joinSharedRenames(tracks), structured)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -82,6 +83,29 @@ func (m *merger) traceLocal(tracks []track, paths []string) {
 			tracks[i].local = pairs.Partner[t.upstream]
 		}
 	}
+}
+
+// joinSharedRenames finds the resources that both sides gave one new name, where upstream changed too much
+// for its rename to be recognised and local did not. With its base, such a resource loses what a side deleted.
+func joinSharedRenames(tracks []track) []track {
+	var olds, locals []*model.Resource
+	for _, t := range tracks {
+		if t.upstream == nil && t.local == nil {
+			olds = append(olds, t.base)
+		} else if t.base == nil && t.local != nil {
+			locals = append(locals, t.local)
+		}
+	}
+	if olds == nil || locals == nil {
+		return tracks
+	}
+	renames := model.NewMatcher(len(olds))
+	renames.BySimilarity(olds, locals)
+	tracks = slices.DeleteFunc(tracks, func(t track) bool { return renames.Partner[t.base] != nil })
+	for i, t := range tracks {
+		tracks[i].base = cmp.Or(t.base, renames.Partner[t.local])
+	}
+	return tracks
 }
 
 // pathsToSearch returns the files that upstream did not change, but in which local may keep a resource that it did.
