@@ -13,7 +13,7 @@ func (e *Engine) check(ctx context.Context, out rendered) ([]regraft.Finding, er
 	findings := out.findings
 	if out.rendering != nil {
 		// The mandated validators are left to the guardrails.
-		validated, err := e.renderer.Render(ctx, regraft.RenderRequest{Package: out.content, Omit: out.mandated.Validators, SkipMutators: true})
+		validated, err := e.renderer.Render(out.rendering.Package.Cache().Attach(ctx), regraft.RenderRequest{Package: out.content, Omit: out.mandated.Validators, SkipMutators: true})
 		if err != nil {
 			return nil, err
 		}

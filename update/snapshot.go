@@ -12,6 +12,7 @@ import (
 	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/internal/downstream"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
 )
@@ -36,9 +37,9 @@ func (s Snapshot) inventoryFiles() []string {
 
 type markedKey struct{ content *regraft.Package }
 
-// marked returns the content with tracking marks.
-func (s Snapshot) marked(ctx context.Context) (*regraft.Package, error) {
-	return batch.OnceSized(ctx, markedKey{s.Content}, batch.PackageSize, func() (*regraft.Package, error) { return krm.Mark(s.Content) })
+// marked returns the content with tracking marks. The cache may be nil.
+func (s Snapshot) marked(ctx context.Context, cache *model.Cache) (*regraft.Package, error) {
+	return batch.OnceSized(ctx, markedKey{s.Content}, batch.PackageSize, func() (*regraft.Package, error) { return krm.MarkWith(cache, s.Content) })
 }
 
 // cachedSource is a source whose content is fetched once for a batch.

@@ -148,7 +148,7 @@ func (e *Engine) syntheticClone(ctx context.Context, local *regraft.Package, bas
 			return nil, err
 		}
 	}
-	marked, err := base.marked(ctx)
+	marked, err := base.marked(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -22,11 +22,12 @@ func (e *Engine) unrender(ctx context.Context, in inputs) (*unrender.Result, err
 	if fault != nil || !none.HasMutators() {
 		return none, ctx.Err()
 	}
-	base, err := in.base.marked(ctx)
+	shared := sharedCache(ctx, in.base.Content, in.target.Content)
+	base, err := in.base.marked(ctx, shared)
 	if err != nil {
 		return nil, err
 	}
-	sharedCache(ctx, in.base.Content, in.target.Content).Read(base)
+	shared.Read(base)
 	return unrender.Package(ctx, functions, base, in.local.Content)
 }
 

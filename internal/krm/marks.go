@@ -182,8 +182,11 @@ func isOwnBlock(n *yamldoc.Node) bool {
 
 // Mark returns the package with tracking marks on every resource that can take them.
 // A file that is not YAML stays as it is.
-func Mark(pkg *regraft.Package) (*regraft.Package, error) {
-	return EditDocuments(pkg, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node { return AddMarks(root) })
+func Mark(pkg *regraft.Package) (*regraft.Package, error) { return MarkWith(plainCodec{}, pkg) }
+
+// MarkWith is [Mark] through a codec.
+func MarkWith(codec Codec, pkg *regraft.Package) (*regraft.Package, error) {
+	return editDocuments(codec, pkg, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node { return AddMarks(root) })
 }
 
 // Unmark returns the package without tracking marks and usage marks.

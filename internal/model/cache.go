@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -73,6 +74,41 @@ func (c *Cache) versionsOf(filePath string) []parsedVersion {
 	return append(inherited, c.versions[filePath]...)
 }
 
+// Parse is [yamldoc.Parse] through the cache.
+func (c *Cache) Parse(filePath, content string) (*yamldoc.File, error) {
+	return c.parse(filePath, content, nil)
+}
+
+// Print is [yamldoc.File.Print] through the cache, which keeps the file as it reads once it is printed.
+func (c *Cache) Print(file *yamldoc.File) (string, error) {
+	var known []*yamldoc.File
+	for _, version := range c.versionsOf(file.Path) {
+		known = append(known, version.file)
+	}
+	printed, err := file.Reparse(known...)
+	if err != nil {
+		return "", err
+	}
+	content, err := printed.Print()
+	if err == nil {
+		c.Add(printed, content)
+	}
+	return content, err
+}
+
+type cacheKey struct{}
+
+// Attach returns a context that carries the cache across a public interface, such as a renderer's.
+func (c *Cache) Attach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, cacheKey{}, c)
+}
+
+// CacheOf returns the cache that is attached to a context, or nil.
+func CacheOf(ctx context.Context) *Cache {
+	cache, _ := ctx.Value(cacheKey{}).(*Cache)
+	return cache
+}
+
 // parse returns the cached file, or parses it without parsing again the documents of the known files.
 func (c *Cache) parse(filePath, content string, known []*yamldoc.File) (*yamldoc.File, error) {
 	for _, version := range c.versionsOf(filePath) {
@@ -105,3 +141,6 @@ func WithCache[Option ~func(*T), T any, P interface {
 }](cache *Cache) Option {
 	return func(options *T) { P(options).settings().Cache = cache }
 }
+
+// Cache returns the cache that the package parses through, or nil.
+func (p *Package) Cache() *Cache { return p.cache }

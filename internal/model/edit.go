@@ -37,7 +37,7 @@ func (p *Package) Edit(values map[*Resource]*yamldoc.Node, added ...*Resource) (
 			}
 		}
 		if len(docs) > 0 {
-			content, err := file.parsed.WithDocs(docs).Print()
+			content, err := p.cache.Print(file.parsed.WithDocs(docs))
 			if err != nil {
 				return nil, err
 			}

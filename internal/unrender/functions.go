@@ -29,7 +29,7 @@ type output struct {
 
 func (f Functions) run(ctx context.Context, req regraft.RenderRequest) (output, error) {
 	req.SkipValidators, req.Trace = true, true
-	rendered, err := f.Renderer.Render(ctx, req)
+	rendered, err := f.Renderer.Render(f.Cache.Attach(ctx), req)
 	if err != nil {
 		return output{}, err
 	}

@@ -18,15 +18,16 @@ func (f *File) Print() (string, error) {
 }
 
 // Reparse prints the file and parses the text. The result has correct line numbers, and printing it is free.
-func (f *File) Reparse() (*File, error) {
+// Documents that also stand in one of the known files are not parsed again.
+func (f *File) Reparse(known ...*File) (*File, error) {
 	if f.content != "" {
 		return f, nil
 	}
 	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
 	var out strings.Builder
-	line := 0
+	line, bodies := 0, bodiesOf(known)
 	for i, doc := range f.Docs {
-		body, reformatted, err := doc.printAndVerify(f.fileStyle, f.Form.Unterminated && f.trailer == "" && i == len(f.Docs)-1)
+		body, reformatted, err := doc.printAndVerify(bodies, f.fileStyle, f.Form.Unterminated && f.trailer == "" && i == len(f.Docs)-1)
 		if err != nil {
 			return nil, &regraft.FileError{Path: f.Path, Line: line + 1, Err: err}
 		}
@@ -77,18 +78,18 @@ func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
 
 // printAndVerify prints the document in the target style, and parses the text again. If the value came
 // out wrong, the document is reformatted: the spelling is given up rather than the value.
-func (d *Doc) printAndVerify(target *fileStyle, unterminated bool) (parsed body, reformatted bool, err error) {
+func (d *Doc) printAndVerify(known knownBodies, target *fileStyle, unterminated bool) (parsed body, reformatted bool, err error) {
 	unterminated = unterminated && d.foot == "" && d.Root.EndsUnterminated()
 	if d.text != "" && d.isUnterminated() == unterminated && d.hasStyle(target) {
 		return d.body, false, nil
 	}
-	parsed, err = parseExpecting(d.print(target, unterminated), d.Root, unterminated)
+	parsed, err = known.parseExpecting(d.print(target, unterminated), d.Root, unterminated)
 	if err == nil {
 		return parsed, false, nil
 	}
 	bare, err := FromYAML(d.Root.YAML())
 	if err == nil {
-		parsed, err = parseExpecting(NewDoc(bare).print(target, false), d.Root, false)
+		parsed, err = known.parseExpecting(NewDoc(bare).print(target, false), d.Root, false)
 	}
 	if err != nil {
 		return body{}, false, fmt.Errorf("the document cannot be written with the value it should have (%w); simplify its YAML and try again", err)
@@ -101,11 +102,11 @@ func (d *Doc) hasStyle(target *fileStyle) bool {
 	return d.fileStyle == target || d.IsJSON() == target.json && d.style.agreesWith(target.style)
 }
 
-func parseExpecting(text string, want *Node, unterminated bool) (body, error) {
+func (known knownBodies) parseExpecting(text string, want *Node, unterminated bool) (body, error) {
 	if preamble, rest := nextDocument(text); preamble != "" || rest != text {
 		return body{}, errors.New("it would hold a document marker")
 	}
-	parsed, err := parseBody(text, unterminated)
+	parsed, err := known.parse(text, unterminated)
 	if err == nil && !parsed.root.Value.Equal(want) {
 		err = errors.New("it would read differently")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/krmignore"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/builtin"
@@ -23,6 +24,8 @@ import (
 type workspace struct {
 	pkg   *regraft.Package
 	model *model.Package
+	// cache is the engine's, or nil.
+	cache *model.Cache
 	files map[string]*sourceFile
 	// resources lists each package's own resources before those of its subpackages.
 	resources []*resource
@@ -97,30 +100,37 @@ func isResource(node *yaml.Node, file string) bool {
 	return apiVersion != "" && kind != "" && tree.Text(node, "metadata", "name")+tree.Text(node, "metadata", "generateName") != ""
 }
 
-func readWorkspace(pkg *regraft.Package, withHidden bool) (*workspace, error) {
-	w := &workspace{pkg: pkg, model: model.Read(pkg), files: map[string]*sourceFile{}, setters: builtin.SetterValues{}}
+func readWorkspace(cache *model.Cache, pkg *regraft.Package, withHidden bool) (*workspace, error) {
+	w := &workspace{pkg: pkg, model: cache.Read(pkg), cache: cache, files: map[string]*sourceFile{}, setters: builtin.SetterValues{}}
 	isHidden := krmignore.Hidden(pkg)
-	for name, file := range pkg.All() {
-		if !krm.IsStructured(name) {
-			continue
+	var names []string
+	for name := range pkg.All() {
+		if krm.IsStructured(name) && (withHidden || !isHidden(name)) {
+			names = append(names, name)
 		}
-		if hidden := isHidden(name); withHidden || !hidden {
-			if err := w.readFile(name, file, hidden); err != nil {
-				return nil, err
-			}
+	}
+	parsed, faults := make([]*yamldoc.File, len(names)), make([]error, len(names))
+	parallel.Compute(len(names), func(i int) {
+		file, _ := pkg.File(names[i])
+		parsed[i], faults[i] = cache.Parse(names[i], file.Content)
+	})
+	for i, name := range names {
+		if err := w.readFile(name, parsed[i], faults[i], isHidden(name)); err != nil {
+			return nil, err
 		}
 	}
 	slices.SortStableFunc(w.resources, func(a, b *resource) int { return parentsFirst(a.dir, b.dir) })
 	return w, nil
 }
 
-func (w *workspace) readFile(name string, file regraft.File, hidden bool) error {
+// readFile adds the resources of a file, given the outcome of parsing it.
+func (w *workspace) readFile(name string, parsed *yamldoc.File, err error, hidden bool) error {
+	file, _ := w.pkg.File(name)
 	skipFile := func(reason string) { w.warn(name, "no function saw this file, since "+reason) }
 	if file.Mode == regraft.Symlink {
 		skipFile("it is a symlink")
 		return nil
 	}
-	parsed, err := yamldoc.Parse(name, file.Content)
 	if err != nil {
 		switch text, _, _ := textfile.Decode(file.Content); {
 		case !strings.Contains(text, "apiVersion") || !strings.Contains(text, "kind"):

@@ -16,6 +16,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/tasks/render/internal/builtin"
 )
 
@@ -120,7 +121,7 @@ func (r *Renderer) runSteps(ctx context.Context, steps []*step, req regraft.Rend
 			s.run = func(context.Context, *builtin.Call) error { return err }
 		}
 	}
-	w, err := readWorkspace(req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
+	w, err := readWorkspace(model.CacheOf(ctx), req.Package, len(req.Extra.Mutators)+len(req.Extra.Validators) > 0)
 	if err != nil {
 		return nil, err
 	}

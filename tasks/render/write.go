@@ -13,6 +13,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -40,37 +41,55 @@ func (w *workspace) writePackage() (*regraft.Package, error) {
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(w.files)), maps.Keys(arrivals))
 	slices.Sort(names)
+	names = slices.Compact(names)
+	outputs := make([]outputFile, len(names))
+	parallel.Compute(len(names), func(i int) { outputs[i] = w.writeFile(names[i], stays, arrivals[names[i]]) })
 	put, remove := map[string]regraft.File{}, []string(nil)
-	for _, name := range slices.Compact(names) {
-		source, err := w.source(name)
-		if err != nil {
-			return nil, err
-		}
-		docs, err := source.documents(stays, arrivals[name])
-		switch {
-		case err != nil:
-			return nil, &regraft.FileError{Path: name, Err: err}
-		case slices.Equal(docs, source.parsed.Docs):
-			continue
-		case len(docs) == 0:
+	for i, name := range names {
+		switch out := outputs[i]; {
+		case out.err != nil:
+			return nil, out.err
+		case out.isRemoved:
 			remove = append(remove, name)
-			continue
-		case len(docs) > 1 && strings.EqualFold(path.Ext(name), ".json"):
-			return nil, &regraft.FileError{Path: name, Err: errors.New("a function puts a second resource in this JSON file; give it a path of its own")}
-		}
-		file, _ := w.pkg.File(name)
-		if file.Content, err = source.parsed.WithDocs(docs).Print(); err != nil {
-			return nil, err
-		}
-		put[name] = file
-		if krm.IsSealed(source.parsed) {
-			w.warn(name, "a function changed this file, so its sops signature no longer holds; exclude it from the step, or encrypt it again")
+		case out.file != nil:
+			put[name] = *out.file
+			if out.wasSealed {
+				w.warn(name, "a function changed this file, so its sops signature no longer holds; exclude it from the step, or encrypt it again")
+			}
 		}
 	}
 	if len(put)+len(remove) == 0 {
 		return w.pkg, nil
 	}
 	return w.pkg.Edit(put, remove...)
+}
+
+// outputFile is what becomes of one file. It is zero for a file that stays as it is.
+type outputFile struct {
+	file                 *regraft.File
+	isRemoved, wasSealed bool
+	err                  error
+}
+
+func (w *workspace) writeFile(name string, stays map[*resource]bool, arrivals []*resource) outputFile {
+	source, err := w.source(name)
+	if err != nil {
+		return outputFile{err: err}
+	}
+	docs, err := source.documents(stays, arrivals)
+	switch {
+	case err != nil:
+		return outputFile{err: &regraft.FileError{Path: name, Err: err}}
+	case slices.Equal(docs, source.parsed.Docs):
+		return outputFile{}
+	case len(docs) == 0:
+		return outputFile{isRemoved: true}
+	case len(docs) > 1 && strings.EqualFold(path.Ext(name), ".json"):
+		return outputFile{err: &regraft.FileError{Path: name, Err: errors.New("a function puts a second resource in this JSON file; give it a path of its own")}}
+	}
+	file, _ := w.pkg.File(name)
+	file.Content, err = w.cache.Print(source.parsed.WithDocs(docs))
+	return outputFile{file: &file, wasSealed: krm.IsSealed(source.parsed), err: err}
 }
 
 // source returns a file as it was read, or an empty one.
