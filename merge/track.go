@@ -85,8 +85,8 @@ func (m *merger) traceLocal(tracks []track, paths []string) {
 	}
 }
 
-// joinSharedRenames finds the resources that both sides gave one new name, where upstream changed too much
-// for its rename to be recognised and local did not. With its base, such a resource loses what a side deleted.
+// joinSharedRenames finds the resources that both sides gave one new name, and that changed too much for
+// upstream's rename to be recognised. With its base, such a resource loses what a side deleted.
 func joinSharedRenames(tracks []track) []track {
 	var olds, locals []*model.Resource
 	for _, t := range tracks {
@@ -99,11 +99,11 @@ func joinSharedRenames(tracks []track) []track {
 	if olds == nil || locals == nil {
 		return tracks
 	}
-	renames := model.NewMatcher(len(olds))
-	renames.BySimilarity(olds, locals)
-	tracks = slices.DeleteFunc(tracks, func(t track) bool { return renames.Partner[t.base] != nil })
+	// Two sides that agree on the new name are evidence enough, so a place in the same file will do.
+	renamed := model.MatchRendered(olds, locals)
+	tracks = slices.DeleteFunc(tracks, func(t track) bool { return renamed[t.base] != nil })
 	for i, t := range tracks {
-		tracks[i].base = cmp.Or(t.base, renames.Partner[t.local])
+		tracks[i].base = cmp.Or(t.base, renamed[t.local])
 	}
 	return tracks
 }
