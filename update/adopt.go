@@ -41,13 +41,15 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 	}
 	res := &Result{Before: rev.Content, From: lockOf(rev.Content), To: best.Lock, Edits: best.edits, Similarity: best.similarity}
 	if best.renderFault != nil {
-		res.Warnings = append(res.Warnings, fmt.Sprintf("the upstream cannot be rendered, so what functions wrote counts as an edit: %v", best.renderFault))
+		res.Warnings = append(res.Warnings,
+			fmt.Sprintf("the upstream cannot be rendered, so what functions wrote counts as an edit: %v", best.renderFault))
 	}
 	if res.Package, err = withOriginMarks(rev.Content, best.origins); err != nil {
 		return nil, err
 	}
 	if _, exists := res.Package.File(regraft.KptfileName); !exists {
-		if res.Package, err = downstream.WithBlankKptfile(res.Package, ".", path.Base(cmp.Or(rev.Package, downstream.DefaultName(ref)))); err != nil {
+		name := path.Base(cmp.Or(rev.Package, downstream.DefaultName(ref)))
+		if res.Package, err = downstream.WithBlankKptfile(res.Package, ".", name); err != nil {
 			return nil, err
 		}
 	}
@@ -58,13 +60,15 @@ func (e *Engine) Adopt(ctx context.Context, rev Revision, ref regraft.Ref, opts 
 				root = krm.DeleteAnnotation(root, key)
 			}
 		}
-		return downstream.SetText(krm.SetUpstream(root, best.Ref, best.Lock), cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName), "upstream", "updateStrategy")
+		strategy := cmp.Or(root.Text("upstream", "updateStrategy"), defaultStrategyName)
+		return downstream.SetText(krm.SetUpstream(root, best.Ref, best.Lock), strategy, "upstream", "updateStrategy")
 	})
 	if err != nil {
 		return nil, err
 	}
 	if !res.From.IsZero() && !isSameContent(res.From, res.To) {
-		res.Warnings = append(res.Warnings, fmt.Sprintf("the package was locked to %s; what differs from %s now counts as a local edit", res.From.Ref, res.To.Ref))
+		res.Warnings = append(res.Warnings,
+			fmt.Sprintf("the package was locked to %s; what differs from %s now counts as a local edit", res.From.Ref, res.To.Ref))
 	}
 	h, err := e.appendEditTask(ctx, rev, res.Package, rendered{combined: combined{content: res.Package}})
 	if err != nil {
@@ -133,7 +137,9 @@ func (e *Engine) findClosest(ctx context.Context, content *regraft.Package, ref 
 		regraft.ErrNotFound, ref)
 }
 
-func (e *Engine) compareWithUpstream(ctx context.Context, content *regraft.Package, upstream Snapshot, cache *model.Cache) (_ likeness, err error) {
+func (e *Engine) compareWithUpstream(
+	ctx context.Context, content *regraft.Package, upstream Snapshot, cache *model.Cache,
+) (_ likeness, err error) {
 	functions := unrender.Functions{Renderer: e.renderer, Cache: cache}
 	if !model.HasKptfile(content, ".") {
 		// The copy gets a blank Kptfile, so its lack is no difference. Upstream's pipeline has never run on it.

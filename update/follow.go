@@ -28,7 +28,8 @@ func Follow(versions string) Option {
 func followedRange(kptfile *regraft.Kptfile) (string, error) {
 	followed := strings.TrimSpace(kptfile.Annotations[followAnnotation])
 	if _, err := parseRange(followed); err != nil {
-		return "", &regraft.FileError{Path: regraft.KptfileName, Err: fmt.Errorf("the annotation %s: %w; correct or delete it", followAnnotation, err)}
+		fault := fmt.Errorf("the annotation %s: %w; correct or delete it", followAnnotation, err)
+		return "", &regraft.FileError{Path: regraft.KptfileName, Err: fault}
 	}
 	return followed, nil
 }

@@ -167,7 +167,9 @@ func missingDirectory(db *gitdb.DB, head gitdb.Hash, ref regraft.Ref) error {
 }
 
 // closestStates returns the limit states with the least distance from content.
-func closestStates(ctx context.Context, db *gitdb.DB, states []*directoryState, content *regraft.Package, limit int) ([]*directoryState, error) {
+func closestStates(
+	ctx context.Context, db *gitdb.DB, states []*directoryState, content *regraft.Package, limit int,
+) ([]*directoryState, error) {
 	meter := newDistanceMeter(db, content)
 	var err error
 	for _, state := range states {

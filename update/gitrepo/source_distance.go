@@ -126,7 +126,9 @@ func (m *distanceMeter) distanceAddedBy(file placedObject) (added int, err error
 }
 
 // sum adds up a measure over the files below a directory, and remembers each part in totals.
-func (m *distanceMeter) sum(ctx context.Context, totals map[placedObject]int, dir placedObject, measure func(placedObject) (int, error)) (int, error) {
+func (m *distanceMeter) sum(
+	ctx context.Context, totals map[placedObject]int, dir placedObject, measure func(placedObject) (int, error),
+) (int, error) {
 	const maxPathLength, maxObjects = 4096, 1 << 22
 	if len(dir.path) > maxPathLength || len(totals) > maxObjects {
 		return 0, fmt.Errorf("%w: the history has too many files to search; name the version that was copied", regraft.ErrTooLarge)
