@@ -62,7 +62,7 @@ func (d *document) mergeAlias(p *place, v nodes) *yamldoc.Node {
 		return v.local.TrackAnchors()
 	case local != "" && base == "" && v.base.Equal(v.local) && local != upstream:
 		// Local made an alias of the value that upstream changed.
-		if d.anchors[local].value.Equal(v.upstream) || d.conflict(p, regraft.BothChanged, v) == regraft.Local {
+		if d.anchors[local].value.Equal(v.upstream) || d.decideConflict(p, regraft.BothChanged, v) == regraft.Local {
 			return v.local.TrackAnchors()
 		}
 		return v.upstream.TrackAnchors()

@@ -19,7 +19,7 @@ func (d *document) mergeConstrained(p *place, v nodes) *yamldoc.Node {
 			break
 		}
 		fields := fieldSet(rules[broken].Fields)
-		if d.conflictOver(p, v, fields, regraft.Exclusive) == regraft.Local {
+		if d.decideFieldsTogether(p, v, fields, regraft.Exclusive) == regraft.Local {
 			v.upstream = fields.copyFrom(v.base, v.upstream)
 		} else {
 			v.local = fields.copyFrom(v.base, v.local)

@@ -13,16 +13,16 @@ import (
 type document struct {
 	*merger
 	track track
-	// path is the file that it belongs in, and merged the result without its bookkeeping, or nil.
+	// path names the file that the document belongs in, and merged is the result without its bookkeeping, or nil.
 	path   string
 	merged *yamldoc.Doc
-	// notes wait for their lines until the file is printed.
-	notes   []note
-	anchors mergedAnchors
+	// pendingLines are filled in once the file is printed.
+	pendingLines []pendingLine
+	anchors      mergedAnchors
 }
 
-// note ties a reported location to the place that it stands for.
-type note struct {
+// pendingLine ties a reported location to the place that it stands for.
+type pendingLine struct {
 	location *regraft.Location
 	place    *place
 	// offset counts lines into a multi-line string.
@@ -41,19 +41,20 @@ func (m *merger) mergeDocument(t track) *document {
 		d.mergeBoth(v)
 	case upstream == nil && local == nil, v.base.Equal(v.upstream):
 	case base == nil && m.isNameTaken(upstream):
-		if d.conflict(nil, regraft.Exclusive, v) == regraft.Upstream {
+		if d.decideConflict(nil, regraft.Exclusive, v) == regraft.Upstream {
 			d.merged = upstream.Bare
 		}
 	case v.base.Equal(v.local):
-		d.changed(nil, v)
-		d.take(upstream)
+		d.reportChange(nil, v)
+		d.keepWhole(upstream)
 		if local != nil && local.Bare.AddsComments(base.Bare) {
-			m.report.warn("%s: upstream deleted %s, and the local comments in it went with it", local.Path, cmp.Or(local.Name.String(), "a document"))
+			m.report.warn("%s: upstream deleted %s, and the local comments in it went with it",
+				local.Path, cmp.Or(local.Name.String(), "a document"))
 		}
-	case d.conflict(nil, conflictKind(v), v) == regraft.Local:
-		d.take(local)
+	case d.decideConflict(nil, conflictKind(v), v) == regraft.Local:
+		d.keepWhole(local)
 	default:
-		d.take(upstream)
+		d.keepWhole(upstream)
 	}
 	return d
 }
@@ -73,15 +74,15 @@ func (m *merger) isNameTaken(arriving *model.Resource) bool {
 	}
 	for _, holder := range m.local.Find(arriving.OwnID) {
 		if holder.OwnID == arriving.OwnID && holder.UpstreamID != arriving.UpstreamID && holder.UpstreamID != holder.OwnID &&
-			m.local.PackageDir(holder.Path) == m.upstream.PackageDir(arriving.Path) && !m.hadName(holder) {
+			m.local.PackageDir(holder.Path) == m.upstream.PackageDir(arriving.Path) && !m.hasNameFromBase(holder) {
 			return true
 		}
 	}
 	return false
 }
 
-// hadName reports whether a local resource has its name from base.
-func (m *merger) hadName(local *model.Resource) bool {
+// hasNameFromBase reports whether a local resource has its name from base.
+func (m *merger) hasNameFromBase(local *model.Resource) bool {
 	for _, old := range m.base.Find(local.UpstreamID) {
 		if old.OwnID == local.OwnID {
 			return true
@@ -90,7 +91,7 @@ func (m *merger) hadName(local *model.Resource) bool {
 	return false
 }
 
-func (d *document) take(r *model.Resource) {
+func (d *document) keepWhole(r *model.Resource) {
 	if r != nil {
 		d.merged = r.Bare
 	}
@@ -101,7 +102,7 @@ func (d *document) mergeBoth(v nodes) {
 	if base != nil {
 		if local.Path == base.Path && upstream.Path != base.Path {
 			d.path = upstream.Path
-			d.note(d.report.change(newMove(d.locate(nil), base.Path, upstream.Path)), nil, 0)
+			d.trackLine(d.report.change(newMove(d.locate(nil), base.Path, upstream.Path)), nil, 0)
 		}
 	}
 	v = d.followKindChange(v)
@@ -121,14 +122,15 @@ func (d *document) locate(p *place) regraft.Location {
 	return location
 }
 
-func (d *document) note(location *regraft.Location, p *place, offset int) {
-	d.notes = append(d.notes, note{location, p, offset})
+func (d *document) trackLine(location *regraft.Location, p *place, offset int) {
+	d.pendingLines = append(d.pendingLines, pendingLine{location, p, offset})
 }
 
-// placeNotes gives the reported locations their lines and names, from the document as it was printed.
-func (d *document) placeNotes(printed *yamldoc.Doc) {
-	for _, n := range d.notes {
-		if n.location.Line = 0; printed == nil {
+// fillInLines gives the reported locations their lines and names, from the document as it was printed.
+func (d *document) fillInLines(printed *yamldoc.Doc) {
+	for _, n := range d.pendingLines {
+		n.location.Line = 0
+		if printed == nil {
 			continue
 		}
 		entry, _ := n.place.find(printed.Root)
@@ -150,26 +152,26 @@ func (d *document) describe(p *place, v nodes) sides[regraft.Value] {
 	return values
 }
 
-func (d *document) changed(p *place, v nodes) {
-	d.note(d.report.change(newChange(d.locate(p), d.describe(p, v))), p, 0)
+func (d *document) reportChange(p *place, v nodes) {
+	d.trackLine(d.report.change(newChange(d.locate(p), d.describe(p, v))), p, 0)
 }
 
 // withdrawChanges takes the changes at and below a place out of the report.
 func (d *document) withdrawChanges(p *place) {
-	for _, n := range d.notes {
+	for _, n := range d.pendingLines {
 		if n.place.isWithin(p) {
 			d.report.withdrawn = append(d.report.withdrawn, n.location)
 		}
 	}
 }
 
-// conflict reports one, and returns the side to keep.
-func (d *document) conflict(p *place, kind regraft.ConflictKind, v nodes) regraft.Side {
+// decideConflict reports a conflict, and returns the side to keep.
+func (d *document) decideConflict(p *place, kind regraft.ConflictKind, v nodes) regraft.Side {
 	if path, _ := p.paths(); path == "metadata.name" && d.isKptfile() {
 		return regraft.Local // a package is named after its directory
 	}
 	conflict := d.decide(d.locate(p), d.subject(p), kind, d.describe(p, v), v.upstream.Canonical())
-	d.note(&conflict.Location, p, 0)
+	d.trackLine(&conflict.Location, p, 0)
 	return conflict.Kept
 }
 

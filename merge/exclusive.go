@@ -87,7 +87,7 @@ func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.S
 	decided := map[string]regraft.Side{}
 	decide := func(fields fieldSet, kind regraft.ConflictKind) {
 		if bothChanged(fields.pickEach(v)) {
-			side := d.conflictOver(p, v, fields, kind)
+			side := d.decideFieldsTogether(p, v, fields, kind)
 			for _, field := range fields {
 				decided[field] = side
 			}
@@ -104,9 +104,9 @@ func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.S
 	return decided
 }
 
-// conflictOver reports one conflict for several fields of a mapping, at the first that upstream has.
-func (d *document) conflictOver(p *place, v nodes, fields fieldSet, kind regraft.ConflictKind) regraft.Side {
+// decideFieldsTogether reports one conflict for several fields of a mapping, at the first that upstream has.
+func (d *document) decideFieldsTogether(p *place, v nodes, fields fieldSet, kind regraft.ConflictKind) regraft.Side {
 	keys := fields.keys()
 	key := keys[max(0, slices.IndexFunc(keys, func(key string) bool { return v.upstream.Entry(key) != nil }))]
-	return d.conflict(p.field(key, v, v.local.Entry(key)), kind, fields.pickEach(v))
+	return d.decideConflict(p.field(key, v, v.local.Entry(key)), kind, fields.pickEach(v))
 }

@@ -86,7 +86,7 @@ func (d *document) withBookkeeping(bare *yamldoc.Doc) *yamldoc.Doc {
 	}
 	renamed := upstream != nil && local.IsNamed() && upstream.IsNamed() && local.UpstreamID != upstream.UpstreamID
 	switch {
-	case upstream != nil && bare == upstream.Bare && !isKptfile && marks.Covered(upstream.Marks):
+	case upstream != nil && bare == upstream.Bare && !isKptfile && marks.CoveredBy(upstream.Marks):
 		return upstream.Doc
 	case bare == local.Bare && (marks.IsZero() || !renamed):
 		return local.Doc

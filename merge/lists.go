@@ -36,7 +36,7 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 	}
 	slots, reordered := arrange(slots, orderingFor(v, itemOrder))
 	if reordered {
-		d.changed(p, v)
+		d.reportChange(p, v)
 	}
 	items, count := make([]listItem, len(slots)), 0
 	for i, s := range slots {
@@ -135,7 +135,7 @@ func (d *document) resolveDuplicates(rule listkeys.Rule, v nodes, items []listIt
 			switch {
 			case owner.merged.Value.Equal(intruder.merged.Value):
 				intruder.merged = nil
-			case !asked[intruder] && d.conflict(intruder.place, regraft.Exclusive, values) == regraft.Upstream:
+			case !asked[intruder] && d.decideConflict(intruder.place, regraft.Exclusive, values) == regraft.Upstream:
 				d.override(owner, owner.from.upstream)
 				d.override(intruder, intruder.from.upstream)
 			default:

@@ -93,7 +93,7 @@ func (d *document) mergeRenamedKey(p *place, holder nodes, e sides[*yamldoc.Entr
 	field := p.field(e.upstream.Key, holder, e.local)
 	location := d.locate(field)
 	oldPath, _ := p.field(e.local.Key, holder, e.local).paths()
-	d.note(d.report.change(newMove(location, string(oldPath), string(location.Path))), field, 0)
+	d.trackLine(d.report.change(newMove(location, string(oldPath), string(location.Path))), field, 0)
 	return d.mergeEntry(field, e, false).WithKeyOf(e.upstream)
 }
 

@@ -76,7 +76,7 @@ func prepare(original, next *model.Package, moves model.Moves, options options) 
 		}
 	}
 	slices.Sort(p.changed)
-	p.tracks = sync.OnceValue(p.traceUpstream)
+	p.tracks = sync.OnceValue(p.matchUpstream)
 	p.renamedFiles = sync.OnceValue(func() model.Moves { return model.MatchFiles(p.base, p.upstream) })
 	return p
 }

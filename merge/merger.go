@@ -40,7 +40,7 @@ func (m *merger) run() (*regraft.Package, error) {
 	isPlain, deletions := map[string]bool{}, m.findDeletions()
 	for _, path := range m.changed {
 		if f := m.filesAt(path); mergesByStructure(f) {
-			structured, faults = append(structured, path), append(faults, checkTwins(f))
+			structured, faults = append(structured, path), append(faults, checkDuplicatesIn(f))
 		} else if isInDeletion(deletions, path) {
 			isPlain[path] = true
 		} else {
@@ -54,13 +54,13 @@ func (m *merger) run() (*regraft.Package, error) {
 		case !from && !to:
 			tracks = append(tracks, t)
 		case t.base != nil && t.upstream != nil && t.base.Path != t.upstream.Path:
-			faults = append(faults, m.cannotMove(t))
+			faults = append(faults, m.explainBlockedMove(t))
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	m.traceLocal(tracks, structured)
+	m.matchLocal(tracks, structured)
 	tracks, structured, err := m.mergeDeletions(deletions, joinSharedRenames(tracks), structured)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (m *merger) run() (*regraft.Package, error) {
 	if err := m.mergeStructuredFiles(tracks, structured); err != nil {
 		return nil, err
 	}
-	m.settleCollisions()
+	m.decidePathCollisions()
 	if m.report.err != nil {
 		return nil, m.report.err
 	}
@@ -83,10 +83,10 @@ func mergesByStructure(f sides[*model.File]) bool {
 		len(f.base.Documents())+len(f.upstream.Documents()) > 0
 }
 
-func checkTwins(f sides[*model.File]) error {
-	err := refuseTwins(f.base, f.local, "remove or rename one")
+func checkDuplicatesIn(f sides[*model.File]) error {
+	err := checkDuplicateResources(f.base, f.local, "remove or rename one")
 	if err == nil {
-		err = refuseTwins(f.base, f.upstream, "this is upstream's new version of the file, so choose another version")
+		err = checkDuplicateResources(f.base, f.upstream, "this is upstream's new version of the file, so choose another version")
 	}
 	if err == nil || f.local == nil || f.upstream == nil || f.base.SameText(f.local) || f.upstream.SameText(f.local) {
 		return nil
@@ -94,14 +94,15 @@ func checkTwins(f sides[*model.File]) error {
 	return err
 }
 
-// cannotMove explains that upstream moved a resource out of, or into, a local file that cannot be read.
-func (m *merger) cannotMove(t track) error {
+// explainBlockedMove explains that upstream moved a resource out of, or into, a local file that cannot be read.
+func (m *merger) explainBlockedMove(t track) error {
 	for _, path := range []string{t.base.Path, t.upstream.Path} {
 		if local := m.local.File(path); local != nil && local.Fault != nil {
 			return local.Fault
 		}
 	}
-	m.report.warn("%s: upstream moved %s here from %s, which was not followed since a local file is sealed, a symlink or not YAML; move it by hand",
+	m.report.warn("%s: upstream moved %s here from %s, which was not followed since "+
+		"a local file is sealed, a symlink or not YAML; move it by hand",
 		t.upstream.Path, t.upstream.Name, t.base.Path)
 	return nil
 }
@@ -128,8 +129,8 @@ func mergeModes(f sides[*model.File]) regraft.Mode {
 	return f.local.Mode
 }
 
-// settleCollisions makes a conflict of each new file that stands where local has a directory, or below a local file.
-func (m *merger) settleCollisions() {
+// decidePathCollisions makes a conflict of each new file that stands where local has a directory, or below a local file.
+func (m *merger) decidePathCollisions() {
 	var arriving []string
 	for filePath := range m.put {
 		if _, exists := m.local.Content.File(filePath); !exists {
@@ -162,12 +163,12 @@ func (m *merger) settleCollisions() {
 			}
 		}
 		if len(obstacles) > 0 {
-			m.settleCollision(filePath, obstacles)
+			m.decidePathCollision(filePath, obstacles)
 		}
 	}
 }
 
-func (m *merger) settleCollision(filePath string, obstacles []string) {
+func (m *merger) decidePathCollision(filePath string, obstacles []string) {
 	upstream := m.upstream.File(filePath)
 	if slices.ContainsFunc(m.tracks(), func(t track) bool { return t.base != nil && t.upstream != nil && t.upstream.Path == filePath }) {
 		return // dropping it would drop what moved there, so the package's own check refuses the merge

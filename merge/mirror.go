@@ -37,10 +37,10 @@ func (d *document) mirroredValue(p *place, v nodes) *yamldoc.Node {
 	case moved.upstream.Equal(v.local):
 		return v.local
 	case moved.base.Equal(v.local):
-		d.changed(p, nodes{v.base, moved.upstream, v.local})
+		d.reportChange(p, nodes{v.base, moved.upstream, v.local})
 	case isMultiline(v):
-		return d.multiline(p, moved)
-	case d.conflict(p, regraft.BothChanged, v) == regraft.Local:
+		return d.mergeMultiline(p, moved)
+	case d.decideConflict(p, regraft.BothChanged, v) == regraft.Local:
 		return v.local
 	}
 	return v.local.WithString(moved.upstream.Value)

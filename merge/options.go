@@ -92,5 +92,6 @@ func (e *ConflictError) Error() string {
 			places = append(places, conflict.Location.String())
 		}
 	}
-	return "upstream changes conflict with local ones (" + prose.Abridge(places, shown, "; ") + "); decide them, or choose a policy that keeps one side"
+	return "upstream changes conflict with local ones (" + prose.Abridge(places, shown, "; ") +
+		"); decide them, or choose a policy that keeps one side"
 }

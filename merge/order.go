@@ -7,7 +7,7 @@ type slot struct {
 	base, upstream, local int
 	// stays says that it is unclear which item local's was, so that upstream's order must not move it.
 	stays bool
-	// ref is the caller's own.
+	// ref indexes the caller's slice; arrange does not read it.
 	ref int
 }
 

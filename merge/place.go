@@ -46,7 +46,7 @@ func (p *place) holdsSecret(v nodes) bool {
 	return p.inModel().HoldsSecret(v.base, v.upstream, v.local)
 }
 
-// path returns the path in the result, and upstreamPath one that owes nothing to local.
+// paths returns the path in the result, and upstreamPath one that owes nothing to local.
 func (p *place) paths() (path, upstreamPath regraft.FieldPath) {
 	if p == nil {
 		return "", ""

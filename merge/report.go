@@ -12,14 +12,14 @@ import (
 	"github.com/regraft/regraft/internal/prose"
 )
 
-// report collects what a merge has to say.
+// report collects the changes, conflicts and warnings of a merge.
 type report struct {
 	changes   []*regraft.Change
 	conflicts []*regraft.Conflict
 	warnings  []string
 	// withdrawn holds the locations of changes that did not reach the result after all.
 	withdrawn []*regraft.Location
-	// refused says that the policy will have no merge, and err is any other error of its.
+	// refused says that the policy refused the merge, and err is any other error from the policy.
 	refused bool
 	err     error
 }
@@ -84,13 +84,15 @@ func newHunkChange(location regraft.Location, h hunk) regraft.Change {
 }
 
 // decide reports a conflict, with the side that a decision, the policy or the default keeps.
-func (m *merger) decide(location regraft.Location, subject string, kind regraft.ConflictKind, v sides[regraft.Value], cause string) *regraft.Conflict {
+func (m *merger) decide(
+	location regraft.Location, subject string, kind regraft.ConflictKind, v sides[regraft.Value], idInput string,
+) *regraft.Conflict {
 	policy := m.options.policy
 	if m.report.err != nil {
 		policy = nil
 	}
 	conflict, err := model.Decide(regraft.Conflict{
-		ID: krm.ConflictID(subject, kind, cause), Subject: subject, Kind: kind, Location: location,
+		ID: krm.ConflictID(subject, kind, idInput), Subject: subject, Kind: kind, Location: location,
 		Base: v.base, Upstream: v.upstream, Local: v.local,
 	}, policy, m.options.decisions)
 	if _, isRefusal := errors.AsType[*ConflictError](err); isRefusal {

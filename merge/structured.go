@@ -25,7 +25,7 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 			}
 		}
 		if d.merged == nil {
-			d.placeNotes(nil)
+			d.fillInLines(nil)
 		} else {
 			byPath[d.path] = append(byPath[d.path], d)
 		}
@@ -139,7 +139,7 @@ func (m *merger) writeAssembly(a *assembly) error {
 		m.report.warn("%s: a document could not be edited in place, and was written afresh with the right values; check its layout and comments", a.result.Path)
 	}
 	for i, d := range a.documents {
-		d.placeNotes(a.result.Docs[i])
+		d.fillInLines(a.result.Docs[i])
 	}
 	content, err := a.result.Print()
 	if err == nil {

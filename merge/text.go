@@ -52,15 +52,15 @@ func isMultiline(v nodes) bool {
 	return v.base.IsString() && v.upstream.IsString() && v.local.IsString() && hasLines(v.upstream) && hasLines(v.local)
 }
 
-// multiline merges a string that both sides changed, by line.
-func (d *document) multiline(p *place, v nodes) *yamldoc.Node {
+// mergeMultiline merges a string that both sides changed, by line.
+func (d *document) mergeMultiline(p *place, v nodes) *yamldoc.Node {
 	take := func(h hunk) bool {
 		if h.cause == "" {
-			d.note(d.report.change(newHunkChange(d.locate(p), h)), p, h.line)
+			d.trackLine(d.report.change(newHunkChange(d.locate(p), h)), p, h.line)
 			return true
 		}
 		conflict := d.decide(d.locate(p), d.subject(p), regraft.BothChanged, h.values, h.cause)
-		d.note(&conflict.Location, p, h.line)
+		d.trackLine(&conflict.Location, p, h.line)
 		return conflict.Kept == regraft.Upstream
 	}
 	// Folding joins lines, so a folded string is merged as it is written.

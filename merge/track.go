@@ -12,13 +12,13 @@ import (
 // track is one resource on each of the three sides.
 type track struct{ base, upstream, local *model.Resource }
 
-// isStill reports whether upstream did nothing to the resource.
-func (t track) isStill() bool {
+// isUnchangedUpstream reports whether upstream did nothing to the resource.
+func (t track) isUnchangedUpstream() bool {
 	return t.base.SameText(t.upstream) && t.base.Path == t.upstream.Path && t.base.UpstreamID == t.upstream.UpstreamID
 }
 
-// traceUpstream follows the resources of the changed files from base to upstream.
-func (p *Prepared) traceUpstream() []track {
+// matchUpstream follows the resources of the changed files from base to upstream.
+func (p *Prepared) matchUpstream() []track {
 	var olds, news []*model.Resource
 	for _, path := range p.changed {
 		if base, upstream := p.base.File(path), p.upstream.File(path); base.IsStructured() && upstream.IsStructured() {
@@ -38,8 +38,8 @@ func (p *Prepared) traceUpstream() []track {
 	return tracks
 }
 
-// traceLocal finds local's copy of each resource. It looks beyond the changed files only for what is missing there.
-func (m *merger) traceLocal(tracks []track, paths []string) {
+// matchLocal finds local's copy of each resource. It looks beyond the changed files only for what is missing there.
+func (m *merger) matchLocal(tracks []track, paths []string) {
 	var olds, locals []*model.Resource
 	for _, t := range tracks {
 		if t.base != nil {
@@ -117,10 +117,10 @@ func (m *merger) pathsToSearch(tracks []track, pairs *model.Matcher) []string {
 		switch {
 		case t.base == nil && t.upstream.IsNamed():
 			candidates = slices.Concat(m.local.Find(t.upstream.UpstreamID), m.local.Find(t.upstream.OwnID))
-		case t.base != nil && t.base.IsNamed() && pairs.Partner[t.base] == nil && !searched[t.base.OwnID.Kind] && !t.isStill():
+		case t.base != nil && t.base.IsNamed() && pairs.Partner[t.base] == nil && !searched[t.base.OwnID.Kind] && !t.isUnchangedUpstream():
 			candidates, searched[t.base.OwnID.Kind] = m.local.OfKind(t.base.OwnID.Kind), true
 		}
-		if t.base != nil && pairs.Partner[t.base] == nil && model.PodPath(t.base.Value()) != nil && !t.isStill() {
+		if t.base != nil && pairs.Partner[t.base] == nil && model.PodPath(t.base.Value()) != nil && !t.isUnchangedUpstream() {
 			candidates = slices.Concat(candidates, m.local.WorkloadsNamed(t.base.OwnID.Name))
 		}
 		for _, candidate := range candidates {
@@ -133,8 +133,8 @@ func (m *merger) pathsToSearch(tracks []track, pairs *model.Matcher) []string {
 	return slices.Compact(paths)
 }
 
-// refuseTwins fails if a file holds one resource twice, unless base's does too, so that their order tells them apart.
-func refuseTwins(base, f *model.File, advice string) error {
+// checkDuplicateResources fails if a file holds one resource twice, unless base's does too, so that their order tells them apart.
+func checkDuplicateResources(base, f *model.File, advice string) error {
 	if len(f.Documents()) < 2 {
 		return nil
 	}

@@ -36,8 +36,8 @@ func (d *document) mergeEntry(p *place, e sides[*yamldoc.Entry], whole bool) *ya
 	case v.base.Equal(v.upstream) || onlyRespellsNothing(v):
 		return trackingAnchors(e.local)
 	case v.base.Equal(v.local):
-		d.changed(p, v)
-	case d.conflict(p, conflictKind(v), v) == regraft.Local:
+		d.reportChange(p, v)
+	case d.decideConflict(p, conflictKind(v), v) == regraft.Local:
 		return trackingAnchors(e.local)
 	}
 	return trackingAnchors(e.upstream)
@@ -81,14 +81,14 @@ func (d *document) mergeWhole(p *place, v nodes) *yamldoc.Node {
 	case v.base.Equal(v.upstream) || v.upstream.Equal(v.local):
 		return v.local
 	case v.base.Equal(v.local):
-		d.changed(p, v)
+		d.reportChange(p, v)
 	case d.isMirrored(v):
 		return d.mirroredValue(p, v)
 	case onlyRespellsNothing(v):
 		return v.local.TrackAnchors()
 	case isMultiline(v):
-		return d.multiline(p, v)
-	case d.conflict(p, regraft.BothChanged, v) == regraft.Local:
+		return d.mergeMultiline(p, v)
+	case d.decideConflict(p, regraft.BothChanged, v) == regraft.Local:
 		return v.local.TrackAnchors()
 	}
 	return v.upstream.TrackAnchors().WithAnchor(cmp.Or(v.local.Anchor(), v.upstream.Anchor()))

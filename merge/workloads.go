@@ -27,7 +27,7 @@ func (d *document) followKindChange(v nodes) nodes {
 			continue
 		}
 		values := nodes{nil, specs.upstream.Get(key), specs.local.Get(key)}
-		if d.conflict(specPlace.field(key, specs, specs.local.Entry(key)), regraft.Exclusive, values) != otherSide {
+		if d.decideConflict(specPlace.field(key, specs, specs.local.Entry(key)), regraft.Exclusive, values) != otherSide {
 			*other = (*other).Delete("spec", key)
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// Detached is an entry that was taken out of a tree, so that a merge does not see it.
+// Detached is an entry that was taken out of a tree, with what is needed to put the entry back.
 type Detached struct {
 	// places holds the entry of each key on the path. The last is the detached one.
-	places []place
+	places []pathEntry
 }
 
-type place struct {
+type pathEntry struct {
 	entry *yamldoc.Entry
 	// before holds the entries that preceded it.
 	before []*yamldoc.Entry
@@ -25,18 +25,18 @@ func Detach(root *yamldoc.Node, path ...string) (*yamldoc.Node, *Detached) {
 	if i < 0 {
 		return root, nil
 	}
-	here, rest := place{root.Entries[i], root.Entries[:i]}, &Detached{}
+	here, rest := pathEntry{root.Entries[i], root.Entries[:i]}, &Detached{}
 	if len(path) > 1 {
 		var value *yamldoc.Node
 		if value, rest = Detach(here.entry.Value, path[1:]...); rest == nil {
 			return root, nil
 		}
 		if !value.IsEmpty() {
-			return root.Replace(i, here.entry.WithValue(value)), &Detached{append([]place{here}, rest.places...)}
+			return root.Replace(i, here.entry.WithValue(value)), &Detached{append([]pathEntry{here}, rest.places...)}
 		}
 	}
 	root, here.entry = root.Cut(i)
-	return root, &Detached{append([]place{here}, rest.places...)}
+	return root, &Detached{append([]pathEntry{here}, rest.places...)}
 }
 
 // Value returns the value that was detached.
@@ -63,7 +63,7 @@ func (d *Detached) Restore(root *yamldoc.Node) *yamldoc.Node {
 	return restore(root, d.places)
 }
 
-func restore(mapping *yamldoc.Node, places []place) *yamldoc.Node {
+func restore(mapping *yamldoc.Node, places []pathEntry) *yamldoc.Node {
 	if !mapping.Is(yamldoc.Mapping) {
 		return mapping
 	}

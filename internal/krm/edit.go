@@ -22,12 +22,16 @@ func (plainCodec) Parse(path, content string) (*yamldoc.File, error) {
 func (plainCodec) Print(file *yamldoc.File) (string, error) { return file.Print() }
 
 // EditDocuments edits, in order, the documents that can take tracking marks: those of YAML files that are
-// whole and not sealed. Wanted, unless nil, spares files the parsing.
-func EditDocuments(pkg *regraft.Package, wanted func(content string) bool, edit func(file string, root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
+// whole and not sealed. A file is parsed only if wanted is nil or accepts its content.
+func EditDocuments(
+	pkg *regraft.Package, wanted func(content string) bool, edit func(file string, root *yamldoc.Node) *yamldoc.Node,
+) (*regraft.Package, error) {
 	return editDocuments(plainCodec{}, pkg, wanted, edit)
 }
 
-func editDocuments(codec Codec, pkg *regraft.Package, wanted func(string) bool, edit func(string, *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
+func editDocuments(
+	codec Codec, pkg *regraft.Package, wanted func(string) bool, edit func(string, *yamldoc.Node) *yamldoc.Node,
+) (*regraft.Package, error) {
 	type job struct {
 		path   string
 		file   regraft.File

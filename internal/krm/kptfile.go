@@ -20,7 +20,8 @@ const ConflictPrefix = "regraft/conflict-"
 // it follows. Those are never merged.
 func IsRecord(annotation string) bool {
 	name, isOurs := strings.CutPrefix(annotation, "regraft/")
-	return isOurs && (name == "follow" || strings.HasPrefix(name, "conflict") || strings.HasPrefix(name, "always") || strings.HasPrefix(name, "upgrade"))
+	return isOurs && (name == "follow" ||
+		strings.HasPrefix(name, "conflict") || strings.HasPrefix(name, "always") || strings.HasPrefix(name, "upgrade"))
 }
 
 // EditKptfile returns the package with the Kptfile in dir edited. The root's dir is "" or ".".
@@ -35,7 +36,8 @@ func EditKptfile(pkg *regraft.Package, dir string, edit func(root *yamldoc.Node)
 		return nil, err
 	}
 	if len(parsed.Docs) != 1 || !parsed.Docs[0].Root.Is(yamldoc.Mapping) {
-		return nil, &regraft.FileError{Path: filePath, Err: errors.New("it must hold exactly one document, of kind Kptfile; move anything else to another file")}
+		return nil, &regraft.FileError{Path: filePath, Err: errors.New(
+			"it must hold exactly one document, of kind Kptfile; move anything else to another file")}
 	}
 	doc := parsed.Docs[0]
 	edited := parsed.WithDocs([]*yamldoc.Doc{doc.WithRoot(edit(doc.Root))})
@@ -51,14 +53,14 @@ func EditKptfile(pkg *regraft.Package, dir string, edit func(root *yamldoc.Node)
 // SetUpstream returns a Kptfile that follows ref and is locked to lock, without their credentials.
 // Other fields of the two blocks, such as updateStrategy, stay. A zero lock removes upstreamLock.
 func SetUpstream(root *yamldoc.Node, ref regraft.Ref, lock regraft.Lock) *yamldoc.Node {
-	root = setGit(root, "upstream", "metadata", ref)
+	root = setGitBlock(root, "upstream", "metadata", ref)
 	if lock.IsZero() {
 		return root.Delete("upstreamLock")
 	}
-	return setString(setGit(root, "upstreamLock", "upstream", lock.Ref), lock.Commit, "upstreamLock", "git", "commit")
+	return setString(setGitBlock(root, "upstreamLock", "upstream", lock.Ref), lock.Commit, "upstreamLock", "git", "commit")
 }
 
-func setGit(root *yamldoc.Node, block, after string, ref regraft.Ref) *yamldoc.Node {
+func setGitBlock(root *yamldoc.Node, block, after string, ref regraft.Ref) *yamldoc.Node {
 	if root.Index(block) < 0 && root.Index(after) >= 0 {
 		root = root.Insert(root.Index(after)+1, yamldoc.NewEntry(block, yamldoc.NewMapping()))
 	}

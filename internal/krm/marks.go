@@ -37,8 +37,8 @@ type Marks struct {
 // HasAnnotation reports whether a mark was in the annotations.
 func (m Marks) HasAnnotation() bool { return m.annotation != nil || m.usage.written != nil }
 
-// Covered reports whether other has every kind of mark that m has.
-func (m Marks) Covered(other Marks) bool {
+// CoveredBy reports whether other has every kind of mark that m has.
+func (m Marks) CoveredBy(other Marks) bool {
 	return (m.comment == "" || other.comment != "") && (m.annotation == nil || other.annotation != nil) &&
 		(m.usage.mark == "" || m.usage.mark == other.usage.mark)
 }
@@ -160,7 +160,7 @@ func Identity(root *yamldoc.Node) (regraft.ResourceID, bool) {
 func addMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
 	_, isResource := ID(root)
 	i := root.Index("metadata")
-	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isOwnBlock(root.Entries[i].Value) {
+	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isUnsharedBlock(root.Entries[i].Value) {
 		return root
 	}
 	_, marks := TakeMarks(root)
@@ -169,14 +169,15 @@ func addMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
 		metadata = metadata.WithTail(cmp.Or(markComment(id), metadata.Tail()))
 	}
 	annotations := metadata.Value.Get("annotations")
-	if marks.annotation == nil && (annotations == nil || isOwnBlock(annotations) && annotations == metadata.Value.Entry("annotations").Node()) {
+	if marks.annotation == nil &&
+		(annotations == nil || isUnsharedBlock(annotations) && annotations == metadata.Value.Entry("annotations").Node()) {
 		metadata = metadata.WithValue(metadata.Value.Set(markValue(id), "annotations", MarkAnnotation))
 	}
 	return root.Replace(i, metadata)
 }
 
-// isOwnBlock reports whether a line can be added to a mapping without showing anywhere else.
-func isOwnBlock(n *yamldoc.Node) bool {
+// isUnsharedBlock reports whether a line can be added to a mapping without showing anywhere else.
+func isUnsharedBlock(n *yamldoc.Node) bool {
 	return n.Is(yamldoc.Mapping) && n.IsBlock() && n.Alias() == "" && n.Anchor() == ""
 }
 

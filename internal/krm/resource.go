@@ -39,7 +39,9 @@ func ID(root *yamldoc.Node) (regraft.ResourceID, bool) {
 // IsSealed reports whether sops has signed the file, so that any edit would break it.
 func IsSealed(file *yamldoc.File) bool {
 	for _, doc := range file.Docs {
-		if sops := doc.Root.Get("sops"); sops.Get("mac") != nil || sops.Get("lastmodified") != nil || sops.Get("version") != nil && strings.Contains(doc.Text(), "ENC[") {
+		sops := doc.Root.Get("sops")
+		if sops.Get("mac") != nil || sops.Get("lastmodified") != nil ||
+			sops.Get("version") != nil && strings.Contains(doc.Text(), "ENC[") {
 			return true
 		}
 	}

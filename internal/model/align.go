@@ -211,7 +211,7 @@ func (a *Alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 		return indexes
 	}
 	olds, news := free(hunk.Old, a.Partner), free(hunk.New, a.Source)
-	closestFirst(len(olds), len(news), func(i, j int) float64 {
+	joinBestFirst(len(olds), len(news), func(i, j int) float64 {
 		old, found := a.old.value(olds[i]), a.next.value(news[j])
 		if !a.mayBeSame(olds[i], news[j]) || old.Kind == yamldoc.Scalar && least > 0 {
 			return -1
@@ -234,7 +234,7 @@ func (a *Alignment) joinAlike(hunk textmerge.Hunk, least float64) {
 
 func itemLikeness(old, found *yamldoc.Node) float64 {
 	if old.Kind == yamldoc.Scalar {
-		return sharedEnds(old.Value, found.Value)
+		return commonAffixShare(old.Value, found.Value)
 	}
 	return likeness(old, found)
 }

@@ -41,7 +41,7 @@ func (a *Alignment) joinAddedWords() {
 // changed. A flag that was swapped for another is matched too.
 func (a *Alignment) joinMovedArguments() {
 	for _, g := range a.gaps() {
-		closestFirst(len(g.olds), len(g.news), func(i, j int) float64 {
+		joinBestFirst(len(g.olds), len(g.news), func(i, j int) float64 {
 			if old := a.old.value(g.olds[i]); old.Kind == yamldoc.Scalar && old.Equal(a.next.value(g.news[j])) {
 				return 1
 			}

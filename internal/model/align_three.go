@@ -205,7 +205,7 @@ func joinReplacedByBoth(toUpstream, toLocal, added *Alignment) bool {
 func (a *Alignment) findReplacements() map[int]int {
 	replacements := map[int]int{}
 	for _, g := range a.gaps() {
-		closestFirst(len(g.olds), len(g.news), func(i, j int) float64 {
+		joinBestFirst(len(g.olds), len(g.news), func(i, j int) float64 {
 			i, j = g.olds[i], g.news[j]
 			old, found := a.old.value(i), a.next.value(j)
 			score := itemLikeness(old, found)

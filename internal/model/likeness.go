@@ -15,9 +15,9 @@ type candidate struct {
 	tied bool
 }
 
-// closestFirst joins pairs in order of falling score, each index once, and skips negative scores.
+// joinBestFirst joins pairs in order of falling score, each index once, and skips negative scores.
 // Of equal scores it prefers those at like positions.
-func closestFirst(olds, news int, score func(i, j int) float64, join func(candidate)) {
+func joinBestFirst(olds, news int, score func(i, j int) float64, join func(candidate)) {
 	// Comparing all with all is quadratic, so long runs are compared only with their neighbours.
 	const reach = 32
 	var candidates []candidate
@@ -79,8 +79,8 @@ func likeness(a, b *yamldoc.Node) float64 {
 	return min(1, 2*shared/float64(len(a.Entries)+len(b.Entries)))
 }
 
-// sharedEnds returns how much of two texts is a common start or end.
-func sharedEnds(a, b string) float64 {
+// commonAffixShare returns how much of two texts is a common start or end.
+func commonAffixShare(a, b string) float64 {
 	shorter, start, end := min(len(a), len(b)), 0, 0
 	for start < shorter && a[start] == b[start] {
 		start++

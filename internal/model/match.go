@@ -26,7 +26,7 @@ func MatchRendered(olds, news []*Resource) map[*Resource]*Resource {
 	m.InPlace(olds, news)
 	m.ByIdentity(olds, news)
 	m.ByPosition(olds, news)
-	nameInFile := named(func(r *Resource) matchKey {
+	nameInFile := ifNamed(func(r *Resource) matchKey {
 		return matchKey{path: r.Path, id: regraft.ResourceID{Kind: r.OwnID.Kind, Name: r.OwnID.Name}}
 	})
 	m.forEachGroup(olds, news, nameInFile, nameInFile, m.joinInOrder)
@@ -70,7 +70,8 @@ type matchKey struct {
 // keyFunc says what two resources must have in common. The zero key matches nothing.
 type keyFunc func(*Resource) matchKey
 
-func named(key keyFunc) keyFunc {
+// ifNamed returns a key that is zero for a document without a name.
+func ifNamed(key keyFunc) keyFunc {
 	return func(r *Resource) matchKey {
 		if !r.IsNamed() {
 			return matchKey{}
@@ -79,7 +80,7 @@ func named(key keyFunc) keyFunc {
 	}
 }
 
-// forEachGroup calls match with the unpaired resources of each key that both sides have, in old's order.
+// forEachGroup calls match with the unmatched resources of each key that both sides have, in old's order.
 func (m *Matcher) forEachGroup(olds, news []*Resource, oldKey, newKey keyFunc, match func(olds, news []*Resource)) {
 	if olds = m.Unmatched(olds); len(olds) == 0 {
 		return
@@ -115,21 +116,21 @@ func (m *Matcher) InPlace(olds, news []*Resource) {
 			return matchKey{r.Path, r.UpstreamID, regraft.ResourceID{Name: r.OwnID.Name}}
 		},
 	} {
-		m.forEachGroup(olds, news, named(key), named(key), m.joinAligned)
+		m.forEachGroup(olds, news, ifNamed(key), ifNamed(key), m.joinAligned)
 	}
 }
 
 // ByIdentity matches resources that were renamed or moved. Among those that share a mark, as a copy
 // does with its original, the one that kept its name comes first.
 func (m *Matcher) ByIdentity(olds, news []*Resource) {
-	nameAndID := named(func(r *Resource) matchKey {
+	nameAndID := ifNamed(func(r *Resource) matchKey {
 		return matchKey{id: r.UpstreamID, own: regraft.ResourceID{Name: r.OwnID.Name}}
 	})
 	m.forEachGroup(olds, news, nameAndID, nameAndID, m.joinMoved)
-	id := named(func(r *Resource) matchKey { return matchKey{id: r.UpstreamID} })
-	own := named(func(r *Resource) matchKey { return matchKey{id: r.OwnID} })
+	id := ifNamed(func(r *Resource) matchKey { return matchKey{id: r.UpstreamID} })
+	own := ifNamed(func(r *Resource) matchKey { return matchKey{id: r.OwnID} })
 	inFile := func(key keyFunc) keyFunc {
-		return named(func(r *Resource) matchKey { return matchKey{path: r.Path, id: key(r).id} })
+		return ifNamed(func(r *Resource) matchKey { return matchKey{path: r.Path, id: key(r).id} })
 	}
 	// The later rounds are for marks that one side lacks, or that have gone stale.
 	for _, keys := range [][2]keyFunc{{id, id}, {own, own}, {own, id}, {id, own}} {
@@ -149,7 +150,7 @@ func (m *Matcher) ByPosition(olds, news []*Resource) {
 	m.forEachGroup(olds, news, nameless, nameless, m.joinAligned)
 	m.forEachGroup(olds, news, kindInFile, kindInFile, func(olds, news []*Resource) {
 		// The document gained or lost its name.
-		closestFirst(len(olds), len(news), func(i, j int) float64 {
+		joinBestFirst(len(olds), len(news), func(i, j int) float64 {
 			score := likeness(olds[i].Value(), news[j].Value())
 			if olds[i].IsNamed() == news[j].IsNamed() || score < editedLikeness && len(olds)+len(news) > 2 {
 				return -1
@@ -212,6 +213,6 @@ func (m *Matcher) joinClosest(olds, news []*Resource) {
 		m.join(olds[0], news[0])
 		return
 	}
-	closestFirst(len(olds), len(news), func(i, j int) float64 { return likeness(olds[i].Value(), news[j].Value()) },
+	joinBestFirst(len(olds), len(news), func(i, j int) float64 { return likeness(olds[i].Value(), news[j].Value()) },
 		func(c candidate) { m.join(olds[c.i], news[c.j]) })
 }

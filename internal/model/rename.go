@@ -26,7 +26,7 @@ const (
 
 // BySimilarity matches a resource that vanished with a very similar one of its kind that appeared.
 func (m *Matcher) BySimilarity(olds, news []*Resource) {
-	sameName := named(func(r *Resource) matchKey {
+	sameName := ifNamed(func(r *Resource) matchKey {
 		return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind, Name: r.OwnID.Name}}
 	})
 	m.forEachGroup(olds, news, sameName, sameName, m.joinRenamed)
@@ -34,7 +34,7 @@ func (m *Matcher) BySimilarity(olds, news []*Resource) {
 	if m.TrustMarks {
 		news = slices.DeleteFunc(m.Unmatched(news), func(r *Resource) bool { return !r.Marks.IsZero() })
 	}
-	sameKind := named(func(r *Resource) matchKey { return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind}} })
+	sameKind := ifNamed(func(r *Resource) matchKey { return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind}} })
 	if m.TrustMarks {
 		m.joinRenamedTogether(olds, news)
 	}
@@ -44,7 +44,7 @@ func (m *Matcher) BySimilarity(olds, news []*Resource) {
 // joinRenamedTogether matches resources that kept their kinds and their positions in a file, and that
 // all went from one name to one other, as when a user adapts a Deployment and its Service.
 func (m *Matcher) joinRenamedTogether(olds, news []*Resource) {
-	nameInFile := named(func(r *Resource) matchKey { return matchKey{path: r.Path, id: regraft.ResourceID{Name: r.OwnID.Name}} })
+	nameInFile := ifNamed(func(r *Resource) matchKey { return matchKey{path: r.Path, id: regraft.ResourceID{Name: r.OwnID.Name}} })
 	type position struct {
 		path  string
 		index int

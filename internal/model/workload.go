@@ -55,7 +55,7 @@ func (p *Package) WorkloadsNamed(name string) []*Resource {
 
 // byWorkloadName matches a workload that kept its name and its pod under another kind.
 func (m *Matcher) byWorkloadName(olds, news []*Resource) {
-	name := named(func(r *Resource) matchKey {
+	name := ifNamed(func(r *Resource) matchKey {
 		if PodPath(r.value) == nil || r.IsOverlaid() {
 			return matchKey{}
 		}
@@ -72,7 +72,8 @@ func (m *Matcher) byWorkloadName(olds, news []*Resource) {
 		old, found := olds[0].value, news[0].value
 		// A CronJob that becomes a Job has no place for an edit to its schedule.
 		oldPath, newPath := PodPath(old), PodPath(found)
-		if len(newPath) >= len(oldPath) && (runSameImage(old, found) || likeness(old.Get(oldPath...), found.Get(newPath...)) >= renameShare) {
+		if len(newPath) >= len(oldPath) &&
+			(runSameImage(old, found) || likeness(old.Get(oldPath...), found.Get(newPath...)) >= renameShare) {
 			m.join(olds[0], news[0])
 		}
 	})
