@@ -103,3 +103,41 @@ func TestARenamedSubpackageOnABranchKeepsItsBase(t *testing.T) {
 	wantConflicts(t, res.Conflicts)
 	wantFile(t, res.Package, "ledger/db.yaml", "db:2")
 }
+
+// Each subpackage has a ConfigMap "setters", so only its directory tells which one moved where.
+func TestSettersOfRenamedSubpackages(t *testing.T) {
+	release := func(setter, comment string) files {
+		all := webV1
+		for _, name := range []string{"db", "cache"} {
+			all = all.with(name+"/Kptfile", "", kptfile(name)+"pipeline:\n  mutators:\n    - image: apply-setters:v0.2.0\n      configPath: setters.yaml\n").
+				with(name+"/setters.yaml", "", configMap("setters", setter+": small")).
+				with(name+"/app.yaml", "", configMap(name, "size: small"+comment))
+		}
+		return all
+	}
+	rename := func(f files) files { return f.moved("db", "data").moved("cache", "redis") }
+	for side, renameUpstream := range map[string]func(files) files{"upstream": rename, "local": func(f files) files { return f }} {
+		t.Run(side, func(t *testing.T) {
+			b := newBlueprints(t, release("size", " # kpt-set: ${size}"),
+				renameUpstream(release("tier", " # kpt-set: ${tier}")), renameUpstream(release("other", ""))).rendering()
+			rev := revisionOf(must(b.Render(ctx, edit(b.clone("v1"), "db/setters.yaml", "small", "large"))))
+			if side == "local" {
+				rev = move(move(rev, "db", "data"), "cache", "redis")
+			}
+
+			renamed := b.update(rev, "v2")
+			wantConflicts(t, renamed.Conflicts)
+			wantFile(t, renamed.Package, "data/setters.yaml", "tier: large")
+			wantFile(t, renamed.Package, "data/app.yaml", "size: large")
+			wantFile(t, renamed.Package, "redis/app.yaml", "size: small")
+			wantText(t, renamed.Summary()+fmt.Sprint(renamed.Warnings), "!removed", "!added", "!is new")
+
+			lost := b.update(rev, "v3")
+			wantConflicts(t, lost.Conflicts, "data/app.yaml data.size: large against small")
+			wantFile(t, lost.Package, "data/app.yaml", "size: large")
+			taken := must(b.settle(revisionOf(lost), lost.Conflicts[0].ID, regraft.Upstream))
+			wantFile(t, taken.Package, "data/app.yaml", "size: small")
+			wantFile(t, taken.Package, "data/setters.yaml", "!large")
+		})
+	}
+}

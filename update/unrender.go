@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/unrender"
 )
 
@@ -28,7 +29,16 @@ func (e *Engine) unrender(ctx context.Context, in inputs) (*unrender.Result, err
 		return nil, err
 	}
 	shared.Read(base)
-	return unrender.Package(ctx, functions, base, in.local.Content)
+	// Functions run in local's directories, so the base's subpackages go where local has moved them.
+	if moved, fits := model.MatchSubpackages(in.cache.Read(base), none.Local).Apply(base); fits {
+		base = moved
+	}
+	unrendered, err := unrender.Package(ctx, functions, base, in.local.Content)
+	if err != nil {
+		return nil, err
+	}
+	unrendered.Moves = model.MatchSubpackages(unrendered.Base, in.cache.Read(in.target.Content))
+	return unrendered, nil
 }
 
 // lastMandated returns the mutators that the package was last rendered with besides its own. A pin

@@ -45,7 +45,8 @@ func newPairing(a, b *model.Package, match matchFunc) Pairing {
 	}
 	everywhere := func(listItems bool) func() map[*model.Resource]*model.Resource {
 		return sync.OnceValue(func() map[*model.Resource]*model.Resource {
-			return match(resourcesIn(differingFiles(a.Content, b.Content), a, b, listItems))
+			inA, inB := resourcesIn(differingFiles(a.Content, b.Content), a, b, listItems)
+			return model.MatchAcrossMoves(a, b, inA, inB, match)
 		})
 	}
 	amongDocuments, amongItems := everywhere(false), everywhere(true)

@@ -154,15 +154,18 @@ func (r *Resource) DocumentPath(field regraft.FieldPath) regraft.FieldPath {
 
 // Subject returns the [regraft.Conflict.Subject] of a field. The merge asks upstream's resource, or
 // base's if upstream has none. Subjects are stored, so they must stay the same in every release.
-func (r *Resource) Subject(field regraft.FieldPath) string {
-	file := r.Path
+func (r *Resource) Subject(field regraft.FieldPath) string { return r.SubjectAfter(nil, field) }
+
+// SubjectAfter returns the subject that a field has once upstream has moved subpackages.
+func (r *Resource) SubjectAfter(moves Moves, field regraft.FieldPath) string {
+	file := moves.Path(r.Path)
 	switch {
 	case r.List != nil:
-		return r.List.Subject(r.DocumentPath(field))
+		return r.List.SubjectAfter(moves, r.DocumentPath(field))
 	case !r.IsNamed() && r.Index > 0:
-		file = fmt.Sprintf("%s#%d", r.Path, r.Index)
+		file = fmt.Sprintf("%s#%d", file, r.Index)
 	case r.IsNamed() && r.sharesUpstreamID():
-		file = r.Path + "#" + krm.StoredName(r.OwnID)
+		file += "#" + krm.StoredName(r.OwnID)
 	case r.IsNamed():
 		file = ""
 	}

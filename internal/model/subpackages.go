@@ -184,7 +184,10 @@ func (s *subpackage) resembles(next *subpackage) bool {
 	if s.upstream.Repo != "" && s.upstream.SamePackage(next.upstream) {
 		return true
 	}
-	shared, total := len(MatchResources(s.resources, next.resources))/2, len(s.resources)
+	m := NewMatcher(len(s.resources))
+	m.inMovedFiles(s.resources, next.resources, Moves{s.dir: next.dir})
+	elsewhere := MatchResources(m.Unmatched(s.resources), m.Unmatched(next.resources))
+	shared, total := (len(m.Partner)+len(elsewhere))/2, len(s.resources)
 	// Files such as a licence are the same in unrelated packages, so they count only where there is nothing else.
 	if total == 0 && len(next.resources) == 0 {
 		for name, file := range s.otherFiles {

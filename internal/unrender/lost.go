@@ -150,7 +150,10 @@ func (run *rerun) decideLostInputs(lost *lostInputs) (err error) {
 		if slices.Contains(run.renamed, renamedInput{conflict.File, field.Key()}) {
 			continue
 		}
-		if i := slices.IndexFunc(lost.list, func(l *lostInput) bool { return l.input != nil && l.input.field.Subject() == conflict.Subject }); i >= 0 {
+		isThisInput := func(l *lostInput) bool {
+			return l.input != nil && l.input.field.Before.Resource == field.Before.Resource && l.input.field.Path() == field.Path()
+		}
+		if i := slices.IndexFunc(lost.list, isThisInput); i >= 0 {
 			conflict.Kept = lost.list[i].Kept
 			run.inputOf[lost.list[i].ID] = field
 		} else {

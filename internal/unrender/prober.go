@@ -71,7 +71,8 @@ func (p *prober) listInputs() {
 			in.other = f.Before.WithValue(cmp.Or(perturb(f.Before.Value, i), in.other.Value))
 		}
 		in.isSet = isEdited || isPackageContextName(f)
-		in.isRenamed = slices.Contains(run.renamed, renamedInput{f.Before.Resource.Path, f.Key()})
+		merged := cmp.Or(run.fromUnrendered(f.Before.Resource), f.Before.Resource) // its subpackage may have moved
+		in.isRenamed = slices.Contains(run.renamed, renamedInput{merged.Path, f.Key()})
 		isSetting := f.Parent != nil && f.Before.Value.Is(yamldoc.Scalar) && (!f.Before.Resource.IsKptfile() || f.Parent.Key() == "configMap")
 		if isSetting && (in.isConfiguration || isEdited) {
 			p.inputs = append(p.inputs, in)

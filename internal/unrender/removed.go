@@ -1,6 +1,8 @@
 package unrender
 
 import (
+	"cmp"
+
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/model"
@@ -29,7 +31,8 @@ func (r *Result) removedInput(conflict regraft.Conflict) *diff.Field {
 	}
 	for f := range r.editedInputs().All() {
 		isSetting := f.Parent != nil && (f.Parent.Path() == "data" || f.Parent.Key() == "configMap")
-		if isSetting && r.configuration.isInput(f) && f.Subject() == conflict.Subject {
+		holder := cmp.Or(f.After.Resource, f.Before.Resource)
+		if isSetting && r.configuration.isInput(f) && holder.SubjectAfter(r.Moves, f.Path()) == conflict.Subject {
 			return f
 		}
 	}

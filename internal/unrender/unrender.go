@@ -16,6 +16,8 @@ type Result struct {
 	Local, Base, Unrendered *model.Package
 	// Fault says why Base could not be rendered, so that every difference counts as an edit.
 	Fault error
+	// Moves says where the target has the subpackages of Base. The caller sets it.
+	Moves model.Moves
 
 	functions     Functions
 	configuration configuration

@@ -129,6 +129,9 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 		printf(w, "%s: %s, and stays on %s\n", report.Dir, verb, describeLock(report.From))
 	case report.Outcome == update.Unchanged:
 		printf(w, "%s: up to date with %s\n", report.Dir, describeLock(report.From))
+	case report.From == report.To:
+		printf(w, "%s: %s within %s: %s, %s\n", report.Dir, verb, describeLock(report.To),
+			plural(len(report.Changes), "change"), plural(len(report.Conflicts), "conflict"))
 	case report.From.IsZero():
 		printf(w, "%s: %s to %s\n", report.Dir, verb, describeLock(report.To))
 	default:
