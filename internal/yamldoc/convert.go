@@ -70,24 +70,48 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 
 // FromYAML returns a copy of go-yaml's nodes, with quoting and comments, and with aliases expanded.
 func FromYAML(tree *yaml.Node) (*Node, error) {
-	return (&importer{}).node(tree, 0)
+	return (&importer{}).node(tree, imported{}, 0)
+}
+
+// Reimport is [FromYAML] for an edited version of tree, whose value n is. Where edited holds a node of tree
+// at its old position, the result shares that part with n, so the cost is that of the edit.
+func (n *Node) Reimport(tree, edited *yaml.Node) (*Node, error) {
+	return (&importer{}).node(edited, imported{tree, n}, 0)
+}
+
+// imported is a tree and its value. The zero imported knows no tree.
+type imported struct {
+	tree  *yaml.Node
+	value *Node
+}
+
+func (known imported) entry(i int) imported {
+	if known.value == nil || i >= len(known.value.Entries) {
+		return imported{}
+	}
+	if known.value.Kind == Mapping {
+		return imported{known.tree.Content[2*i+1], known.value.Entries[i].Value}
+	}
+	return imported{known.tree.Content[i], known.value.Entries[i].Value}
 }
 
 type importer struct{ aliasDepth, aliased int }
 
-func (im *importer) node(tree *yaml.Node, depth int) (*Node, error) {
+func (im *importer) node(tree *yaml.Node, known imported, depth int) (*Node, error) {
 	if im.aliased += min(im.aliasDepth, 1); im.aliased > MaxAliasedNodes {
 		return nil, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes)
 	}
 	switch {
+	case tree == known.tree:
+		return known.value, nil
 	case depth > MaxDepth:
 		return nil, errTooDeep
 	case tree.Kind == yaml.DocumentNode && len(tree.Content) == 1:
-		return im.node(tree.Content[0], depth)
+		return im.node(tree.Content[0], known, depth)
 	case tree.Kind == yaml.AliasNode && tree.Alias != nil:
 		im.aliasDepth++
 		defer func() { im.aliasDepth-- }()
-		return im.node(tree.Alias, depth+1)
+		return im.node(tree.Alias, imported{}, depth+1)
 	case tree.Kind != yaml.MappingNode && tree.Kind != yaml.SequenceNode:
 		return importScalar(tree), nil
 	}
@@ -104,7 +128,7 @@ func (im *importer) node(tree *yaml.Node, depth int) (*Node, error) {
 			entry.Key, rest = first.Value, rest[1:]
 		}
 		var err error
-		if entry.Value, err = im.node(rest[0], depth+1); err != nil {
+		if entry.Value, err = im.node(rest[0], known.entry(len(n.Entries)), depth+1); err != nil {
 			return nil, err
 		}
 		entry.importComments(first, rest[0])
@@ -178,7 +202,7 @@ type ItemMatcher func(old, want *Node) []int
 // UpdateMatched is like [Node.UpdateTo], but asks match which item is which.
 func (n *Node) UpdateMatched(want *Node, match ItemMatcher) *Node {
 	switch {
-	case n == nil || want == nil:
+	case n == nil || want == nil || n == want:
 		return want
 	case n.Kind == Scalar && n.Equal(want), n.alias.name != "" && n.Equal(want):
 		return n

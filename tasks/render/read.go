@@ -55,7 +55,7 @@ type resource struct {
 	hidden bool
 	// node is the present value. Steps replace the node and never modify it, so node == original means unchanged.
 	node *yaml.Node
-	// imported caches the result of value.
+	// imported is the value of node, once a step has changed the resource.
 	imported *yamldoc.Node
 
 	// The remaining fields say what was read, and are zero for a generated resource.
@@ -75,16 +75,15 @@ func (r *resource) location() regraft.Location {
 	return location
 }
 
-// value returns the present value as the model reads it.
-func (r *resource) value() (_ *yamldoc.Node, err error) {
+// currentValue returns the present value as the model reads it, or nil before a generated resource has one.
+func (r *resource) currentValue() (*yamldoc.Node, error) {
 	switch {
-	case r.imported != nil:
-	case r.node == r.original && !hasAliases(r.stored):
-		r.imported = r.stored
-	default:
-		r.imported, err = yamldoc.FromYAML(r.node)
+	case r.node != r.original:
+		return r.imported, nil
+	case r.stored != nil && hasAliases(r.stored):
+		return yamldoc.FromYAML(r.node)
 	}
-	return r.imported, err
+	return r.stored, nil
 }
 
 // isResource reports whether functions see a document of a file. As in kpt, a kustomization needs no name.

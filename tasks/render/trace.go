@@ -1,7 +1,8 @@
 package render
 
 import (
-	"cmp"
+	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,25 +43,27 @@ type tracer struct {
 
 // setValue gives r the value that the step returned, and records what changed if the render is traced.
 func (t tracer) setValue(r *resource, node *yaml.Node) error {
-	old := *r
-	if old.node != nil {
-		node = tree.RestoreUnchanged(old.node, node)
+	if r.node != nil {
+		node = tree.RestoreUnchanged(r.node, node)
 	}
-	if node == old.node {
+	if node == r.node {
 		return nil
 	}
-	r.node, r.imported, t.resource = node, nil, r
+	before, err := r.currentValue()
+	if err != nil {
+		return err
+	}
+	after, err := before.Reimport(r.node, node)
+	if err != nil {
+		return fmt.Errorf("%s: %w", tree.Identify(node), err)
+	}
+	r.node, r.imported, t.resource = node, after, r
 	if !t.tracing {
 		return nil
 	}
-	if old.node == nil {
+	if before == nil {
 		t.record(nil, &yaml.Node{}, node)
 		return nil
-	}
-	before, errBefore := old.value()
-	after, errAfter := r.value()
-	if err := cmp.Or(errBefore, errAfter); err != nil {
-		return err
 	}
 	t.schema = &model.Resource{Package: t.model, Path: r.file()}
 	t.compare(nil, before, after, nil, node)
@@ -121,8 +124,8 @@ func (t tracer) compareFields(at *model.Place, before, after *yamldoc.Node, node
 
 func (t tracer) compareItems(at *model.Place, before, after *yamldoc.Node, key, node *yaml.Node) {
 	alignment, first := model.AlignItems(t.schema, at, before, after), len(t.writes)
-	sources := tree.ItemSources(alignment)
-	for j, i := range sources {
+	namesakes := slices.Clone(alignment.Partner)
+	for j, i := range alignment.JoinLeftovers().Source {
 		item := at.Item(alignment.NewLabel(j), after, before)
 		if i < 0 {
 			t.record(item, key, node.Content[j])
@@ -130,11 +133,11 @@ func (t tracer) compareItems(at *model.Place, before, after *yamldoc.Node, key, 
 			t.compare(item, before.Entries[i].Value, after.Entries[j].Value, key, node.Content[j])
 		}
 	}
-	for i, partner := range alignment.Partner {
+	for i, j := range alignment.Partner {
 		switch item := at.Item(alignment.OldLabel(i)); {
-		case partner >= 0:
-		case i < len(sources) && sources[i] == i:
-			t.record(item, key, node.Content[i]) // whatever renamed the item took the old name away
+		case namesakes[i] >= 0:
+		case j >= 0:
+			t.record(item, key, node.Content[j]) // whatever renamed the item took the old name away
 		default:
 			t.record(item, nil, nil)
 		}

@@ -159,7 +159,7 @@ func (r *resource) splicedValue() (*yamldoc.Node, error) {
 	if r.node == r.original {
 		return r.stored, nil
 	}
-	want, err := r.value()
+	want, err := r.currentValue()
 	if r.stored != nil && hasAliases(r.stored) {
 		node := yaml.CopyYNode(r.node)
 		restoreAliases(r.stored, node)

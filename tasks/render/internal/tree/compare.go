@@ -115,19 +115,7 @@ func alignItems(before, after *yaml.Node) []int {
 	if errOld != nil || errNext != nil {
 		return nil // writing the resource reports the error
 	}
-	return ItemSources(model.AlignItems(nil, nil, old, next))
-}
-
-// ItemSources is [model.Alignment.Source], but in a list that kept its length, an unmatched item is the
-// one that stood at its index: a function may change the very name or key that identifies an item.
-func ItemSources(alignment *model.Alignment) []int {
-	sources := slices.Clone(alignment.Source)
-	for i, source := range sources {
-		if source < 0 && len(sources) == len(alignment.Partner) && alignment.Partner[i] < 0 {
-			sources[i] = i
-		}
-	}
-	return sources
+	return model.AlignItems(nil, nil, old, next).JoinLeftovers().Source
 }
 
 // RestoreUnchanged gives after, which a function made of before, the line comments that it lost, since a
