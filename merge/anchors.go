@@ -42,7 +42,7 @@ func (a mergedAnchors) refreshAliases(root *yamldoc.Node, v nodes) *yamldoc.Node
 		return root
 	}
 	inBase, inUpstream, inLocal := v.base.Anchors(), v.upstream.Anchors(), v.local.Anchors()
-	return root.RefreshAliases(func(alias string) string {
+	return root.WithAnchorsFirst().RefreshAliases(func(alias string) string {
 		switch merged := a[alias]; {
 		case merged.onBothSides && !inLocal[alias]:
 			return merged.value.Anchor() // the sides have different names for one anchor

@@ -12,7 +12,7 @@ import (
 )
 
 // mergeByLines returns what git would make of local, provided that this merge is clean, has the values
-// that were decided and mixes no styles of indentation. Otherwise it returns nil.
+// that were decided, mixes no styles of indentation and doubles no comment. Otherwise it returns nil.
 func (a *assembly) mergeByLines(local *yamldoc.File) *yamldoc.File {
 	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
 	written := sides[string]{writtenText(base), writtenText(upstream), writtenText(local)}
@@ -62,7 +62,7 @@ func withoutBookkeeping(path string, doc *yamldoc.Doc) *yamldoc.Doc {
 
 func (a *assembly) tryLines(texts sides[string], local *yamldoc.File) *yamldoc.File {
 	text, clean := textmerge.MergeClean(texts.base, texts.upstream, texts.local)
-	if !clean {
+	if !clean || doublesComment(text, texts) {
 		return nil
 	}
 	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
@@ -79,6 +79,33 @@ func (a *assembly) tryLines(texts sides[string], local *yamldoc.File) *yamldoc.F
 		}
 	}
 	return merged.WithDocs(docs)
+}
+
+// doublesComment reports whether merged has a comment line twice that upstream and local each have once.
+func doublesComment(merged string, texts sides[string]) bool {
+	var upstream, local map[string]int
+	for comment, count := range countComments(merged) {
+		if count != 2 {
+			continue
+		}
+		if upstream == nil {
+			upstream, local = countComments(texts.upstream), countComments(texts.local)
+		}
+		if upstream[comment] == 1 && local[comment] == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+func countComments(text string) map[string]int {
+	counts := map[string]int{}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+			counts[line]++
+		}
+	}
+	return counts
 }
 
 // adopt returns a candidate for the result with the right bookkeeping, or nil if it has another value.

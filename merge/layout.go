@@ -31,8 +31,9 @@ func (d *document) buildCollection(v nodes, entries []*yamldoc.Entry) *yamldoc.N
 		shell = v.upstream
 	}
 	merged := shell.WithEntries(entries)
+	// Upstream's own node has all of its layout, but may lack the anchors that local's aliases need.
 	if untouched && !merged.HasAliases() && !v.upstream.HasAliases() && merged.Equal(v.upstream) &&
-		d.track.upstream.Doc.IndentsLike(d.track.local.Doc) {
+		d.track.upstream.Doc.IndentsLike(d.track.local.Doc) && len(v.local.Anchors()) == 0 {
 		return v.upstream
 	}
 	return merged

@@ -15,10 +15,8 @@ type slot struct {
 type ordering uint8
 
 const (
-	// localOrder keeps local's order.
-	localOrder ordering = iota
 	// keyOrder takes upstream's order if local kept base's.
-	keyOrder
+	keyOrder ordering = iota
 	// itemOrder is like keyOrder, but what a side appended stays at the end.
 	itemOrder
 	// localFirst is for what both sides added whole.
@@ -35,7 +33,7 @@ func arrange(slots []slot, how ordering) (arranged []slot, reordered bool) {
 	switch {
 	case how == localFirst:
 		return append(inLocal, slices.DeleteFunc(inUpstream, func(s slot) bool { return !lacksLocal(s) })...), false
-	case how != localOrder && !localMoved && isReordered(inUpstream):
+	case !localMoved && isReordered(inUpstream):
 		position := func(s slot) int {
 			if s.stays {
 				return -1
@@ -54,11 +52,7 @@ func arrangeKeys(slots []slot, v nodes) []slot {
 	if len(slots) == len(v.local.Entries) && slices.IsSortedFunc(slots, byUpstream) {
 		return slots
 	}
-	how := keyOrder
-	if v.local.HasAliases() && !v.base.SameSource(v.local) {
-		how = localOrder // upstream's order may put an alias that local wrote before its anchor
-	}
-	slots, _ = arrange(slots, orderingFor(v, how))
+	slots, _ = arrange(slots, orderingFor(v, keyOrder))
 	return slots
 }
 

@@ -28,7 +28,10 @@ var savedForms = map[string]func(string) string{
 func resave(pkg *regraft.Package, save func(string) string) *regraft.Package {
 	files := map[string]regraft.File{}
 	for path, file := range pkg.All() {
-		if text, _, isText := textfile.Decode(file.Content); isText && utf8.ValidString(text) && !strings.Contains(text, "ENC[") {
+		if text, form, isText := textfile.Decode(file.Content); isText && utf8.ValidString(text) && !strings.Contains(text, "ENC[") {
+			if form.Unterminated {
+				text = strings.TrimSuffix(text, "\n")
+			}
 			file.Content = save(text)
 		}
 		files[path] = file

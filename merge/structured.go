@@ -181,9 +181,9 @@ func shellOf(f sides[*model.File], untouched bool) *yamldoc.File {
 	case upstream == nil:
 		return local
 	case base == nil:
-		return local.MergeTrailer(nil, upstream)
+		return local.MergeEnds(nil, upstream)
 	case untouched && base.Trailer() == local.Trailer():
 		return upstream.WithForm(textfile.Merge(base.Form, upstream.Form, local.Form))
 	}
-	return local.MergeTrailer(base, upstream).WithForm(textfile.MergeEnds(base.Form, upstream.Form, local.Form))
+	return local.MergeEnds(base, upstream).WithForm(textfile.MergeEnds(base.Form, upstream.Form, local.Form))
 }

@@ -78,9 +78,9 @@ func (d *document) mergeValue(p *place, v nodes, whole bool) *yamldoc.Node {
 // mergeWhole merges values that are not divided into fields or items.
 func (d *document) mergeWhole(p *place, v nodes) *yamldoc.Node {
 	switch {
-	case v.base.Equal(v.upstream) || v.upstream.Equal(v.local):
+	case sameValue(v.base, v.upstream) || sameValue(v.upstream, v.local):
 		return v.local
-	case v.base.Equal(v.local):
+	case sameValue(v.base, v.local):
 		d.reportChange(p, v)
 	case d.isMirrored(v):
 		return d.mirroredValue(p, v)
@@ -93,6 +93,9 @@ func (d *document) mergeWhole(p *place, v nodes) *yamldoc.Node {
 	}
 	return v.upstream.TrackAnchors().WithAnchor(cmp.Or(v.local.Anchor(), v.upstream.Anchor()))
 }
+
+// sameValue is stricter than Equal in one point: quotes around a date change its type for most readers of YAML.
+func sameValue(a, b *yamldoc.Node) bool { return a.Equal(b) && a.IsTimestamp() == b.IsTimestamp() }
 
 // onlyRespellsNothing reports whether upstream holds nothing, as base did, where local has entries.
 func onlyRespellsNothing(v nodes) bool {

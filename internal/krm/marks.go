@@ -169,7 +169,7 @@ func addMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
 		metadata = metadata.WithTail(cmp.Or(markComment(id), metadata.Tail()))
 	}
 	annotations := metadata.Value.Get("annotations")
-	if marks.annotation == nil &&
+	if marks.annotation == nil && !metadata.Value.EndsUnterminated() &&
 		(annotations == nil || isUnsharedBlock(annotations) && annotations == metadata.Value.Entry("annotations").Node()) {
 		metadata = metadata.WithValue(metadata.Value.Set(markValue(id), "annotations", MarkAnnotation))
 	}

@@ -1,6 +1,9 @@
 package yamldoc
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Anchor returns the node's anchor name, or "".
 func (n *Node) Anchor() string {
@@ -68,6 +71,55 @@ func (n *Node) RefreshAliases(anchorFor func(alias string) string) *Node {
 		return n
 	}
 	return refresh(n)
+}
+
+// WithAnchorsFirst moves each key that uses an alias below the key that has the anchor. One side may
+// have reordered the keys while the other added the alias, which would otherwise have to be expanded.
+func (n *Node) WithAnchorsFirst() *Node { return n.withAnchorsFirst(map[string]bool{}) }
+
+func (n *Node) withAnchorsFirst(defined map[string]bool) *Node {
+	if !n.hasAliases || n.alias.name != "" {
+		n.collectAnchors(defined)
+		return n
+	}
+	// waiting holds keys by the position of the last key whose anchor they need.
+	waiting, positions := map[int][]*Entry{}, map[string]int{}
+	for i, entry := range slices.Backward(n.Fields()) {
+		for name := range entry.Value.Anchors() {
+			positions[name] = i
+		}
+	}
+	entries := make([]*Entry, 0, len(n.Entries))
+	for i, entry := range n.Entries {
+		position := i
+		entry.Value.eachAlias(func(name string) {
+			if !defined[name] {
+				position = max(position, positions[name])
+			}
+		})
+		group := append([]*Entry{entry}, waiting[i]...)
+		if position > i {
+			waiting[position] = append(waiting[position], group...)
+			continue
+		}
+		for _, ready := range group {
+			entries = append(entries, ready.WithValue(ready.Value.withAnchorsFirst(defined)))
+		}
+	}
+	if n.props.anchor != "" {
+		defined[n.props.anchor] = true
+	}
+	return n.WithEntries(entries)
+}
+
+func (n *Node) eachAlias(visit func(name string)) {
+	if n.alias.name != "" {
+		visit(n.alias.name)
+	} else if n.hasAliases {
+		for _, entry := range n.Entries {
+			entry.Value.eachAlias(visit)
+		}
+	}
 }
 
 // Anchors returns the names of the anchors in the tree.

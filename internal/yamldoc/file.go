@@ -20,15 +20,24 @@ type File struct {
 	Reformatted int
 
 	fileStyle *fileStyle
+	start     fileStart
 	trailer   string // what follows the last document
 	content   string // as read; "" once it is edited
 }
 
+// fileStart says whether a file writes "---" before its first document, whichever that is.
+type fileStart uint8
+
+const (
+	unknownStart fileStart = iota // the file had no document
+	unmarkedStart
+	markedStart
+)
+
 // fileStyle is what the documents of one file share.
 type fileStyle struct {
-	style            style
-	json             bool
-	startsWithMarker bool // the first document has a "---" before it
+	style style
+	json  bool
 }
 
 // Doc is one document of a [File]. Its fields must not be written to.
@@ -112,7 +121,10 @@ func bodiesOf(files []*File) knownBodies {
 func (f *File) add(doc *Doc) {
 	doc.fileStyle = f.fileStyle
 	if len(f.Docs) == 0 {
-		f.fileStyle.startsWithMarker = hasStartMarker(doc.preamble)
+		f.start = unmarkedStart
+		if hasStartMarker(doc.preamble) {
+			f.start = markedStart
+		}
 	}
 	f.fileStyle.style = f.fileStyle.style.withDefaults(*doc.style)
 	f.Docs = append(f.Docs, doc)

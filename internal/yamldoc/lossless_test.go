@@ -4,8 +4,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft/internal/testing/testenv"
 )
@@ -68,34 +71,57 @@ func TestRealFilesPrintAsTheyWereRead(t *testing.T) {
 	}
 }
 
-// FuzzSplice moves the values of one text into another, and wants them to read the same there.
+// FuzzSplice moves the value of one text into another. The result must not have been reformatted, must
+// read the same to go-yaml, and must become the first text again when the value is taken out.
 func FuzzSplice(f *testing.F) {
 	for i, text := range spellings {
 		f.Add(text, spellings[(i+1)%len(spellings)])
+		f.Add(spellings[1], strings.TrimSuffix(text, "\n"))
 	}
 	f.Fuzz(func(t *testing.T, hostText, guestText string) {
-		host, err := Parse("a.yaml", hostText)
-		if err != nil || len(host.Docs) == 0 {
+		host, hostErr := Parse("a.yaml", hostText)
+		guest, guestErr := Parse("b.yaml", guestText)
+		if hostErr != nil || guestErr != nil || len(host.Docs) == 0 || len(guest.Docs) == 0 {
 			return
 		}
-		guest, err := Parse("b.yaml", guestText)
-		if err != nil || len(guest.Docs) == 0 {
+		checkLossless(t, host)
+		first, value := host.Docs[0], guest.Docs[0].Root
+		if !first.Root.Is(Mapping) || first.Root.IsEmpty() || first.Root.Entry("guest") != nil {
 			return
 		}
-		docs := append([]*Doc{host.Docs[0].WithRoot(host.Docs[0].Root.Set(guest.Docs[0].Root, "a", "guest"))}, guest.Docs...)
-		docs = append(docs, host.Docs...)
-		printed, err := host.WithDocs(docs).Print()
-		if err != nil {
-			return // refusing is safe
+		edited := first.WithRoot(first.Root.Set(value, "guest"))
+		spliced, err := host.WithDocs(slices.Concat([]*Doc{edited}, host.Docs[1:])).Reparse()
+		if err != nil || spliced.Reformatted > 0 {
+			t.Fatalf("could not splice (%v), and printed %q", err, edited.Text())
 		}
-		again, err := Parse("a.yaml", printed)
-		if err != nil || len(again.Docs) != len(docs) {
-			t.Fatalf("printed %q: %v", printed, err)
+		if got := readWithLibrary(t, spliced).Get("guest"); !got.Equal(value) {
+			t.Errorf("the value became %s in %q", got.Canonical(), spliced.content)
 		}
-		for i, doc := range docs {
-			if !again.Docs[i].Root.Equal(doc.Root) {
-				t.Fatalf("document %d changed its value in %q", i, printed)
+		// A block scalar that no longer ends the file changes its header, and brackets their spacing.
+		if first.Root.IsBlock() && !first.Root.EndsUnterminated() {
+			if got, want := edited.WithRoot(edited.Root.Delete("guest")).Text(), first.Text(); got != want {
+				t.Errorf("without the value the document is %q, want %q", got, want)
 			}
 		}
+		if first.Root.IsBlock() && spliced.Docs[0].AddsComments(edited) || first.AddsComments(spliced.Docs[0]) {
+			t.Errorf("the comments changed in %q", spliced.content)
+		}
 	})
+}
+
+// readWithLibrary returns the first document as go-yaml reads it from the final bytes.
+func readWithLibrary(t *testing.T, file *File) *Node {
+	t.Helper()
+	if doc := file.Docs[0]; doc.preamble != "" || len(file.Docs) > 1 || file.trailer != "" || isJSONCollection(doc.text) {
+		return doc.Root // go-yaml refuses some markers and some JSON
+	}
+	var tree yaml.Node
+	if err := yaml.Unmarshal([]byte(file.content), &tree); err != nil {
+		t.Fatalf("printed %q: %v", file.content, err)
+	}
+	root, err := FromYAML(&tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
 }

@@ -28,7 +28,7 @@ func (d *Doc) MergeLayout(base, upstream, local *Doc) *Doc {
 		}
 	}
 	mergeLines(sites, upstream.IndentsLike(local))
-	merged := d.withEntry(root.rebuild(sites))
+	merged := d.withEntry(root.rebuild(sites, false))
 	if foot := sites[len(sites)-1].merged; foot != d.foot {
 		edited := *merged
 		edited.foot, edited.text = foot, ""
@@ -86,7 +86,7 @@ func (n *Node) isWrittenLike(other *Node) bool {
 }
 
 // rebuild returns the entry with the merged lines of its sites, and with merged tails.
-func (p *pairing) rebuild(sites []site) *Entry {
+func (p *pairing) rebuild(sites []site, inFlow bool) *Entry {
 	at := sites[p.head].sides
 	if !at[upstreamSide].present && !at[localSide].present {
 		return p.entry // it was made by code, or comes from another document
@@ -94,7 +94,7 @@ func (p *pairing) rebuild(sites []site) *Entry {
 	edited := *p.entry
 	edited.head, edited.mergedFrom = sites[p.head].merged, nil
 	if edited.Value.Kind != Scalar && edited.Value.alias.name == "" {
-		edited.Value = p.rebuildCollection(sites)
+		edited.Value = p.rebuildCollection(sites, inFlow)
 	}
 	if p.gap != noSite {
 		keyLine, _, indent := splitGap(edited.gap)
@@ -109,24 +109,38 @@ func (p *pairing) rebuild(sites []site) *Entry {
 	return &edited
 }
 
-func (p *pairing) rebuildCollection(sites []site) *Node {
+func (p *pairing) rebuildCollection(sites []site, inFlow bool) *Node {
 	n := p.entry.Value
 	entries, foot := make([]*Entry, len(p.children)), ""
 	for i, child := range p.children {
-		entries[i] = child.rebuild(sites)
+		entries[i] = child.rebuild(sites, inFlow || n.flow != nil)
 	}
 	if p.foot != noSite {
 		foot = sites[p.foot].merged
 	}
-	if foot == n.foot && slices.Equal(entries, n.Entries) {
+	// A block collection that has moved between brackets is printed on one line, unless it gets brackets of its own.
+	needsBrackets := inFlow && n.flow == nil && slices.ContainsFunc(entries, (*Entry).needsOwnLine)
+	if !needsBrackets && foot == n.foot && slices.Equal(entries, n.Entries) {
 		return n
 	}
 	edited := *n
 	edited.Entries, edited.foot, edited.source.text = entries, foot, ""
-	if edited.flow != nil && edited.lacksRoomForComments() {
+	if needsBrackets || n.flow != nil && (edited.lacksRoomForComments() || opensMoreLines(entries, n.Entries)) {
 		edited.putEntriesOnOwnLines()
 	}
 	return &edited
+}
+
+func (e *Entry) needsOwnLine() bool { return !isBlank(e.head+e.tail) || e.Value.endsLineAtBracket() }
+
+// opensMoreLines reports whether an entry that shares its line has a value that spans lines now.
+func opensMoreLines(entries, before []*Entry) bool {
+	for i, entry := range entries {
+		if !entry.place.ownLine && entry.Value.endsLineAtBracket() && !before[i].Value.endsLineAtBracket() {
+			return true
+		}
+	}
+	return false
 }
 
 // lacksRoomForComments reports whether a comment in a flow collection would swallow the rest of its line.
@@ -141,9 +155,12 @@ func (n *Node) lacksRoomForComments() bool {
 	return !n.flow.closing.ownLine && !isBlank(tail)
 }
 
-// putEntriesOnOwnLines edits a flow collection in place.
+// putEntriesOnOwnLines edits a collection in place, and leaves it in flow style.
 func (n *Node) putEntriesOnOwnLines() {
-	flow := *n.flow
+	var flow flowLayout
+	if n.flow != nil {
+		flow = *n.flow
+	}
 	flow.closing = flowPlace{ownLine: true, space: n.source.indent}
 	n.flow = &flow
 	place := flowPlace{ownLine: true, space: n.source.indent + spaces(defaultStep)}

@@ -50,15 +50,14 @@ func mergeLines(sites []site, indentsAlike bool) {
 // treatRestoredAsAdded takes out of base each entry that one side deleted and a conflict has kept.
 // The entry then counts as an addition of the other side, and so keeps all of its comments.
 func (m *lineMerger) treatRestoredAsAdded() {
-	restored := make([]bool, len(m.sites))
 	for i := range m.sites {
 		at := &m.sites[i]
 		base := &at.sides[baseSide]
 		switch {
-		case at.holder != noSite && restored[at.holder]:
-			restored[i], *base = true, siteContent{}
+		case at.holder != noSite && m.sites[at.holder].restored:
+			at.restored, *base = true, siteContent{}
 		case at.isEntry && base.present && at.isOneSided():
-			restored[i], base.present = true, false
+			at.restored, base.present = true, false
 			base.lines = slices.DeleteFunc(base.lines, func(l line) bool { return l.attached && !l.orphaned })
 		}
 	}
@@ -88,20 +87,36 @@ func keysOf(lines []line) []string {
 }
 
 func (m *lineMerger) mergeRun(run bySide[[]line]) {
+	isRestored := func(l line) bool { return m.sites[l.site].restored }
+	hasRestored := slices.ContainsFunc(run[upstreamSide], isRestored) || slices.ContainsFunc(run[localSide], isRestored)
 	for _, region := range textmerge.Merge(keysOf(run[baseSide]), keysOf(run[upstreamSide]), keysOf(run[localSide])) {
 		base := textmerge.Slice(run[baseSide], region.Base)
 		upstream := textmerge.Slice(run[upstreamSide], region.Upstream)
 		local := textmerge.Slice(run[localSide], region.Local)
+		onlyBlanks := !slices.ContainsFunc(base, line.isComment)
+		if onlyBlanks {
+			markAdded(upstream)
+			markAdded(local)
+		}
 		switch {
 		case slices.Equal(keysOf(base), keysOf(upstream)) && slices.Equal(keysOf(base), keysOf(local)):
 			m.keepUnchanged(base, upstream, local)
+		case hasRestored && len(base) > 0 && onlyBlanks && (len(upstream) == 0 || len(local) == 0):
+			// The blank lines that went with the entry come back with it.
+			m.out = append(append(m.out, upstream...), local...)
 		case region.Verdict == textmerge.Conflict:
 			m.combine(base, upstream, local)
 		case region.Verdict == textmerge.TakeUpstream:
-			m.takeUpstream(base, upstream)
+			m.out = append(m.out, slices.DeleteFunc(upstream, func(l line) bool { return l.added && m.isUnwanted(l) })...)
 		default:
 			m.out = append(m.out, local...)
 		}
+	}
+}
+
+func markAdded(lines []line) {
+	for i := range lines {
+		lines[i].added = lines[i].isComment()
 	}
 }
 
@@ -113,15 +128,6 @@ func (m *lineMerger) keepUnchanged(base, upstream, local []line) {
 		}
 		l.inherited = true
 		m.out = append(m.out, l)
-	}
-}
-
-func (m *lineMerger) takeUpstream(base, upstream []line) {
-	replacesComments := slices.ContainsFunc(base, line.isComment)
-	for _, l := range upstream {
-		if replacesComments || !m.isUnwanted(l) {
-			m.out = append(m.out, l)
-		}
 	}
 }
 
@@ -241,7 +247,8 @@ func (m *lineMerger) dropCopies() {
 
 // distribute gives each line to a site, which is that of the entry below unless the line's own fits.
 func (m *lineMerger) distribute() {
-	targets := make([]int, len(m.out))
+	targets, goesLast := make([]int, len(m.out)), make([]bool, len(m.out))
+	endsInBlank := make([]bool, len(m.sites))
 	below, limit := len(m.sites)-1, len(m.sites)-1
 	lastInherited := len(m.sites) // the nearest site below that has a comment from base
 	for i, l := range slices.Backward(m.out) {
@@ -250,19 +257,26 @@ func (m *lineMerger) distribute() {
 			below, limit = l.site, l.site
 		case l.site > below && l.attached && !l.inherited && l.site <= lastInherited:
 			// One side wrote the comment on an entry, and the other put a new entry between the two.
-			targets[i] = l.site
+			targets[i], goesLast[i] = l.site, endsInBlank[l.site]
 			continue
 		case l.site < limit && !m.hasEntryBetween(l.site, below):
 			limit = l.site
 		}
 		targets[i] = limit
+		// Nor does a blank line of the other side come between a new comment and its entry.
+		goesLast[i] = l.added && l.attached && l.site == limit && endsInBlank[limit]
+		endsInBlank[limit] = endsInBlank[limit] || l.text != "" && l.key == "" && lastInherited > limit
 		if l.inherited && l.isComment() {
 			lastInherited = below
 		}
 	}
 	texts := make([][]byte, len(m.sites))
-	for i, l := range m.out {
-		texts[targets[i]] = append(texts[targets[i]], m.textAt(l, targets[i])...)
+	for _, last := range []bool{false, true} {
+		for i, l := range m.out {
+			if goesLast[i] == last {
+				texts[targets[i]] = append(texts[targets[i]], m.textAt(l, targets[i])...)
+			}
+		}
 	}
 	for i, text := range texts {
 		m.sites[i].merged = string(text)

@@ -23,18 +23,21 @@ func (d *Doc) MergePreamble(base, upstream *Doc) *Doc {
 	return &edited
 }
 
-// MergeTrailer returns the file with upstream's changes to the text after its last document. Base may be nil.
-func (f *File) MergeTrailer(base, upstream *File) *File {
-	baseTrailer := ""
-	if base != nil {
-		baseTrailer = base.trailer
+// MergeEnds returns the file with upstream's changes to the marker before its first document, and to
+// the text after its last. Base may be nil.
+func (f *File) MergeEnds(base, upstream *File) *File {
+	if base == nil {
+		base = &File{}
 	}
-	trailer := mergeMarkers(baseTrailer, upstream.trailer, f.trailer, base != nil)
-	if trailer == f.trailer {
+	start, trailer := f.start, mergeMarkers(base.trailer, upstream.trailer, f.trailer, len(base.Docs) > 0)
+	if start == base.start && upstream.start != unknownStart {
+		start = upstream.start
+	}
+	if start == f.start && trailer == f.trailer {
 		return f
 	}
 	edited := *f
-	edited.trailer, edited.content = trailer, ""
+	edited.start, edited.trailer, edited.content = start, trailer, ""
 	return &edited
 }
 

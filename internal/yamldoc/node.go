@@ -184,6 +184,9 @@ func (n *Node) IsString() bool {
 	return tag == tagString
 }
 
+// IsTimestamp reports whether the node is a date without quotes, which counts as a string elsewhere in this package.
+func (n *Node) IsTimestamp() bool { return n != nil && n.tag == tagTimestamp }
+
 // IsEmpty reports whether the node is null, {} or [].
 func (n *Node) IsEmpty() bool {
 	return n != nil && len(n.Entries) == 0 && (n.Kind != Scalar || n.tag == tagNull)

@@ -25,14 +25,28 @@ func (p *printer) inline(n *Node, indent string) {
 		own := p.writeSeparator(n, p.placeOf(n, i), tail, entry.head, entry.indent, indent)
 		p.flowEntry(n, entry, own)
 		if i < len(n.Entries)-1 || n.flow != nil && n.flow.trailingComma {
-			p.write(shiftRest(entry.beforeComma, entry.indent, own), ",")
+			p.write(shiftRest(entry.beforeComma, entry.indent, own))
+			p.endBareKey(entry)
+			p.write(",")
 		}
 		tail = p.tail(entry)
 	}
 	if len(n.Entries) > 0 || n.flow != nil && (n.source.text != "" || n.foot != "") {
 		p.writeSeparator(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.footIndent(), indent)
 	}
+	if len(n.Entries) > 0 {
+		p.endBareKey(n.Entries[len(n.Entries)-1])
+	}
 	p.out.WriteByte(closing)
+}
+
+// endBareKey parts a key that has no value from the comma or bracket after it. go-yaml would read the
+// colon as a part of the key.
+func (p *printer) endBareKey(entry *Entry) {
+	written, endsInColon := strings.CutSuffix(p.out.String(), ":")
+	if endsInColon && entry.Value.isImplicitNull() && !strings.HasSuffix(written, `"`) && !strings.HasSuffix(written, "'") {
+		p.write(" ")
+	}
 }
 
 // placeOf returns where entry i stands, or past the last entry the closing bracket.
@@ -68,6 +82,9 @@ func (p *printer) writeSeparator(n *Node, place flowPlace, tail, head, headInden
 	if step, ok := strings.CutPrefix(own, n.source.indent); ok {
 		if n.source.style != nil && n.source.style != p.own && step == n.source.style.flow && step != "" {
 			step = cmp.Or(p.style.flow, step)
+		}
+		if !p.json && n.source.style != p.own {
+			step = strings.ReplaceAll(step, "\t", spaces(defaultStep)) // YAML allows no tab inside a block
 		}
 		own = indent + step
 	}

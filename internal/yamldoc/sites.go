@@ -11,8 +11,10 @@ type site struct {
 	// isEntry is true above a key or an item, and at the end of the document.
 	isEntry bool
 
-	sides  bySide[siteContent]
-	merged string
+	sides bySide[siteContent]
+	// restored says that the site belongs to an entry that one side deleted and a conflict has kept.
+	restored bool
+	merged   string
 }
 
 const noSite = -1
@@ -39,8 +41,10 @@ type line struct {
 	attached bool
 	// orphaned says that the comment is in, or attached to, an entry that the merge dropped.
 	orphaned bool
-	// inherited says that the line stood in base too, and forced that it stays whatever the other side did.
-	inherited, forced bool
+	// inherited says that all sides have the line, and added that the line replaces no comment of base.
+	inherited, added bool
+	// forced says that the line is a part of local's version of a comment that both sides changed.
+	forced bool
 }
 
 func (l line) isEntry() bool   { return l.text == "" }

@@ -34,7 +34,7 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 		if reformatted {
 			printed.Reformatted++
 		}
-		preamble := doc.preambleAt(i, f.fileStyle, body)
+		preamble := doc.preambleAt(i, f.start, body)
 		line += strings.Count(preamble, "\n")
 		printed.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: i == 0, line: line})
 		line += strings.Count(body.text, "\n")
@@ -54,7 +54,7 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 }
 
 // preambleAt returns the markers that the document needs at position i of a file.
-func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
+func (d *Doc) preambleAt(i int, start fileStart, body body) string {
 	preamble := d.preamble
 	// What stood on the marker's line stays there, unless it has become a block collection or a comment.
 	root := body.root
@@ -62,9 +62,9 @@ func (d *Doc) preambleAt(i int, target *fileStyle, body body) string {
 		preamble = strings.TrimRight(preamble, " \t") + "\n"
 	}
 	switch {
-	case i == 0 && !d.wasFirst && !target.startsWithMarker && preamble == "---\n":
+	case i == 0 && preamble == "---\n" && (start == unmarkedStart || start == unknownStart && !d.wasFirst):
 		return ""
-	case i == 0 && d.fileStyle != target && target.startsWithMarker && preamble == "":
+	case i == 0 && preamble == "" && start == markedStart:
 		return "---\n"
 	case i == 0 || !d.wasFirst && preamble != "":
 		return preamble
