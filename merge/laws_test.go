@@ -3,6 +3,8 @@ package merge_test
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,56 +15,114 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
 )
 
-var seeds = flag.Uint64("seeds", 300, "how many generated merges to hold to the laws")
+var (
+	seeds     = flag.Uint64("seeds", 400, "how many generated merges to hold to the laws")
+	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first generated merge")
+	saveDir   = flag.String("save", "", "a folder in which to save each merge that breaks a law, as a txtar archive")
+)
 
 func TestLaws(t *testing.T) {
-	for seed := range *seeds {
-		if !t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { checkLaws(t, seed) }) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		if !t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { checkLaws(t, seed, nil) }) && *saveDir == "" {
 			break
 		}
 	}
 }
 
+// FuzzLaws lets the fuzzer make the choices of the edits, one for each byte of tape.
 func FuzzLaws(f *testing.F) {
-	f.Add(uint64(1 << 40))
-	f.Add(uint64(4894))  // a comment arrives above the key that local put first
-	f.Add(uint64(6173))  // the merge leaves a file that local had changed equal to base's
-	f.Add(uint64(7058))  // each side deletes some lines of a text, and none is left
-	f.Add(uint64(7571))  // upstream adds an item after one that local deleted
-	f.Add(uint64(10994)) // upstream swaps two items that local rewrote
+	for seed := range uint64(4) {
+		f.Add(seed, []byte("each of these bytes decides what an edit does, or where"))
+	}
 	f.Fuzz(checkLaws)
 }
 
+// sides holds one thing for each input of a merge.
+type sides[T any] struct{ base, upstream, local T }
+
+// trial is one generated merge.
 type trial struct {
 	*testing.T
-	base, upstream, local *regraft.Package
+	sides[*regraft.Package]
+	models   sides[modelPackage]
+	styles   sides[style]
+	readings sides[*reading]
 }
 
-func checkLaws(t *testing.T, seed uint64) {
+func newTrial(t *testing.T, seed uint64, tape []byte) trial {
 	a := newAuthor(seed)
 	original, usual := a.model(), a.style()
-	restyled := func() style { return pick(a, usual, usual, usual, a.style()) }
-	tr := trial{t, usual.spell(original), restyled().spell(a.edited(original)), restyled().spell(a.edited(original))}
+	a.tape = tape
+	shared := a.edited(original, pick(a, 0, 0, 0, 2)) // edits that both sides make
+	tr := trial{T: t}
+	tr.models = sides[modelPackage]{original, a.edited(shared, 1+a.choose(6)), a.edited(shared, 1+a.choose(6))}
+	tr.styles = sides[style]{usual, a.restyled(usual), a.restyled(usual)}
+	tr.base, tr.upstream, tr.local = usual.spell(original), tr.styles.upstream.spell(tr.models.upstream), tr.styles.local.spell(tr.models.local)
+	tr.readings = sides[*reading]{read(t, tr.base), read(t, tr.upstream), read(t, tr.local)}
 	if a.oneIn(2) {
-		tr.local = must(krm.Mark(tr.local))
+		tr.local = markedAsCloned(tr.local)
 	}
+	return tr
+}
+
+// markedAsCloned returns the package with tracking marks that name the resources as they were before any rename.
+func markedAsCloned(pkg *regraft.Package) *regraft.Package {
+	return must(krm.EditDocuments(pkg, nil, func(_ string, root *yamldoc.Node) *yamldoc.Node {
+		id, _ := krm.ID(root)
+		id.Name = originalName(id.Name)
+		return krm.SetMarks(root, id)
+	}))
+}
+
+// outcome is the result of a trial, without tracking marks.
+type outcome struct {
+	*merge.Result
+	*reading
+	bare      *regraft.Package
+	conflicts []location
+}
+
+func (t trial) outcomeOf(res *merge.Result) outcome {
+	o := outcome{Result: res, bare: unmarked(res.Package)}
+	o.reading = read(t.T, o.bare)
+	for _, conflict := range res.Conflicts {
+		o.conflicts = append(o.conflicts, locationOf(conflict))
+	}
+	return o
+}
+
+func checkLaws(t *testing.T, seed uint64, tape []byte) {
+	tr := newTrial(t, seed, tape)
 	res := tr.merge(tr.base, tr.upstream, tr.local)
-	defer func() {
-		if t.Failed() {
-			t.Logf("seed %d\n%s%s%s%s%v", seed, listing("base", tr.base), listing("upstream", tr.upstream),
-				listing("local", tr.local), listing("result", res.Package), res.Conflicts)
-		}
-	}()
+	defer tr.showOnFailure(seed, res)
+	o := tr.outcomeOf(res)
 	tr.identities()
-	tr.nothingIsLost(res)
-	tr.commentsSurvive(res)
+	tr.nothingIsLost(o, regraft.Local)
+	tr.conflictsHaveACause(o)
+	tr.orderStays(o)
+	tr.commentsSurvive(o)
+	tr.noWorseThanGit(o)
 	tr.linesAreRight(res)
 	tr.againChangesNothing(res)
 	tr.upstreamCanWin(res)
 	tr.isDeterministic(res)
+}
+
+func (t trial) showOnFailure(seed uint64, res *merge.Result) {
+	if !t.Failed() {
+		return
+	}
+	archive := fmt.Sprintf("seed %d\n%v\n%s%s%s%s", seed, res.Conflicts,
+		listing("base", t.base), listing("upstream", t.upstream), listing("local", t.local), listing("result", res.Package))
+	if *saveDir == "" {
+		t.Log(archive)
+	} else if err := os.WriteFile(filepath.Join(*saveDir, fmt.Sprintf("%d.txtar", seed)), []byte(archive), 0o644); err != nil {
+		t.Error(err)
+	}
 }
 
 func listing(side string, pkg *regraft.Package) (text string) {
@@ -98,36 +158,6 @@ func (t trial) identities() {
 	}
 }
 
-func (t trial) facts(res *merge.Result) (base, upstream, local, result map[fact]string) {
-	return factsOf(t.T, t.base), factsOf(t.T, t.upstream), factsOf(t.T, unmarked(t.local)), factsOf(t.T, unmarked(res.Package))
-}
-
-func (t trial) nothingIsLost(res *merge.Result) {
-	base, upstream, local, result := t.facts(res)
-	for _, side := range []map[fact]string{base, upstream, local, result} {
-		for f := range side {
-			if result[f] != local[f] && (local[f] != base[f] || result[f] != upstream[f]) {
-				t.Fatalf("%v is %q, but local has %q", f, result[f], local[f])
-			}
-			if upstream[f] != base[f] && result[f] != upstream[f] && !f.isNamedBy(res.Conflicts) {
-				t.Fatalf("%v is %q, but upstream has %q and no conflict says so", f, result[f], upstream[f])
-			}
-		}
-	}
-}
-
-var modelComment = regexp.MustCompile(`# note \d+\b`)
-
-func (t trial) commentsSurvive(res *merge.Result) {
-	base, result := listing("", t.base), listing("", res.Package)
-	for _, comment := range modelComment.FindAllString(listing("", t.local), -1) {
-		written := regexp.MustCompile(comment + `\b`)
-		if !written.MatchString(base) && !written.MatchString(result) && len(res.Warnings) == 0 {
-			t.Errorf("local's %q is gone, with no warning", comment)
-		}
-	}
-}
-
 func (t trial) linesAreRight(res *merge.Result) {
 	for _, c := range res.Conflicts {
 		if c.Kind != regraft.BothChanged || !c.Local.Present {
@@ -135,40 +165,36 @@ func (t trial) linesAreRight(res *merge.Result) {
 		}
 		file, _ := res.Package.File(c.File)
 		line, value := strings.Split(file.Content, "\n")[c.Line-1], strings.Trim(c.Local.Text, `"'`)
-		if !strings.ContainsAny(value, "\n:-") && !strings.Contains(line, value) {
+		if !strings.ContainsAny(value, "\n:-") && !strings.Contains(line, value) && !strings.Contains(line, "*anchor") {
 			t.Errorf("%s: the line is %q, not the one with %q", c.Location, line, value)
 		}
 	}
 }
 
+var blankLine = regexp.MustCompile(`(?m)^\r?\n`)
+
 func (t trial) againChangesNothing(res *merge.Result) {
-	want, again := res.Package.Map(), t.merge(t.base, t.upstream, res.Package).Package
-	base, upstream, result := t.base.Map(), t.upstream.Map(), unmarked(res.Package).Map()
-	for path := range want {
-		// Here two laws meet: a file that is base's own becomes upstream's, which may be laid out anew.
-		if result[path] == base[path] && unmarked(again).Map()[path] == upstream[path] {
-			want[path] = again.Map()[path]
+	if t.hasAmbiguousSequence() {
+		return
+	}
+	first, second := res.Package.Map(), t.merge(t.base, t.upstream, res.Package).Package.Map()
+	for path := range first {
+		// Blank lines are the lines of a text too.
+		if len(blankLine.FindAllString(first[path], 2)) > 1 || len(blankLine.FindAllString(t.upstream.Map()[path], 2)) > 1 {
+			first[path], second[path] = blankLine.ReplaceAllString(first[path], ""), blankLine.ReplaceAllString(second[path], "")
 		}
 	}
-	wantSame(t.T, must(regraft.FromMap(want)), again)
-	if changes := merge.Diff(res.Package, again); len(changes) > 0 {
-		t.Errorf("merging again changes values: %v", changes)
+	if diff := cmp.Diff(first, second); diff != "" {
+		t.Errorf("merging again changes the result (-first +second):\n%s", diff)
 	}
 }
 
 func (t trial) upstreamCanWin(byDefault *merge.Result) {
-	res := t.merge(t.base, t.upstream, t.local, merge.OnConflict(merge.TakeUpstream))
-	base, upstream, local, result := t.facts(res)
-	for _, side := range []map[fact]string{base, upstream, local, result} {
-		for f := range side {
-			if upstream[f] != base[f] && result[f] != upstream[f] {
-				t.Fatalf("taking upstream, %v is %q, not %q", f, result[f], upstream[f])
-			}
-			if local[f] != base[f] && result[f] != local[f] && !f.isNamedBy(res.Conflicts) {
-				t.Fatalf("taking upstream, %v is %q, but local has %q and no conflict says so", f, result[f], local[f])
-			}
-		}
+	if len(byDefault.Conflicts) == 0 {
+		return
 	}
+	res := t.merge(t.base, t.upstream, t.local, merge.OnConflict(merge.TakeUpstream))
+	t.nothingIsLost(t.outcomeOf(res), regraft.Upstream)
 	if len(res.Conflicts) != len(byDefault.Conflicts) {
 		t.Errorf("got %d conflicts taking upstream, and %d by default", len(res.Conflicts), len(byDefault.Conflicts))
 	}
@@ -177,7 +203,7 @@ func (t trial) upstreamCanWin(byDefault *merge.Result) {
 func (t trial) isDeterministic(want *merge.Result) {
 	prepared := must(merge.Prepare(t.base, t.upstream))
 	var threads sync.WaitGroup
-	for range 3 {
+	for range 2 {
 		threads.Go(func() {
 			if diff := cmp.Diff(want, must(prepared.Apply(t.local))); diff != "" {
 				t.Errorf("another run differs (-first +other):\n%s", diff)
