@@ -111,7 +111,7 @@ func (f *finder) findBySubject(ctx context.Context, rec conflictRecord) (openCon
 			Subject: rec.Subject, Kind: rec.Kind, Location: p.location(), Kept: regraft.Local,
 			Base: p.value(baseSide, c.places.siblings...), Local: p.value(localSide, c.places.siblings...), Upstream: p.value(upstreamSide, c.places.siblings...),
 		}
-		if fingerprintOf(c.Conflict) != rec.Seen && !p.hasSealedHunk(rec.Seen) {
+		if fingerprintOf(c.Conflict) != rec.Seen && !p.hasSealedHunk(rec.Seen) && p.fingerprintWithUsageMark(c.Conflict) != rec.Seen {
 			continue
 		}
 		if rec.Kind == regraft.Overwritten {
@@ -120,6 +120,17 @@ func (f *finder) findBySubject(ctx context.Context, rec conflictRecord) (openCon
 		return c, c.Local != c.Upstream, nil
 	}
 	return openConflict{}, false, nil
+}
+
+// fingerprintWithUsageMark returns the fingerprint that the first release gave a conflict over a whole
+// resource. That release took kpt's usage mark for a part of the local value.
+func (p place) fingerprintWithUsageMark(c regraft.Conflict) string {
+	if p.field != nil && p.field.Parent == nil {
+		if local := p.views[localSide].Slot(p.field); local.Resource != nil && local.Value != nil {
+			c.Local = p.field.Describe(local.Resource.Marks.RestoreUsage(local.Value))
+		}
+	}
+	return fingerprintOf(c)
 }
 
 // confirmOverwritten renders the package as it is, as the release did that recorded the conflict. If the
