@@ -46,7 +46,7 @@ func (a mergedAnchors) refreshAliases(root *yamldoc.Node, v nodes) *yamldoc.Node
 		switch merged := a[alias]; {
 		case merged.onBothSides && !inLocal[alias]:
 			return merged.value.Anchor() // the sides have different names for one anchor
-		case inUpstream[alias] && inLocal[alias] && !inBase[alias] && !(merged.onBothSides && merged.value.Anchor() == alias):
+		case inUpstream[alias] && inLocal[alias] && !inBase[alias] && (!merged.onBothSides || merged.value.Anchor() != alias):
 			return "" // each side gave this name to another value
 		}
 		return alias

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
@@ -77,12 +78,28 @@ func (m *merger) matchLocal(tracks []track, paths []string) {
 	}
 
 	pairs.TrustMarks = true
+	pairs.ByJointRename(adaptable(tracks, pairs), locals)
 	pairs.BySimilarity(olds, locals)
 	for i, t := range tracks {
 		if tracks[i].local = pairs.Partner[t.base]; t.base == nil {
 			tracks[i].local = pairs.Partner[t.upstream]
 		}
 	}
+}
+
+// adaptable returns the unmatched resources of base that local may have adapted under another name. It leaves
+// out those where upstream now uses the old name in more places, which would be wrong in the adapted copy.
+func adaptable(tracks []track, pairs *model.Matcher) (olds []*model.Resource) {
+	for _, t := range tracks {
+		if t.base == nil || t.upstream == nil || pairs.Partner[t.base] != nil {
+			continue
+		}
+		mentions := func(r *model.Resource) int { return strings.Count(r.Value().Canonical(), t.base.Name.Name) }
+		if mentions(t.upstream) <= mentions(t.base) {
+			olds = append(olds, t.base)
+		}
+	}
+	return olds
 }
 
 // joinSharedRenames finds the resources that both sides gave one new name, and that changed too much for

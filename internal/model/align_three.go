@@ -213,7 +213,7 @@ func (a *Alignment) findReplacements() map[int]int {
 			case old.Kind != found.Kind || a.old.ids[i].IsArgument || a.next.ids[j].IsArgument:
 			case old.Kind == yamldoc.Scalar:
 				return score
-			case a.old.ids[i].Name != "" && !(isDistinctive(old) && isDistinctive(found)):
+			case a.old.ids[i].Name != "" && (!isDistinctive(old) || !isDistinctive(found)):
 			case score >= editedLikeness || len(g.olds) == 1 && len(g.news) == 1:
 				return score
 			}

@@ -58,7 +58,8 @@ func TestEditKeepsTheMarksOfItems(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := list[:strings.Index(list, "one")] + "two}\n"
+	head, _, _ := strings.Cut(list, "one")
+	want := head + "two}\n"
 	if diff := cmp.Diff(want, edited.Map()["l.yaml"]); diff != "" {
 		t.Error(diff)
 	}

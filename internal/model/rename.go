@@ -35,15 +35,12 @@ func (m *Matcher) BySimilarity(olds, news []*Resource) {
 		news = slices.DeleteFunc(m.Unmatched(news), func(r *Resource) bool { return !r.Marks.IsZero() })
 	}
 	sameKind := ifNamed(func(r *Resource) matchKey { return matchKey{id: regraft.ResourceID{Kind: r.OwnID.Kind}} })
-	if m.TrustMarks {
-		m.joinRenamedTogether(olds, news)
-	}
 	m.forEachGroup(olds, news, sameKind, sameKind, m.joinRenamed)
 }
 
-// joinRenamedTogether matches resources that kept their kinds and their positions in a file, and that
+// ByJointRename matches unmarked resources that kept their kinds and their positions in a file, and that
 // all went from one name to one other, as when a user adapts a Deployment and its Service.
-func (m *Matcher) joinRenamedTogether(olds, news []*Resource) {
+func (m *Matcher) ByJointRename(olds, news []*Resource) {
 	nameInFile := ifNamed(func(r *Resource) matchKey { return matchKey{path: r.Path, id: regraft.ResourceID{Name: r.OwnID.Name}} })
 	type position struct {
 		path  string
@@ -51,7 +48,9 @@ func (m *Matcher) joinRenamedTogether(olds, news []*Resource) {
 	}
 	inPlace := map[position]*Resource{}
 	for _, r := range m.Unmatched(news) {
-		inPlace[position{r.Path, r.Index}] = r
+		if r.Marks.IsZero() {
+			inPlace[position{r.Path, r.Index}] = r
+		}
 	}
 	m.forEachGroup(olds, olds, nameInFile, nameInFile, func(group, _ []*Resource) {
 		var partners []*Resource
