@@ -42,7 +42,7 @@ func Add(content *regraft.Package, record *update.UpgradeRecord) (*regraft.Packa
 		if err != nil {
 			return nil, err
 		}
-		return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node {
+		return editMetadata(content, func(root *yamldoc.Node) *yamldoc.Node {
 			annotations := root.Get("metadata", "annotations")
 			isPlain = isPlain && root.Get("metadata").IsBlock() && (annotations == nil || annotations.IsBlock()) && annotations.Index(Annotation) < 0
 			return krm.SetAnnotation(root, Annotation, string(text))
@@ -64,5 +64,23 @@ func Add(content *regraft.Package, record *update.UpgradeRecord) (*regraft.Packa
 
 // Remove returns content without a record.
 func Remove(content *regraft.Package) (*regraft.Package, error) {
-	return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node { return krm.DeleteAnnotation(root, Annotation) })
+	return editMetadata(content, func(root *yamldoc.Node) *yamldoc.Node { return krm.DeleteAnnotation(root, Annotation) })
+}
+
+// throughMetadata matches the start of a Kptfile, up to the key that follows a plain block of metadata.
+var throughMetadata = regexp.MustCompile(`\A((?:\w+: [\w./]+\r?\n)*metadata:(?: #.*)?\r?\n(?: .*\n)+)\w+:`)
+
+// editMetadata edits a Kptfile's metadata. Where it can, it leaves the rest of the file unparsed,
+// since a fleet has thousands.
+func editMetadata(content *regraft.Package, edit func(root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
+	file, _ := content.File(regraft.KptfileName)
+	if match := throughMetadata.FindStringSubmatch(file.Content); match != nil {
+		head, _ := regraft.FromMap(map[string]string{regraft.KptfileName: match[1]})
+		if head, err := krm.EditKptfile(head, "", edit); err == nil {
+			edited, _ := head.File(regraft.KptfileName)
+			file.Content = edited.Content + file.Content[len(match[1]):]
+			return content.Edit(map[string]regraft.File{regraft.KptfileName: file})
+		}
+	}
+	return krm.EditKptfile(content, "", edit)
 }
