@@ -1,10 +1,12 @@
 package regraft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -45,7 +47,7 @@ func (p *Package) Kptfile() (*Kptfile, error) {
 	if !ok || file.Mode == Symlink {
 		return nil, fmt.Errorf("%w: name the directory that holds the package's Kptfile, or adopt this one", ErrNoKptfile)
 	}
-	doc, line, err := decodeKptfile(file.Content)
+	doc, line, err := cmp.Or(p.kptfile, new(parsedKptfile)).decode(file.Content)
 	if err != nil {
 		return nil, &FileError{Path: KptfileName, Line: line, Err: err}
 	}
@@ -78,13 +80,21 @@ type kptfileDocument struct {
 	Status   struct{ Conditions []Condition }
 }
 
-// decodeKptfile also returns the line of a fault.
-func decodeKptfile(content string) (doc kptfileDocument, line int, err error) {
-	root, line, err := parseSingleDocument(content)
-	if err != nil {
-		return doc, line, err
+// parsedKptfile is a Kptfile's tree, or else its fault and the line of that.
+type parsedKptfile struct {
+	once sync.Once
+	root *yaml.Node
+	line int
+	err  error
+}
+
+// decode parses content on the first call. It returns values that the caller may change, or a fault with its line.
+func (p *parsedKptfile) decode(content string) (doc kptfileDocument, line int, err error) {
+	p.once.Do(func() { p.root, p.line, p.err = parseSingleDocument(content) })
+	if p.err != nil {
+		return doc, p.line, p.err
 	}
-	err = root.Decode(&doc)
+	err = p.root.Decode(&doc)
 	if strings.HasPrefix(doc.APIVersion, "kpt.dev/v1alpha") {
 		return doc, 0, fmt.Errorf("%w: it is of version %s; to migrate, set apiVersion to kpt.dev/v1, move upstream.git.commit "+
 			"to upstreamLock, rename packageMetadata to info, and turn openAPI setters and functions into a pipeline",

@@ -38,6 +38,9 @@ type Package struct {
 	files map[string]File
 	paths []string
 
+	// kptfile is shared with the packages that are edited from this one and keep its Kptfile. It may be nil.
+	kptfile *parsedKptfile
+
 	digestOnce sync.Once
 	digest     string
 }
@@ -109,6 +112,11 @@ func (p *Package) Edit(put map[string]File, remove ...string) (*Package, error) 
 	edited := &Package{files: files, paths: slices.Sorted(maps.Keys(files))}
 	if err := edited.validate(); err != nil {
 		return nil, err
+	}
+	if old, _ := p.File(KptfileName); p != nil && p.kptfile != nil && old == files[KptfileName] {
+		edited.kptfile = p.kptfile
+	} else {
+		edited.kptfile = new(parsedKptfile)
 	}
 	return edited, nil
 }

@@ -13,6 +13,9 @@ func kptfileIn(dir string) string { return path.Join(dir, regraft.KptfileName) }
 
 // readKptfile reads the Kptfile in dir.
 func readKptfile(pkg *regraft.Package, dir string) (*regraft.Kptfile, error) {
+	if dir == "." {
+		return pkg.Kptfile()
+	}
 	files := map[string]regraft.File{}
 	if file, ok := pkg.File(kptfileIn(dir)); ok {
 		files[regraft.KptfileName] = file

@@ -8,7 +8,9 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/downstream"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/unrender"
+	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks"
 )
 
@@ -93,7 +95,10 @@ func (e *Engine) runStrategy(ctx context.Context, in inputs, unrendered *unrende
 		}
 	}
 	out.warnings = append(out.warnings, inventoryWarnings(in, out.content)...)
-	if out.content, err = downstream.WithUpstream(out.content, in.ref, in.target.Lock); err != nil {
+	out.content, err = krm.EditKptfileWith(in.cache, out.content, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		return krm.SetUpstream(root, in.ref, in.target.Lock)
+	})
+	if err != nil {
 		return out, err
 	}
 	out.conflicts = unrender.Relocate(out.conflicts, merged, in.cache.Read(out.content))

@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
@@ -102,10 +103,10 @@ func (v *View) find(f *Field) {
 		return
 	}
 	holder := v.Slot(f.Parent)
-	positionOf := v.itemPositions(f.Parent, holder)
-	if !f.IsItem() {
-		index := model.IndexFields(holder.Value.Fields())
-		positionOf = func(sibling *Field) int { return index.Of(sibling.place.Key) }
+	index := model.IndexFields(holder.Value.Fields())
+	positionOf := func(sibling *Field) int { return index.Of(sibling.place.Key) }
+	if f.IsItem() {
+		positionOf = v.itemPositions(f.Parent, holder)
 	}
 	for _, sibling := range f.Parent.children {
 		if !sibling.Reordered {
@@ -124,13 +125,14 @@ func (v *View) itemPositions(list *Field, own Slot) func(item *Field) int {
 	case own.Value.Equal(list.After.Value):
 		return func(item *Field) int { return item.After.Index }
 	}
-	fromBefore, fromAfter := list.alignItems(list.Before, own), list.alignItems(list.After, own)
+	fromBefore := sync.OnceValue(func() *model.Alignment { return list.alignItems(list.Before, own) })
+	fromAfter := sync.OnceValue(func() *model.Alignment { return list.alignItems(list.After, own) })
 	return func(item *Field) int {
 		if item.Before.Value != nil && (v.fromBefore != nil || item.After.Value == nil) {
-			return v.comparison.partnerOf(fromBefore, item.Before.Index)
+			return v.comparison.partnerOf(fromBefore(), item.Before.Index)
 		}
-		position := v.comparison.partnerOf(fromAfter, item.After.Index)
-		if position >= 0 && v.fromBefore != nil && fromBefore.Source[position] >= 0 {
+		position := v.comparison.partnerOf(fromAfter(), item.After.Index)
+		if position >= 0 && v.fromBefore != nil && fromBefore().Source[position] >= 0 {
 			return -1 // it is the counterpart of another item
 		}
 		return position

@@ -26,12 +26,17 @@ func IsRecord(annotation string) bool {
 
 // EditKptfile returns the package with the Kptfile in dir edited. The root's dir is "" or ".".
 func EditKptfile(pkg *regraft.Package, dir string, edit func(root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
+	return EditKptfileWith(plainCodec{}, pkg, dir, edit)
+}
+
+// EditKptfileWith is [EditKptfile] through a codec.
+func EditKptfileWith(codec Codec, pkg *regraft.Package, dir string, edit func(root *yamldoc.Node) *yamldoc.Node) (*regraft.Package, error) {
 	filePath := path.Join(dir, regraft.KptfileName)
 	file, ok := pkg.File(filePath)
 	if !ok || file.Mode == regraft.Symlink {
 		return nil, &regraft.FileError{Path: filePath, Err: regraft.ErrNoKptfile}
 	}
-	parsed, err := yamldoc.Parse(filePath, file.Content)
+	parsed, err := codec.Parse(filePath, file.Content)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +49,7 @@ func EditKptfile(pkg *regraft.Package, dir string, edit func(root *yamldoc.Node)
 	if edited == parsed {
 		return pkg, nil
 	}
-	if file.Content, err = edited.Print(); err != nil {
+	if file.Content, err = codec.Print(edited); err != nil {
 		return nil, err
 	}
 	return pkg.Edit(map[string]regraft.File{filePath: file})
