@@ -215,7 +215,7 @@ func (f *finder) newRecord(ctx context.Context, c regraft.Conflict, rec conflict
 func (f *finder) relocate(ctx context.Context, was openConflict) (_ openConflict, stands bool, _ error) {
 	switch {
 	case was.lost != nil:
-		return was, true, nil
+		return was, true, nil //nolint:nilerr // a conflict that cannot be shown stays open
 	case len(was.record.Fields) > 0:
 		was.record.Fields = was.places.fieldsIn(f.in.cache.Read(f.in.local.Content))
 		if len(was.record.Fields) == 0 {

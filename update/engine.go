@@ -72,15 +72,16 @@ func (e *Engine) Update(ctx context.Context, rev Revision, target regraft.Ref, s
 	if err != nil {
 		return nil, err
 	}
-	res, err := e.updateResolved(ctx, in, strategy)
+	res, err := e.runStages(ctx, in, strategy)
 	if err != nil {
 		return nil, err
 	}
 	return res.after(fetch), nil
 }
 
-// updateResolved takes the Kptfile's strategy for a nil one, and then skips the stages if the target brings nothing.
-func (e *Engine) updateResolved(ctx context.Context, in inputs, strategy Strategy) (_ *Result, err error) {
+// runStages is an update after its first stage, resolve. Each stage is in the file of its name.
+// A nil strategy is the Kptfile's, which does not run if the target brings nothing.
+func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_ *Result, err error) {
 	if strategy == nil {
 		if strategy, err = in.local.defaultStrategy(); err != nil {
 			return nil, err
@@ -89,11 +90,6 @@ func (e *Engine) updateResolved(ctx context.Context, in inputs, strategy Strateg
 			return e.reportUnchanged(ctx, in, combined{})
 		}
 	}
-	return e.runStages(ctx, in, strategy)
-}
-
-// runStages is an update after its first stage, resolve. Each stage is in the file of its name.
-func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (*Result, error) {
 	unrendered, err := e.unrender(ctx, in)
 	if err != nil {
 		return nil, err

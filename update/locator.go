@@ -55,7 +55,10 @@ func (l locator) all() iter.Seq[place] {
 		}
 		slices.Sort(files)
 		for _, name := range slices.Compact(files) {
-			if !(l.isStrict && l.startsWithNamelessDocument(name)) && !yield(place{locator: l, subject: fileSubject(name), file: name}) {
+			if l.isStrict && l.startsWithNamelessDocument(name) {
+				continue // its subject is that of the document
+			}
+			if !yield(place{locator: l, subject: fileSubject(name), file: name}) {
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package update_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -232,4 +233,19 @@ func TestRenderKeepsAnOpenConflictAndLocalsLayout(t *testing.T) {
 	wantEqual(t, "files", rendered.Package.Map(), res.Package.Map())
 	wantConflicts(t, rendered.Earlier, "elsewhere against acme/vault")
 	wantFile(t, must(b.Render(ctx, rev)).Package, "logs.yaml", "to: acme/vault")
+}
+
+func TestRecordWithFieldsOpens(t *testing.T) {
+	v1 := withSetters(webV1)
+	v2 := v1.with("setters.yaml", "  bucket: audit\n", "").with("logs.yaml", " # kpt-set: ${bucket}", "").with("logs.yaml", "/${bucket}", "/audit")
+	b := newBlueprints(t, v1, v2).rendering()
+	stored := strings.ReplaceAll(string(must(os.ReadFile("testdata/Kptfile-v1-fields"))), "REPO", b.Dir)
+	content := v2.without("Kptfile").with("Kptfile", "", stored).with("setters.yaml", "example", "acme\n  bucket: vault").
+		with("logs.yaml", "metadata:\n  name: audit", "metadata: # kpt-merge: /audit\n  name: vault").with("logs.yaml", "example/audit", "acme/vault")
+	rev := update.Revision{Content: must(regraft.FromMap(content))}
+	open := must(b.Conflicts(ctx, rev))
+	wantConflicts(t, open, "spec.to: acme/vault against")
+	settled := must(b.settle(rev, open[0].ID, regraft.Upstream)).Package
+	wantFile(t, settled, "logs.yaml", "name: audit", "to: acme/audit")
+	wantFile(t, settled, "setters.yaml", "!bucket")
 }

@@ -260,7 +260,7 @@ func (c *Comparison) pairItems(f *Field, items *model.Alignment) (children []*Fi
 
 func (c *Comparison) partnerOf(items *model.Alignment, i int) int {
 	j := items.Partner[i]
-	if j >= 0 && c.options.Strict && items.OldLabel(i) != items.NewLabel(j) && !(isIndex(items.OldLabel(i)) && isIndex(items.NewLabel(j))) {
+	if j >= 0 && c.options.Strict && items.OldLabel(i) != items.NewLabel(j) && (!isIndex(items.OldLabel(i)) || !isIndex(items.NewLabel(j))) {
 		return -1
 	}
 	return j

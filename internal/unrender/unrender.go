@@ -82,11 +82,7 @@ type candidate struct {
 // firstCandidate starts from the base with local's inputs. If that does not render, a function may
 // need one of local's own resources, so the second guess has those too.
 func (r *Result) firstCandidate(ctx context.Context) (candidate, error) {
-	withBaseFiles, err := r.withBaseFiles()
-	if err != nil {
-		return candidate{}, err
-	}
-	found, err := r.verifyGuess(ctx, withBaseFiles, func(*diff.Field) bool { return true })
+	found, err := r.verifyGuess(ctx, r.withBaseFiles(), func(*diff.Field) bool { return true })
 	if err != nil && ctx.Err() == nil {
 		found, err = r.verifyGuess(ctx, r.Local, func(f *diff.Field) bool { return f.After.Resource != nil })
 	}
@@ -94,7 +90,7 @@ func (r *Result) firstCandidate(ctx context.Context) (candidate, error) {
 }
 
 // withBaseFiles replaces the files that hold no configuration as a whole, which spares them the parsing.
-func (r *Result) withBaseFiles() (*model.Package, error) {
+func (r *Result) withBaseFiles() *model.Package {
 	files := map[string]regraft.File{}
 	for name, file := range r.Base.Content.All() {
 		if krm.IsStructured(name) && !r.configuration.mayBeIn(name, file) {
@@ -109,9 +105,9 @@ func (r *Result) withBaseFiles() (*model.Package, error) {
 	}
 	pkg, err := regraft.NewPackage(files)
 	if err != nil { // local has a file where the base has a directory
-		return r.Local, nil //nolint:nilerr // the whole package serves too, only more slowly
+		return r.Local // the whole package serves too, only more slowly
 	}
-	return r.functions.Cache.Read(pkg), nil
+	return r.functions.Cache.Read(pkg)
 }
 
 // verifyGuess takes every eligible difference outside the inputs for derived, and keeps those that are.
