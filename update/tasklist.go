@@ -116,7 +116,7 @@ func (e *Engine) historyOf(ctx context.Context, rev Revision, base Snapshot) (hi
 // syntheticHistory returns a clone of base and one patch, in place of a list that has the given fault.
 func (e *Engine) syntheticHistory(ctx context.Context, rev Revision, base Snapshot, fault error) (h history, err error) {
 	if fault != nil {
-		h.warnings = []string{fmt.Sprintf("the task list is replaced by one that is derived from the content, since %v", fault)}
+		h.warnings = []string{fmt.Sprintf("the task list is replaced by a clone of the base and one patch, since %v", fault)}
 	}
 	var origin *replay.Result
 	if base.Lock.Commit == "" {
