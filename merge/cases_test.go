@@ -113,6 +113,9 @@ func TestCases(t *testing.T) {
 // A clone has a mark on each resource. Local renames are left out, since their marks would name the old resource.
 func TestCasesWithMarks(t *testing.T) {
 	eachCase(t, func(t *testing.T, c mergeCase) {
+		if c.headers["marks"] == "none" {
+			return
+		}
 		marked := must(krm.Mark(c.local))
 		if !slices.ContainsFunc(merge.Diff(c.base, c.local), func(change regraft.Change) bool { return change.Path == "metadata.name" }) {
 			c.check(t, marked)

@@ -48,7 +48,10 @@ func mayDifferAt(path string, a, b *yamldoc.Node) bool {
 	case step != listkeys.AnyItem:
 		return mayDifferAt(rest, a.Get(step), b.Get(step))
 	}
-	return !slices.EqualFunc(a.Items(), b.Items(), func(x, y *yamldoc.Entry) bool { return !mayDifferAt(rest, x.Value, y.Value) })
+	return !slices.EqualFunc(a.Items(), b.Items(), func(x, y *yamldoc.Entry) bool {
+		// Another item with the same value is a change: the other side's edit does not reach that item.
+		return x.Value.Text("name") == y.Value.Text("name") && !mayDifferAt(rest, x.Value, y.Value)
+	})
 }
 
 // pick returns the part of a value that is in the set, or nil if there is none.

@@ -30,14 +30,17 @@ var (
 	workloads    = []model.Pattern{"Deployment:spec", "StatefulSet:spec", "DaemonSet:spec", "ReplicaSet:spec"}
 )
 
+var fieldsOfServiceTypes = []string{
+	"externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges", "loadBalancerClass",
+	"allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
+}
+
 // Rules lists the rules. It must not be written to.
 var Rules = []Rule{
 	{
 		Subject: "type and the fields that depend on the type", At: serviceSpecs, Faults: serviceTypeFaults,
-		Fields: []string{
-			"type", "ports.[].nodePort", "externalTrafficPolicy", "externalIPs", "healthCheckNodePort", "loadBalancerSourceRanges",
-			"loadBalancerClass", "allocateLoadBalancerNodePorts", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalName",
-		},
+		Fields: append([]string{"type", "ports.[].nodePort"}, fieldsOfServiceTypes...),
+		Reads:  append([]string{"type", "ports"}, fieldsOfServiceTypes...), // a port need not have a name
 	},
 	{
 		Subject: "ports", At: serviceSpecs, Faults: servicePortFaults,
