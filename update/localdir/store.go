@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/parallel"
@@ -63,16 +61,12 @@ func (s *Store) findPackages(ctx context.Context) (paths []string, faults []erro
 		if err != nil {
 			return err
 		}
-		// In the midst of a write, the Kptfile may be set aside.
-		marksPackage := func(entry fs.DirEntry) bool {
-			return entry.Name() == regraft.KptfileName || isJournalFile(entry.Name())
-		}
 		if dir != "" && slices.ContainsFunc(entries, marksPackage) {
 			paths = append(paths, dir)
 			return nil
 		}
 		for _, entry := range entries {
-			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && ctx.Err() == nil {
+			if isSearched(entry) && ctx.Err() == nil {
 				if err := search(path.Join(dir, entry.Name())); err != nil {
 					faults = append(faults, err)
 				}
