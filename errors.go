@@ -13,6 +13,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrUnreachable means that a repository could not be reached, or is not there.
 	ErrUnreachable = errors.New("unreachable")
+	// ErrOffline is the [ErrUnreachable] of a source that was told to contact no server.
+	ErrOffline = fmt.Errorf("%w while offline", ErrUnreachable)
 	// ErrUnauthorized means that a repository wants credentials, or refused those it was given.
 	ErrUnauthorized = errors.New("not authorized")
 	// ErrNoKptfile means that a package has no Kptfile at its root.

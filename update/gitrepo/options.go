@@ -7,6 +7,7 @@ type Option func(*config)
 
 type config struct {
 	cacheDir string
+	offline  bool
 	access   func(ctx context.Context, repo string) (Access, error)
 
 	branch                  string

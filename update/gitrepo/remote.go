@@ -48,6 +48,9 @@ func (c *client) openRemote(access Access) (repository, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its copy in the cache: %w; delete that copy, or name a cache directory that can be written (XDG_CACHE_HOME)", err)
 	}
+	if c.offline {
+		return cachedCopy{r}, nil
+	}
 	return r, nil
 }
 

@@ -39,6 +39,7 @@ const Scheme = "oci://"
 type Source struct {
 	options  []remote.Option
 	cacheDir string
+	offline  bool
 }
 
 // Option changes how a [Source] reaches registries.
@@ -57,6 +58,9 @@ func WithTransport(transport http.RoundTripper) Option {
 // WithCacheDir sets where the files of fetched images are kept. The default is regraft/oci in the
 // user's cache directory. With "", none are kept.
 func WithCacheDir(dir string) Option { return func(s *Source) { s.cacheDir = dir } }
+
+// Offline contacts no registry. Only images in the cache can be fetched, and all else is [regraft.ErrOffline].
+func Offline() Option { return func(s *Source) { s.offline = true } }
 
 // NewSource returns a source. It reads and contacts nothing until it is used.
 func NewSource(opts ...Option) *Source {
@@ -85,6 +89,9 @@ func requestOnce[T any](
 		repository, err := parseRepository(ref.Repo)
 		if err != nil {
 			return none, err
+		}
+		if s.offline && size == nil {
+			return none, fmt.Errorf("%w, and the cache keeps no tags", regraft.ErrOffline)
 		}
 		// A puller remembers failures and tokens forever, so it must not outlive the request.
 		puller, err := remote.NewPuller(s.options...)
@@ -153,7 +160,12 @@ func (s *Source) Fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 		if err != nil {
 			return nil, fmt.Errorf("%w: the lock holds %q where a digest belongs", regraft.ErrNotFound, lock.Commit)
 		}
-		return s.loadOrPull(digest, func() (*regraft.Package, error) { return pull(ctx, puller, digest) })
+		return s.loadOrPull(digest, func() (*regraft.Package, error) {
+			if s.offline {
+				return nil, fmt.Errorf("%w, and the cache lacks the image", regraft.ErrOffline)
+			}
+			return pull(ctx, puller, digest)
+		})
 	}
 	all, err := requestOnce(ctx, s, lock.Ref, lock.Commit, batch.PackageSize, load)
 	if err != nil {
@@ -187,7 +199,7 @@ func (s *Source) Versions(ctx context.Context, ref regraft.Ref) ([]string, error
 func classifyError(ctx context.Context, err error, repository name.Repository) error {
 	response, answered := errors.AsType[*transport.Error](err)
 	switch _, isContent := errors.AsType[*regraft.FileError](err); {
-	case err == nil || isContent || errors.Is(err, regraft.ErrNotFound):
+	case err == nil || isContent || errors.Is(err, regraft.ErrNotFound) || errors.Is(err, regraft.ErrOffline):
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
