@@ -3,8 +3,11 @@ package update
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
@@ -16,7 +19,16 @@ import (
 
 // Diff returns the unified diff from Before to Package, in git's form. It is for people to read: the
 // values of Secrets and the credentials in URLs are masked.
-func (r *Result) Diff() string {
+func (r *Result) Diff() string { return r.diff(func(name string) string { return name }, false) }
+
+// Patch is [Result.Diff] for git apply, with each path below dir. Where a file's diff is masked, binary
+// or has control characters, a line says only that the files differ. Git then refuses the whole patch,
+// and writes no mask in place of a secret.
+func (r *Result) Patch(dir string) string {
+	return r.diff(func(name string) string { return path.Join(dir, name) }, true)
+}
+
+func (r *Result) diff(pathOf func(name string) string, isPatch bool) string {
 	var names []string
 	for _, pkg := range []*regraft.Package{r.Before, r.Package} {
 		for name := range pkg.All() {
@@ -31,7 +43,7 @@ func (r *Result) Diff() string {
 		if before == after && existed == exists {
 			continue
 		}
-		header, oldName, newName := textmerge.GitHeader(name)
+		header, oldName, newName := textmerge.GitHeader(pathOf(name))
 		diff.WriteString(header)
 		switch {
 		case !existed:
@@ -43,9 +55,19 @@ func (r *Result) Diff() string {
 		case before.Mode != after.Mode:
 			fmt.Fprintf(&diff, "old mode %s\nnew mode %s\n", gitModes[before.Mode], gitModes[after.Mode])
 		}
-		diff.WriteString(diffContents(name, oldName, newName, before.Content, after.Content))
+		hunks := diffContents(name, oldName, newName, before.Content, after.Content)
+		if isPatch && !strings.HasPrefix(hunks, "Binary") && !isFaithful(hunks, textmerge.Unified(oldName, newName, before.Content, after.Content)) {
+			fmt.Fprintf(&diff, "Files %s and %s differ\n", oldName, newName)
+		}
+		diff.WriteString(hunks)
 	}
 	return diff.String()
+}
+
+// isFaithful reports whether the hunks that are shown are the true ones, and can be printed as they are.
+func isFaithful(shown, exact string) bool {
+	isUnprintable := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	return shown == exact && utf8.ValidString(shown) && !strings.ContainsFunc(strings.ReplaceAll(shown, "\r\n", "\n"), isUnprintable)
 }
 
 var gitModes = map[regraft.Mode]string{regraft.Regular: "100644", regraft.Executable: "100755", regraft.Symlink: "120000"}

@@ -23,15 +23,9 @@ func (e *Engine) unrender(ctx context.Context, in inputs) (*unrender.Result, err
 	if fault != nil || !none.HasMutators() {
 		return none, ctx.Err()
 	}
-	shared := sharedCache(ctx, in.base.Content, in.target.Content)
-	base, err := in.base.marked(ctx, shared)
+	base, err := in.baseAsLocalHasIt(ctx)
 	if err != nil {
 		return nil, err
-	}
-	shared.Read(base)
-	// Functions run in local's directories, so the base's subpackages go where local has moved them.
-	if moved, fits := model.MatchSubpackages(in.cache.Read(base), none.Local).Apply(base); fits {
-		base = moved
 	}
 	unrendered, err := unrender.Package(ctx, functions, base, in.local.Content)
 	if err != nil {
@@ -39,6 +33,20 @@ func (e *Engine) unrender(ctx context.Context, in inputs) (*unrender.Result, err
 	}
 	unrendered.Moves = model.MatchSubpackages(unrendered.Base, in.cache.Read(in.target.Content))
 	return unrendered, nil
+}
+
+// baseAsLocalHasIt returns the base with tracking marks. Functions run in local's directories, so the base's
+// subpackages go where local has moved them.
+func (in inputs) baseAsLocalHasIt(ctx context.Context) (*regraft.Package, error) {
+	shared := sharedCache(ctx, in.base.Content, in.target.Content)
+	base, err := in.base.marked(ctx, shared)
+	if err != nil {
+		return nil, err
+	}
+	if moved, fits := model.MatchSubpackages(shared.Read(base), in.cache.Read(in.local.Content)).Apply(base); fits {
+		return moved, nil
+	}
+	return base, nil
 }
 
 // lastMandated returns the mutators that the package was last rendered with besides its own. A pin

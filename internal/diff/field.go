@@ -30,6 +30,8 @@ type Slot struct {
 	Entry *yamldoc.Entry
 	Index int
 	Value *yamldoc.Node
+	// Tail, unless empty, makes [View.Write] replace the comment on the entry's line.
+	Tail string
 }
 
 // WithValue returns the slot with another value, and the same key and comments.

@@ -155,7 +155,7 @@ func (v *View) Write(values map[*Field]Slot) (*regraft.Package, error) {
 			continue
 		}
 		if own := v.Slot(f).Resource; own != nil {
-			edited[own] = w.rebuild(f).Value
+			edited[own] = refreshAliases(w.rebuild(f).Value)
 		} else if values[f].Value != nil {
 			added = append(added, values[f].Resource)
 		}
@@ -170,6 +170,14 @@ func (v *View) Copy(from *View, fields []*Field) (*regraft.Package, error) {
 		values[f] = from.Slot(f)
 	}
 	return v.Write(values)
+}
+
+// refreshAliases lets the aliases that a caller wrote with [yamldoc.Node.TrackAnchors] follow their anchors.
+func refreshAliases(root *yamldoc.Node) *yamldoc.Node {
+	if root == nil || !root.HasAliases() {
+		return root
+	}
+	return root.RefreshAliases(func(alias string) string { return alias })
 }
 
 type writer struct {
@@ -226,6 +234,9 @@ func (w writer) rebuildEntries(f *Field, entries []*yamldoc.Entry) []*yamldoc.En
 			order = next.Value
 		case own.Value != nil && next.Value != nil:
 			entries[own.Index] = own.Entry.WithValue(next.Value)
+			if next.Tail != "" {
+				entries[own.Index] = entries[own.Index].WithTail(next.Tail)
+			}
 		case own.Value != nil:
 			entries[own.Index] = nil
 		case next.Value != nil:

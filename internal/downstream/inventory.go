@@ -16,13 +16,14 @@ const (
 	inventoryKind  = "ResourceGroup"
 )
 
-func isResourceGroup(doc *yamldoc.Doc) bool {
+// IsInventory reports whether a document is an inventory of its own.
+func IsInventory(doc *yamldoc.Doc) bool {
 	return doc.Root.Text("kind") == inventoryKind && strings.HasPrefix(doc.Root.Text("apiVersion"), "kpt.dev/")
 }
 
 // parseIfInventory returns nil for a file that holds none.
 func parseIfInventory(name string, file regraft.File) *yamldoc.File {
-	word, holds := inventoryKind, isResourceGroup
+	word, holds := inventoryKind, IsInventory
 	if krm.IsKptfile(name) {
 		word, holds = inventoryField, func(doc *yamldoc.Doc) bool { return doc.Root.Get(inventoryField) != nil }
 	}
@@ -57,7 +58,7 @@ func WithoutInventories(pkg *regraft.Package) (_ *regraft.Package, err error) {
 		if parsed == nil {
 			continue
 		}
-		others := slices.DeleteFunc(slices.Clone(parsed.Docs), isResourceGroup)
+		others := slices.DeleteFunc(slices.Clone(parsed.Docs), IsInventory)
 		if len(others) == 0 {
 			remove = append(remove, name)
 			continue
