@@ -49,13 +49,13 @@ var conflictCauses = map[regraft.ConflictKind]string{
 
 // printConflict says where in dir a conflict is, and what each side holds there.
 func printConflict(w io.Writer, dir string, conflict regraft.Conflict) {
-	state := "open"
+	state, c := "open", red
 	if conflict.Settled {
-		state = "settled"
+		state, c = "settled", plain
 	}
 	conflict.File = filepath.Join(dir, conflict.File)
-	fmt.Fprintf(w, "  conflict %s (%s, kept %s): %s\n    %s\n",
-		conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind], conflict.Location)
+	paint(w, c, "  conflict %s (%s, kept %s): %s\n", conflict.ID, state, conflict.Kept, conflictCauses[conflict.Kind])
+	printf(w, "    %s\n", conflict.Location)
 	if !conflict.Base.Present && !conflict.Upstream.Present && !conflict.Local.Present {
 		fmt.Fprintln(w, "    its values can no longer be found; check the file, and settle it for local")
 		return
@@ -111,7 +111,7 @@ func printIndented(w io.Writer, text string) {
 
 func printNotes(w io.Writer, dir string, warnings []string, findings []regraft.Finding) {
 	for _, warning := range warnings {
-		printf(w, "  warning: %s\n", warning)
+		paint(w, yellow, "  warning: %s\n", warning)
 	}
 	for _, finding := range findings {
 		// Some functions report every field that they set.

@@ -1,7 +1,6 @@
 package pkgupdate
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"io"
@@ -93,7 +92,7 @@ func reportSetupError(w io.Writer, asJSON bool, err error) error {
 
 // printReports prints failures to standard error, and returns a failing status if there are any.
 func printReports(cmd *cobra.Command, asJSON bool, reports []packageReport, printText func(io.Writer, packageReport)) (err error) {
-	out := bufio.NewWriter(cmd.OutOrStdout())
+	out := newScreen(cmd.OutOrStdout())
 	output := jsonOutput{Packages: reports, Conflicts: []conflictInDir{}}
 	for i, report := range reports {
 		reports[i].From.Repo, reports[i].To.Repo = redact.URL(report.From.Repo), redact.URL(report.To.Repo)
@@ -138,7 +137,9 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 		printf(w, "%s: %s from %s to %s: %s, %s\n", report.Dir, verb, shortVersion(report.From, report.To), shortVersion(report.To, report.From),
 			plural(len(report.Changes), "change"), plural(len(report.Conflicts), "conflict"))
 	}
-	printIndented(w, (&update.Result{Changes: report.Changes}).Summary())
+	if !u.valuesOnly {
+		printIndented(w, (&update.Result{Changes: report.Changes}).Summary())
+	}
 	for _, conflict := range slices.Concat(report.Conflicts, report.Earlier) {
 		printConflict(w, report.Dir, conflict)
 		switch {
@@ -150,7 +151,7 @@ func (u *updateCommand) printReport(w io.Writer, report packageReport) {
 		}
 	}
 	printNotes(w, report.Dir, report.Warnings, report.Findings)
-	printLines(w, report.Diff)
+	printDiff(w, report.Diff)
 }
 
 // shortVersion returns the shortest name that distinguishes lock from other.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -23,6 +22,11 @@ type updateCommand struct {
 	dryRun, detailedExit, json, sync   bool
 	functions                          renderFlags
 
+	// isMonorepo says that several packages or a pattern were named, so that a diff has each package's path.
+	isMonorepo bool
+	valuesOnly bool
+
+	source   regraft.Source
 	strategy update.Strategy
 	target   regraft.Ref
 	follow   []update.Option
@@ -38,7 +42,8 @@ func newUpdateCommand() *cobra.Command {
 
 REF is a tag, a branch, a commit, "latest" or a constraint such as ^1.2.
 Without it, a package moves to the highest release in the range that it follows,
-or else to what the ref in its Kptfile stands for now.`,
+or else to what the ref in its Kptfile stands for now.
+DIR/... stands for every package in and below DIR.`,
 		Args: operands(cobra.MinimumNArgs(1)),
 		RunE: u.run,
 	}
@@ -52,6 +57,7 @@ or else to what the ref in its Kptfile stands for now.`,
 	})
 	flags.StringVar(&u.base, "base", "", "take `REF` for what the package came from, if its locked commit is gone")
 	flags.BoolVar(&u.dryRun, "dry-run", false, "show the diff, and write nothing")
+	flags.BoolVar(&u.valuesOnly, "values-only", false, "with --dry-run, show only the values that change in resources")
 	flags.BoolVar(&u.detailedExit, "detailed-exit-code", false, "exit 0 for nothing to do, 1 for an error, 2 for a change, 3 for open conflicts")
 	flags.BoolVar(&u.json, "json", false, "print one JSON object")
 	flags.BoolVar(&u.sync, "sync", false, "wait for the disk, so that the write outlasts a loss of power")
@@ -62,6 +68,10 @@ or else to what the ref in its Kptfile stands for now.`,
 var policies = map[string]merge.Policy{"": nil, "local": merge.KeepLocal, "upstream": merge.TakeUpstream, "fail": merge.Fail}
 
 func (u *updateCommand) parseFlags() (err error) {
+	if u.valuesOnly && !u.dryRun {
+		return errors.New("--values-only cuts down a preview; add --dry-run")
+	}
+	u.source = newSource()
 	policy, known := policies[u.onConflict]
 	if !known {
 		return fmt.Errorf("--on-conflict %s: choose local, upstream or fail", u.onConflict)
@@ -91,19 +101,23 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 		return reportSetupError(cmd.OutOrStdout(), u.json, err)
 	}
 	ctx := update.Batch(cmd.Context())
-	reports, versions, paths := make([]packageReport, len(args)), make([]string, len(args)), make([]string, len(args))
-	for i, operand := range args {
-		reports[i].Dir, versions[i] = splitOperand(operand)
-		paths[i] = realPath(reports[i].Dir)
+	targets, err := expandTargets(ctx, args)
+	if err != nil {
+		return reportSetupError(cmd.OutOrStdout(), u.json, err)
+	}
+	u.isMonorepo = len(targets) > 1 || targets[0].isMatch
+	reports, paths := make([]packageReport, len(targets)), make([]string, len(targets))
+	for i, target := range targets {
+		reports[i].Dir, paths[i] = target.dir, realPath(target.dir)
 	}
 	// A subpackage is updated after its parent, so the two do not race, and its own version has the last word.
 	groups := groupNested(paths)
 	parallel.WithIO(len(groups), func(g int) {
 		var done []updatedPackage
 		for _, i := range groups[g] {
-			if strings.HasSuffix(args[i], "@") && reports[i].Dir != args[i] {
-				reports[i].fail(errors.New(`there is no version after "@"; name one, or leave the "@" out`))
-			} else if content, err := u.update(ctx, &reports[i], paths[i], versions[i], done); err != nil {
+			if targets[i].err != nil {
+				reports[i].fail(targets[i].err)
+			} else if content, err := u.update(ctx, &reports[i], paths[i], targets[i], done); err != nil {
 				reports[i].fail(err)
 			} else {
 				done = append(done, updatedPackage{paths[i], content})
@@ -118,13 +132,13 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 
 // splitOperand reads DIR[@REF], either part of which may hold an "@".
 func splitOperand(operand string) (dir, version string) {
-	if _, err := os.Stat(operand); err == nil {
+	if exists(operand) {
 		return operand, ""
 	}
 	for at := len(operand); strings.Contains(operand[:at], "@"); {
 		at = strings.LastIndexByte(operand[:at], '@')
 		dir, version = cmp.Or(operand[:at], "."), operand[at+1:]
-		if _, err := os.Stat(dir); err == nil {
+		if exists(dir) {
 			break
 		}
 	}
@@ -148,17 +162,25 @@ func contentAfter(done []updatedPackage, path string) *regraft.Package {
 }
 
 // update returns the package's new content. done holds the packages of its group that came before it.
-func (u *updateCommand) update(ctx context.Context, report *packageReport, path, version string, done []updatedPackage) (_ *regraft.Package, err error) {
+func (u *updateCommand) update(ctx context.Context, report *packageReport, path string, operand packageTarget, done []updatedPackage) (_ *regraft.Package, err error) {
 	target := u.target
-	target.Version = cmp.Or(version, target.Version)
+	target.Version = cmp.Or(operand.version, target.Version)
 	content := contentAfter(done, path)
 	if content == nil {
 		if content, err = loadPackage(ctx, report, u.dryRun); err != nil {
 			return nil, err
 		}
+	} else if operand.isMatch && content.Len() == 0 {
+		report.Outcome = update.Unchanged
+		report.Warnings = append(report.Warnings, "its parent's update removes it")
+		return content, nil
 	} else if kptfile, err := content.Kptfile(); err == nil && kptfile.Upstream.Repo == "" && target == (regraft.Ref{}) {
 		report.Outcome = update.Unchanged
 		report.Warnings = append(report.Warnings, "it has no upstream of its own, so it follows its parent")
+		return content, nil
+	} else if operand.isMatch && target != (regraft.Ref{}) && u.isInBlueprint(ctx, done, path) {
+		report.Outcome = update.Unchanged
+		report.Warnings = append(report.Warnings, "its parent's blueprint chooses its version; name it to choose another")
 		return content, nil
 	}
 	opts, err := u.functions.options(report.Dir)
@@ -173,7 +195,7 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path,
 		return nil, err
 	}
 	if u.dryRun {
-		report.Diff = res.Diff()
+		report.Diff = u.preview(res, path)
 	} else if err := localdir.Write(ctx, report.Dir, content, res.Package, u.writeOptions()...); err != nil {
 		return nil, err
 	}
@@ -192,6 +214,30 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path,
 			plural(len(report.Earlier), "earlier conflict"), shellWord(report.Dir)))
 	}
 	return res.Package, nil
+}
+
+// isInBlueprint reports whether the blueprint of a package that was updated has the subpackage at a real path.
+func (u *updateCommand) isInBlueprint(ctx context.Context, done []updatedPackage, path string) bool {
+	return slices.ContainsFunc(done, func(parent updatedPackage) bool {
+		dir, isInside := relativeDir(parent.path, path)
+		kptfile, err := parent.content.Kptfile()
+		if !isInside || err != nil {
+			return false
+		}
+		blueprint, err := u.source.Fetch(ctx, kptfile.Lock)
+		return err == nil && blueprint.Sub(dir).Len() > 0
+	})
+}
+
+// preview returns the diff of a dry run, for the package at a real path.
+func (u *updateCommand) preview(res *update.Result, path string) string {
+	switch {
+	case u.valuesOnly:
+		return res.ValueDiff()
+	case u.isMonorepo && !u.json:
+		return res.Patch(patchDir(path))
+	}
+	return res.Diff()
 }
 
 func loadPackage(ctx context.Context, report *packageReport, dryRun bool) (*regraft.Package, error) {

@@ -28,13 +28,17 @@ type packageVersions struct {
 }
 
 func newVersionsCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, detailedExit bool
 	cmd := &cobra.Command{
-		Use:   "versions [--json] DIR...",
+		Use:   "versions [flags] DIR...",
 		Short: "Show the version that each package is on, and those it can be updated to",
 		Args:  operands(cobra.MinimumNArgs(1)),
-		RunE: func(cmd *cobra.Command, dirs []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, engine := update.Batch(cmd.Context()), newEngine()
+			dirs, err := expandDirs(ctx, args, withUpstream)
+			if err != nil {
+				return reportSetupError(cmd.OutOrStdout(), asJSON, err)
+			}
 			packages, failures := make([]packageVersions, len(dirs)), make([]error, len(dirs))
 			parallel.WithIO(len(dirs), func(i int) {
 				available, err := availableIn(ctx, engine, dirs[i])
@@ -42,17 +46,37 @@ func newVersionsCommand() *cobra.Command {
 					packages[i].Error, failures[i] = err.Error(), fmt.Errorf("%s: %w", dirs[i], err)
 				}
 			})
-			var err error
 			if asJSON {
 				err = writeJSON(cmd.OutOrStdout(), map[string][]packageVersions{"packages": packages})
 			} else {
 				err = printVersions(cmd.OutOrStdout(), packages)
 			}
-			return errors.Join(append(failures, err)...)
+			if err := errors.Join(append(failures, err)...); err != nil || !detailedExit {
+				return err
+			}
+			return versionsStatus(ctx, engine, packages)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with every version")
+	cmd.Flags().BoolVar(&detailedExit, "detailed-exit-code", false, "exit 1 for an error, else 3 for an open conflict, else 2 for an available update")
 	return cmd
+}
+
+func versionsStatus(ctx context.Context, engine *update.Engine, packages []packageVersions) error {
+	var status exitStatus
+	var functions renderFlags
+	for _, pkg := range packages {
+		open, err := loadConflicts(ctx, engine, &functions, pkg.Dir)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", pkg.Dir, err)
+		case len(open) > 0:
+			status = conflicted
+		case pkg.HasUpdate():
+			status = max(status, changed)
+		}
+	}
+	return status
 }
 
 func availableIn(ctx context.Context, engine *update.Engine, dir string) (*update.Availability, error) {
