@@ -22,7 +22,7 @@ func serviceTypeFaults(spec *yamldoc.Node) []string {
 	allowOnlyIf(kind != "ExternalName", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
 	f.addIf(kind == "ExternalName" && !isSet(spec, "externalName"), "no externalName")
 	f.addIf(hasNodePorts && spec.Text("clusterIP") == "None", "headless")
-	f.addIf(!hasNodePorts && slices.ContainsFunc(spec.Get("ports").Items(), func(port *yamldoc.Entry) bool {
+	f.addIf(kind == "ClusterIP" && slices.ContainsFunc(spec.Get("ports").Items(), func(port *yamldoc.Entry) bool {
 		return isPort(port.Value, "nodePort")
 	}), "nodePort")
 	return f
@@ -30,13 +30,15 @@ func serviceTypeFaults(spec *yamldoc.Node) []string {
 
 func servicePortFaults(spec *yamldoc.Node) []string {
 	var f faults
-	ports, nodePorts := spec.Get("ports").Items(), map[string]bool{}
+	ports, servedBy := spec.Get("ports").Items(), map[string]string{}
 	f.addIf(len(ports) == 0, "no ports")
 	for _, port := range ports {
 		f.addIf(len(ports) > 1 && !isSet(port.Value, "name"), "no name")
-		nodePort := port.Value.Text("nodePort") + "/" + cmp.Or(port.Value.Text("protocol"), "TCP")
-		f.addIf(nodePorts[nodePort], nodePort)
-		nodePorts[nodePort] = isPort(port.Value, "nodePort")
+		// Only the protocols of one port number may share a node port.
+		if nodePort, number := port.Value.Text("nodePort"), port.Value.Text("port"); isPort(port.Value, "nodePort") {
+			f.addIf(cmp.Or(servedBy[nodePort], number) != number, nodePort)
+			servedBy[nodePort] = number
+		}
 	}
 	return f
 }
