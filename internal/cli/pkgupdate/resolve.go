@@ -42,7 +42,7 @@ func newResolveCommand() *cobra.Command {
 func (r *resolveCommand) run(cmd *cobra.Command, args []string) error {
 	ctx, named, side := update.Batch(cmd.Context()), args[1:len(args)-1], regraft.Side(args[len(args)-1])
 	if side != regraft.Local && side != regraft.Upstream {
-		return usageError(cmd, fmt.Errorf("%q is no side; choose local or upstream", side))
+		return usageError(cmd, fmt.Errorf(`%q is no side; choose "local" or "upstream"`, side))
 	}
 	// A subpackage also lists the conflicts in it that a parent has on record. The parent can settle both kinds.
 	dir, engine := args[0], newEngine()
