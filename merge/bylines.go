@@ -101,8 +101,8 @@ func doublesComment(merged string, texts sides[string]) bool {
 func countComments(text string) map[string]int {
 	counts := map[string]int{}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
-			counts[line]++
+		if comment := strings.TrimSpace(line); strings.HasPrefix(comment, "#") {
+			counts[comment]++
 		}
 	}
 	return counts

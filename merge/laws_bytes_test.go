@@ -66,25 +66,35 @@ func (t *tree) name() string {
 
 var modelComment = regexp.MustCompile(`# (note \d+)`)
 
-// keyLines returns, for each copy of a comment, its own line and the next line that is no comment.
-func keyLines(pkg *regraft.Package) map[string][][2]string {
-	found := map[string][][2]string{}
+// keyLines returns, for each copy of a comment, its own line, the next line that is no comment, and the next key.
+func keyLines(pkg *regraft.Package) map[string][][3]string {
+	found := map[string][][3]string{}
 	for _, file := range pkg.All() {
 		lines := strings.Split(strings.TrimPrefix(file.Content, "\ufeff"), "\n")
 		for i, line := range lines {
 			for _, match := range modelComment.FindAllStringSubmatch(line, -1) {
 				next := i + 1 + slices.IndexFunc(lines[i+1:], func(l string) bool { return !strings.HasPrefix(strings.TrimSpace(l), "#") })
-				found[match[1]] = append(found[match[1]], [2]string{line, lines[next]})
+				found[match[1]] = append(found[match[1]], [3]string{line, lines[next], nextKey(lines[i+1:])})
 			}
 		}
 	}
 	return found
 }
 
+func nextKey(lines []string) string {
+	for _, line := range lines {
+		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
+			key, _, _ := strings.Cut(text, ":")
+			return key
+		}
+	}
+	return ""
+}
+
 // commentsSurvive wants each comment that no side removed once and beside its key, and no other.
 func (t trial) commentsSurvive(o outcome) {
 	owners := sides[map[int]owner]{ownersIn(t.models.base), ownersIn(t.models.upstream), ownersIn(t.models.local)}
-	written := sides[map[string][][2]string]{keyLines(t.base), keyLines(t.upstream), keyLines(t.local)}
+	written := sides[map[string][][3]string]{keyLines(t.base), keyLines(t.upstream), keyLines(t.local)}
 	result, checked := keyLines(o.bare), map[string]bool{}
 	copied, expanded := t.unfollowedRenames(o), t.expandedAliases(o)
 	for _, side := range []map[int]owner{owners.local, owners.upstream} {
@@ -115,18 +125,18 @@ func (t trial) commentsSurvive(o outcome) {
 type commentCase struct {
 	own     owner
 	owners  sides[owner]
-	written sides[map[string][][2]string]
+	written sides[map[string][][3]string]
 	// isUnclear says that the merge need not see the sides' trees as one: there is a rename, or a changed item with no name.
 	isConflict, isCopied, isUnclear bool
 }
 
 // removedBy reports whether a side lacks the comment that base has.
-func (c commentCase) removedBy(side map[string][][2]string, comment string) bool {
+func (c commentCase) removedBy(side map[string][][3]string, comment string) bool {
 	return c.written.base[comment] != nil && side[comment] == nil
 }
 
 // isContested reports whether both sides changed the same comment, so that local's version stays.
-func (c commentCase) isContested(place int) bool {
+func (c commentCase) isContested(place int, own string) bool {
 	if place == beside && c.owners.local.tree != nil && c.owners.upstream.tree != nil {
 		isNew := func(comment string) bool { return c.written.base[comment] == nil && c.written.local[comment] != nil }
 		if slices.ContainsFunc(c.owners.local.comments[beside], isNew) {
@@ -135,30 +145,31 @@ func (c commentCase) isContested(place int) bool {
 	}
 	for comment, lines := range c.written.base {
 		// Comments with no key between them are one text, whichever tree the model gives them to.
-		if c.removedBy(c.written.upstream, comment) && c.removedBy(c.written.local, comment) && c.isNear(comment, lines[0][1]) {
+		if c.removedBy(c.written.upstream, comment) && c.removedBy(c.written.local, comment) && c.isNear(comment, own, lines[0][2]) {
 			return true
 		}
 	}
 	return false
 }
 
-func (c commentCase) isNear(comment, nextLine string) bool {
-	if c.owners.base.tree == nil {
-		return false
+// isNear reports whether a comment of base, above the given key, is of the same tree or text as own.
+func (c commentCase) isNear(comment, own, key string) bool {
+	for _, lines := range slices.Concat(c.written.base[own], c.written.upstream[own]) {
+		if lines[2] == key {
+			return true
+		}
 	}
-	return slices.ContainsFunc(slices.Concat(c.owners.base.comments[:]...), func(own string) bool {
-		return own == comment || c.written.base[own] != nil && c.written.base[own][0][1] == nextLine
-	})
+	return c.owners.base.tree != nil && slices.Contains(slices.Concat(c.owners.base.comments[:]...), comment)
 }
 
-func (t trial) checkComment(o outcome, c commentCase, place int, comment string, got [][2]string) {
+func (t trial) checkComment(o outcome, c commentCase, place int, comment string, got [][3]string) {
 	inUpstream, inLocal := c.written.upstream[comment] != nil, c.written.local[comment] != nil
 	everywhere := c.owners.upstream.tree != nil && c.owners.local.tree != nil
 	switch {
 	case len(got) > 1 && !c.isCopied && !c.isConflict:
 		t.Errorf("%q is there %d times", comment, len(got))
 	case c.removedBy(c.written.upstream, comment) || c.removedBy(c.written.local, comment):
-		if len(got) > 0 && !c.isConflict && !c.isUnclear && !c.isCopied && !(inLocal && c.isContested(place)) {
+		if len(got) > 0 && !c.isConflict && !c.isUnclear && !c.isCopied && (!inLocal || !c.isContested(place, comment)) {
 			t.Errorf("%q was removed by one side, and is still there", comment)
 		}
 	case len(got) == 0 && inLocal:
@@ -173,7 +184,7 @@ func (t trial) checkComment(o outcome, c commentCase, place int, comment string,
 		if place == below && everywhere && len(c.owners.local.children) == 0 && len(c.own.children) > 0 {
 			return // it closes a collection that local has replaced
 		}
-		if (everywhere || isNew) && !c.isConflict && !c.isUnclear && !c.isContested(place) {
+		if (everywhere || isNew) && !c.isConflict && !c.isUnclear && !c.isContested(place, comment) {
 			t.Errorf("upstream's %q is gone", comment)
 		}
 	case (place == above || place == beside) && c.own.key != "" && everywhere && !c.isUnclear && !c.isConflict:

@@ -31,9 +31,11 @@ func (t trial) nothingIsLost(o outcome, winningSide regraft.Side) {
 			least, most = 0, 1 // local's deletion of the old name may follow upstream's rename
 		case b > 0 && (base.hasMoveIn(winner, f.location) || base.hasMoveIn(loser, f.location)):
 			least, most = 0, w+l // to a merge by position, a move is a deletion and an insertion
-		case b == 0 && w == 1 && l == 1 && o.texts[f.location] &&
-			(base.repeatsIn(f.location) || winner.repeatsIn(f.location) || loser.repeatsIn(f.location)):
-			least, most = 1, 2 // among equal lines, it is unclear whether the sides added this one at the same place
+		case b == 0 && w == 1 && l == 1 && (winner.hasMoveIn(loser, f.location) || o.texts[f.location] &&
+			(base.repeatsIn(f.location) || winner.repeatsIn(f.location) || loser.repeatsIn(f.location))):
+			least, most = 1, 2 // the sides added it at different places, or among equal lines
+		case isNamed && l == 1 && w == 0 && slices.Contains(base.order[f.location], "--set"):
+			least, most = 0, 1 // a flag's argument is known by position, so a word that left that position is a new item
 		case isRepeatable(f):
 			least, most = min(w, l, max(0, w+l-b)), max(w, l, w+l-b)
 		case w == b && isNamed:

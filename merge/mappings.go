@@ -50,6 +50,12 @@ func matchKeys(v nodes, decided map[string]regraft.Side) []slot {
 	if !mayBeRenamed || v.base.SameSource(v.local) {
 		return slots
 	}
+	for i, old := range findRenamedKeys(v.base, v.local) {
+		// Upstream made the same rename, and may have edited the value too.
+		if slots[i].upstream >= 0 && inUpstream.Of(v.base.Entries[old].Key) < 0 {
+			slots[i].base = old
+		}
+	}
 	renamedFrom, absorbed := findRenamedKeys(v.base, v.upstream), map[int]bool{}
 	for i, s := range slots {
 		old, isRenamed := renamedFrom[s.upstream]

@@ -129,24 +129,36 @@ func (n *Node) Delete(path ...string) *Node {
 	return n.WithEntries(slices.Delete(slices.Clone(n.Entries), i, i+1))
 }
 
-// Cut returns the collection without the entry at position i, and that entry. Comments that close the
-// entry's value stay in the collection, since they may have been there before the entry was.
+// Cut returns the collection without the entry at position i, and that entry. Comments that stand
+// further right than the entry, directly above it or closing its value, stay in the collection: they
+// may be about the entry before.
 func (n *Node) Cut(i int) (*Node, *Entry) {
-	cut, entries := n.Entries[i], slices.Delete(slices.Clone(n.Entries), i, i+1)
-	foot := cut.Value.foot
-	if foot == "" || n.flow != nil || cut.Value.flow != nil || cut.Value.alias.name != "" {
-		return n.WithEntries(entries), cut
+	cut, entries := *n.Entries[i], slices.Delete(slices.Clone(n.Entries), i, i+1)
+	staying := ""
+	for line := range strings.Lines(cut.head) {
+		if isBlank(line) || leadingSpaces(line) <= len(cut.indent) {
+			break
+		}
+		staying += line
 	}
-	value := *cut.Value
-	value.foot, value.source.text = "", ""
+	cut.head = cut.head[len(staying):]
+	if cut.Value.foot != "" && cut.Value.flow == nil && cut.Value.alias.name == "" {
+		value := *cut.Value
+		staying += value.foot
+		value.foot, value.source.text = "", ""
+		cut.Value = &value
+	}
+	if staying == "" || n.flow != nil {
+		return n.WithEntries(entries), n.Entries[i]
+	}
 	if i < len(entries) {
 		next := *entries[i]
-		next.head = foot + next.head
-		entries[i], foot = &next, ""
+		next.head = staying + next.head
+		entries[i], staying = &next, ""
 	}
 	rest := *n.WithEntries(entries)
-	rest.foot = foot + rest.foot
-	return &rest, cut.WithValue(&value)
+	rest.foot = staying + rest.foot
+	return &rest, &cut
 }
 
 // Insert returns the collection with one more entry, at position i.

@@ -56,7 +56,7 @@ func (m *lineMerger) treatRestoredAsAdded() {
 		switch {
 		case at.holder != noSite && m.sites[at.holder].restored:
 			at.restored, *base = true, siteContent{}
-		case at.isEntry && base.present && at.isOneSided():
+		case at.isEntry && base.present && at.isOneSided() && !at.lostEntries:
 			at.restored, base.present = true, false
 			base.lines = slices.DeleteFunc(base.lines, func(l line) bool { return l.attached && !l.orphaned })
 		}
@@ -87,6 +87,9 @@ func keysOf(lines []line) []string {
 }
 
 func (m *lineMerger) mergeRun(run bySide[[]line]) {
+	if len(run[upstreamSide])+len(run[localSide]) == 0 {
+		return
+	}
 	isRestored := func(l line) bool { return m.sites[l.site].restored }
 	hasRestored := slices.ContainsFunc(run[upstreamSide], isRestored) || slices.ContainsFunc(run[localSide], isRestored)
 	for _, region := range textmerge.Merge(keysOf(run[baseSide]), keysOf(run[upstreamSide]), keysOf(run[localSide])) {
@@ -167,16 +170,21 @@ func (m *lineMerger) combine(base, upstream, local []line) {
 	}
 	for _, l := range upstream {
 		isNew := !inBase[l.key] && !contested[owner{l.site, l.orphaned}] && !m.isUnwanted(l)
+		var arrives bool
 		switch {
-		case l.isEntry(), m.sites[l.site].isOneSided() && !l.isComment():
-		case !l.isComment() && !inBase[l.key], m.isOnNewEntry(l) && !inBase[l.key]:
-		case inLocal[l.key], !isNew && !m.isOnceOnEachSide(l):
-			continue
+		case !l.isComment():
+			arrives = l.isEntry() || m.sites[l.site].isOneSided() || !inBase[l.key]
+		case m.isOnNewEntry(l) && !inBase[l.key]:
+			arrives = true
+		default:
+			arrives = !inLocal[l.key] && (isNew || m.isOnceOnEachSide(l))
 		}
-		arriving = append(arriving, l)
+		if arrives {
+			arriving = append(arriving, l)
+		}
 	}
 	if !slices.ContainsFunc(arriving, func(l line) bool { return l.key != "" }) {
-		arriving = nil
+		arriving = nil // blank lines alone give way to local's lines
 	}
 	m.interleave(own, arriving)
 }

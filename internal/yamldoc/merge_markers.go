@@ -12,7 +12,8 @@ import (
 func (d *Doc) MergePreamble(base, upstream *Doc) *Doc {
 	basePreamble, samePlace := "", false
 	if base != nil {
-		basePreamble, samePlace = base.preamble, base.wasFirst == upstream.wasFirst && base.wasFirst == d.wasFirst
+		movedUpstream, movedLocally := upstream.wasFirst != base.wasFirst, d.wasFirst != base.wasFirst
+		basePreamble, samePlace = base.preamble, !movedUpstream && !movedLocally
 	}
 	preamble := mergeMarkers(basePreamble, upstream.preamble, d.preamble, samePlace)
 	if preamble == d.preamble {

@@ -12,6 +12,8 @@ type site struct {
 	isEntry bool
 
 	sides bySide[siteContent]
+	// lostEntries says that the entry below has fewer children than local gave it.
+	lostEntries bool
 	// restored says that the site belongs to an entry that one side deleted and a conflict has kept.
 	restored bool
 	merged   string
@@ -59,6 +61,7 @@ func listSites(sites []site, p *pairing, holder, depth int, inFlow bool) []site 
 	value := p.entry.Value
 	// The comments above a document are also those above its first key, so nothing parts the two sites.
 	p.head = add(site{indent: p.entry.indent, holder: holder, depth: depth, isEntry: depth > 0 || !value.startsWithEntry()})
+	sites[p.head].lostEntries = len(p.children) < len(p.from[localSide].Node().ownEntries())
 	if p.entry.inFlow == inFlow && strings.Contains(p.entry.gap, "\n") {
 		p.gap = add(site{indent: p.entry.indent, holder: p.head, depth: depth})
 	}
