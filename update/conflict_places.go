@@ -2,6 +2,7 @@ package update
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -232,6 +233,9 @@ func (c *conflictPlaces) takeUpstream(cache *model.Cache, content *regraft.Packa
 		places := newLocator(cache, nil, c.upstream, content, c.isStrict).find(subjects)
 		if len(places) == 0 {
 			break
+		}
+		if i := slices.IndexFunc(places, func(p place) bool { return !p.hasUpstreamResource() }); i >= 0 {
+			return nil, fmt.Errorf("%s: upstream's value is %w, so edit the field by hand and then choose local", places[i].location(), regraft.ErrNotFound)
 		}
 		first, values := places[0], map[*diff.Field]diff.Slot{}
 		for _, p := range places {

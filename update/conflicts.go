@@ -134,7 +134,12 @@ func (f *finder) findByFingerprint(ctx context.Context, id string, rec conflictR
 	}
 	// Either the field was edited, or the rules that raised the conflict have changed.
 	if rec.Unrendered {
-		return openConflict{}, false, nil
+		// A resource without marks goes by its rendered name once upstream has deleted it.
+		c, ok := firstMatch(candidates, func(c regraft.Conflict) bool {
+			_, isOnRecord := f.in.local.records[c.ID]
+			return !isOnRecord && c.File == rec.File && fingerprintOf(c) == rec.Seen
+		})
+		return openConflict{Conflict: c}, ok, nil
 	}
 	return f.findBySubject(ctx, rec)
 }

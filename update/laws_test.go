@@ -99,7 +99,10 @@ func (w *world) update(rev update.Revision, version string, opts ...update.Optio
 	}
 	w.wantTold(res)
 	if *showsLawDiffs {
-		w.Logf("to %s:\n%s%#v", version, res.Diff(), slices.Concat(res.Conflicts, res.Earlier))
+		w.Logf("to %s:\n%s", version, res.Diff())
+		for _, c := range slices.Concat(res.Conflicts, res.Earlier) {
+			w.Logf("conflict %s (%s) at %s: %q against %q", c.ID, c.Kind, c.Location, c.Local, c.Upstream)
+		}
 	}
 	return res
 }

@@ -111,7 +111,12 @@ func (p place) hasSealedHunk(seen string) bool {
 func (l locator) outlineOf(side *model.Package) place {
 	var resources []*model.Resource
 	for name := range side.Content.All() {
-		resources = append(resources, side.File(name).Documents()...)
+		// Functions rename the items of a List, which have no marks, so those are paired as resources.
+		if file := side.File(name); l.isStrict {
+			resources = append(resources, file.Documents()...)
+		} else {
+			resources = append(resources, file.Resources()...)
+		}
 	}
 	options, pair := diff.Options{IgnoreMarks: true, IgnoreInKptfile: diff.Values().IgnoreInKptfile, Strict: l.isStrict}, diff.PairRendered
 	if l.isStrict {
@@ -155,8 +160,9 @@ func (l locator) findAt(at regraft.Location) (places []place) {
 		if isWholeFile {
 			return []place{p}
 		}
-		own := p.field.Before.Resource.Name
-		if p.field.Path() == at.Path && (at.Resource.Name == "" || at.Resource.Kind == own.Kind && at.Resource.Name == own.Name) {
+		resource := p.field.Before.Resource
+		own := resource.Name
+		if resource.List != nil && resource.DocumentPath(p.field.Path()) == at.Path || p.field.Path() == at.Path && (at.Resource.Name == "" || at.Resource.Kind == own.Kind && at.Resource.Name == own.Name) {
 			places = append(places, p)
 		}
 	}
@@ -202,6 +208,11 @@ func (p place) agrees() bool {
 	}
 	local, upstream := p.sides[localSide].File(p.file), p.sides[upstreamSide].File(p.file)
 	return local.SameText(upstream) || p.value(localSide) == p.value(upstreamSide)
+}
+
+// hasUpstreamResource reports whether upstream has what holds the field, and so can say that the field is absent.
+func (p place) hasUpstreamResource() bool {
+	return p.field == nil || p.field.Parent == nil || p.views[upstreamSide].Slot(p.field).Resource != nil
 }
 
 // exclusiveGroups returns the sets of keys that a conflict of this kind may be about. A record does not

@@ -161,17 +161,33 @@ func (e *Engine) takeUpstreamValues(ctx context.Context, in inputs, chosen choic
 		}
 		arisen = append(arisen, more...)
 	}
-	held := chosen.heldFields()
-	for _, c := range byPlace {
-		places := *c.places
-		places.subjects = slices.DeleteFunc(append(slices.Clone(places.subjects), c.record.RemovedInput), func(subject string) bool {
-			return subject == "" || held[subject]
+	content, err = takeUpstreamAtPlaces(in.cache, content, byPlace, chosen.heldFields())
+	return content, arisen, err
+}
+
+// takeUpstreamAtPlaces writes together the places that have the same source, since writing a name can change
+// the subjects of the other fields. It spares the held fields.
+func takeUpstreamAtPlaces(cache *model.Cache, content *regraft.Package, conflicts []openConflict, held map[string]bool) (_ *regraft.Package, err error) {
+	var writes []*conflictPlaces
+	for _, c := range conflicts {
+		i := slices.IndexFunc(writes, func(other *conflictPlaces) bool {
+			return other.upstream == c.places.upstream && other.isStrict == c.places.isStrict && len(other.siblings)+len(c.places.siblings) == 0
 		})
-		if content, err = places.takeUpstream(in.cache, content); err != nil {
-			return nil, nil, err
+		if i < 0 {
+			i, writes = len(writes), append(writes, &conflictPlaces{upstream: c.places.upstream, siblings: c.places.siblings, isStrict: c.places.isStrict})
+		}
+		for _, subject := range append(slices.Clone(c.places.subjects), c.record.RemovedInput) {
+			if subject != "" && !held[subject] {
+				writes[i].subjects = append(writes[i].subjects, subject)
+			}
 		}
 	}
-	return content, arisen, nil
+	for _, places := range writes {
+		if content, err = places.takeUpstream(cache, content); err != nil {
+			return nil, err
+		}
+	}
+	return content, nil
 }
 
 // heldFields returns the subjects of the fields that keep local's value for another conflict's sake.
