@@ -115,6 +115,7 @@ func align(old, next *list) *Alignment {
 			joinEqual(a, func(l *list, i int) string { return l.ids[i].Key })
 		}
 		a.joinRenamed()
+		a.joinRenamedResources()
 		a.joinMovedArguments()
 	}
 	a.attachFlagsToArguments()
@@ -271,6 +272,31 @@ func (a *Alignment) joinRenamed() {
 	}
 	if keyFields != nil {
 		a.joinSoleCandidates(func(item *yamldoc.Node) uint64 { return hashExcept(item, keyFields...) })
+	}
+}
+
+// joinRenamedResources matches the free items of a List by the rule for resources that were renamed and edited.
+func (a *Alignment) joinRenamedResources() {
+	positions := map[*Resource]int{}
+	free := func(l *list, partners []int) (resources []*Resource) {
+		for i, partner := range partners {
+			if partner == -1 && isResource(l.items[i]) {
+				resources = append(resources, Read(nil).NewResource("", l.value(i)))
+				positions[resources[len(resources)-1]] = i
+			}
+		}
+		return resources
+	}
+	olds, m := free(a.old, a.Partner), NewMatcher(0)
+	if len(olds) == 0 {
+		return
+	}
+	m.BySimilarity(olds, free(a.next, a.Source))
+	for _, old := range olds {
+		if partner := m.Partner[old]; partner != nil {
+			a.join(positions[old], positions[partner])
+			a.guesses[positions[old]] = guess{made: true}
+		}
 	}
 }
 
