@@ -131,6 +131,8 @@ const (
 	CauseMandated Cause = "mandated"
 	// CauseEdit means that the caller supplied the value.
 	CauseEdit Cause = "edit"
+	// CauseFix means that a check mended a name which the update would have left without its resource.
+	CauseFix Cause = "fix"
 )
 
 // Change is a value that an operation changed. Comments and layout are not listed.

@@ -1,10 +1,13 @@
 package regraft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/regraft/regraft/internal/prose"
 )
 
 // Renderer runs functions over a package. It must be safe for concurrent use.
@@ -63,13 +66,23 @@ const (
 	SeverityInfo    Severity = "info"
 )
 
-// Finding is a message from a function or a guardrail.
+// Finding is a message from a function, a guardrail or a check.
 type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	// Step names the function or rule.
 	Step string `json:"step,omitempty"`
+	// Check names the check that found it, such as dangling-reference. ID is then the same in every
+	// package where the same cause has the same effect.
+	Check string `json:"check,omitempty"`
+	ID    string `json:"id,omitempty"`
 	Location
+}
+
+// String returns a form such as "app.yaml:1: Pod web: names ... (dangling-reference 0123456789)", on one line.
+func (f Finding) String() string {
+	origin := cmp.Or(strings.TrimSpace(f.Check+" "+f.ID), f.Step)
+	return prose.OneLine(fmt.Sprintf("%s: %s (%s)", f.Location, f.Message, origin))
 }
 
 // Write records that a mutator changed a field.

@@ -30,6 +30,7 @@ type Engine struct {
 	renderer     regraft.Renderer
 	steps        regraft.StepOptions
 	guardrails   regraft.Guardrails
+	checks       checkSettings
 	skipTasks    bool
 	forbidden    []tasks.Transition
 	locate       func(ctx context.Context, revision string) (regraft.Lock, error)
@@ -106,6 +107,9 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
+	if out, err = e.checkUpdate(ctx, in, unrendered, combined, out); err != nil {
+		return nil, err
+	}
 	findings, err := e.check(ctx, out)
 	if err != nil {
 		return nil, err
@@ -114,5 +118,5 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
-	return reportUpdate(in, unrendered, recorded, findings), nil
+	return out.withChecks(in.cache, reportUpdate(in, unrendered, recorded, findings)), nil
 }

@@ -19,17 +19,17 @@ pipeline:
   - image: registry.example.com/fn/set-labels:v0.2
     configMap: {team: shop}
   validators:
-  - image: kubeval:v0.3
+  - image: gatekeeper:v0.3
 `}))
 	engine := update.New(nil, update.WithRenderer(render.New()),
 		update.WithMirrors(regraft.Mirror{From: "gcr.io/kpt-fn", To: "registry.example.com/fn"}))
-	res := must(engine.Render(context.Background(), update.Revision{Content: content}, update.SkipFunctions("kubeval")))
+	res := must(engine.Render(context.Background(), update.Revision{Content: content}, update.SkipFunctions("gatekeeper")))
 
 	for _, finding := range res.Findings {
 		fmt.Printf("%s: %s: %s\n", finding.Severity, finding.Step, finding.Message)
 	}
 	fmt.Println("the pin notes", res.Tasks[len(res.Tasks)-1].Pin.Skipped)
 	// Output:
-	// warning: kubeval:v0.3: skipped on request, so this validator has not checked the package
-	// the pin notes [kubeval]
+	// warning: gatekeeper:v0.3: skipped on request, so this validator has not checked the package
+	// the pin notes [gatekeeper]
 }

@@ -23,6 +23,9 @@ type rendered struct {
 	skipped []string
 	// forServer is the package for a server that runs the pipeline itself. See [Result.Unrendered].
 	forServer *regraft.Package
+	// ofChecks are the checker's findings, and fixes the changes that its mends made.
+	ofChecks []regraft.Finding
+	fixes    []regraft.Change
 }
 
 // overwriteRules say what becomes of the edits that a function would overwrite.

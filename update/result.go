@@ -32,7 +32,7 @@ type Result struct {
 	Similarity float64
 	// CannotTell, unless empty, says why no release could be compared with the package, which therefore stays.
 	CannotTell string
-	// Findings are what functions and guardrails had to say.
+	// Findings are what functions, guardrails and checks had to say.
 	Findings []regraft.Finding
 	Warnings []string
 }

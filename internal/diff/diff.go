@@ -64,7 +64,7 @@ type Comparison struct {
 
 // Compare finds the differences between two packages. It parses only the files that differ.
 func Compare(before, after *model.Package, options Options) *Comparison {
-	c := &Comparison{Before: before, After: after, Files: differingFiles(before.Content, after.Content), options: options}
+	c := &Comparison{Before: before, After: after, Files: DifferingFiles(before.Content, after.Content), options: options}
 	if options.Skip != nil {
 		c.Files = slices.DeleteFunc(c.Files, options.Skip)
 	}
@@ -266,7 +266,8 @@ func (c *Comparison) partnerOf(items *model.Alignment, i int) int {
 	return j
 }
 
-func differingFiles(a, b *regraft.Package) []string {
+// DifferingFiles names, in order, the files whose bytes or modes differ.
+func DifferingFiles(a, b *regraft.Package) []string {
 	if a == b {
 		return nil
 	}

@@ -45,7 +45,7 @@ func newPairing(a, b *model.Package, match matchFunc) Pairing {
 	}
 	everywhere := func(listItems bool) func() map[*model.Resource]*model.Resource {
 		return sync.OnceValue(func() map[*model.Resource]*model.Resource {
-			inA, inB := resourcesIn(differingFiles(a.Content, b.Content), a, b, listItems)
+			inA, inB := resourcesIn(DifferingFiles(a.Content, b.Content), a, b, listItems)
 			return model.MatchAcrossMoves(a, b, inA, inB, match)
 		})
 	}

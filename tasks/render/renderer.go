@@ -148,7 +148,7 @@ func (r *Renderer) lookup(s *step) (runner, error) {
 				return found.run, nil
 			}
 		}
-		if found, ok := builtin.Find(image); ok {
+		if found, ok := builtin.Find(image); ok && !builtin.NeedsOwnSchemas(s.ConfigMap) {
 			return found.Run, nil
 		}
 	}

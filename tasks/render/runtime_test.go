@@ -118,29 +118,29 @@ func testContainerCommands(t *testing.T, program string) {
 		text, _ := os.ReadFile(log)
 		return strings.Fields(string(text)), err
 	}
-	words, err := run("- {image: 'kubeval:v0.1', tag: v0.3}\n- {image: set-labels, configMap: {a: b}}")
+	words, err := run("- {image: 'gatekeeper:v0.1', tag: v0.3}\n- {image: set-labels, configMap: {a: b}}")
 	if err != nil || len(words) < 5 {
 		t.Fatal(words, err)
 	}
 	want := strings.Fields("run --rm --interactive --name " + words[4] + " --network none --user 65534:65534 --cap-drop all " +
-		"--security-opt no-new-privileges -- ghcr.io/kptdev/krm-functions-catalog/kubeval:v0.3")
+		"--security-opt no-new-privileges -- ghcr.io/kptdev/krm-functions-catalog/gatekeeper:v0.3")
 	if diff := cmp.Diff(want, words); diff != "" {
 		t.Errorf("commands (-want +got):\n%s", diff)
 	}
 
-	words, _ = run("- {image: kubeval, configMap: {do: hang}}", render.WithTimeout(time.Second))
+	words, _ = run("- {image: gatekeeper, configMap: {do: hang}}", render.WithTimeout(time.Second))
 	if kill := slices.Index(words, "kill"); kill < 0 || kill > 0 && words[kill+1] != words[4] {
 		t.Errorf("a container that timed out was not killed: %q", words)
 	}
 
 	for _, step := range []string{
-		"- {image: kubeval, configMap: {do: exit, status: '125'}}",
-		"- {image: kubeval, configMap: {do: exit, status: '126'}}",
-		"- {image: kubeval, tag: '~0.3'}",
-		"- {exec: kubeval}",
+		"- {image: gatekeeper, configMap: {do: exit, status: '125'}}",
+		"- {image: gatekeeper, configMap: {do: exit, status: '126'}}",
+		"- {image: gatekeeper, tag: '~0.3'}",
+		"- {exec: gatekeeper}",
 	} {
 		_, err := run(step)
-		if wantError(t, err, "kubeval"); !errors.Is(err, regraft.ErrFunctionUnavailable) {
+		if wantError(t, err, "gatekeeper"); !errors.Is(err, regraft.ErrFunctionUnavailable) {
 			t.Errorf("%s: got %v, want it unavailable", step, err)
 		}
 	}
@@ -149,7 +149,7 @@ func testContainerCommands(t *testing.T, program string) {
 func TestMissingProgram(t *testing.T) {
 	missing := filepath.ToSlash(filepath.Join(t.TempDir(), "absent"))
 	renderer := render.New(render.WithRuntime(render.Exec()), render.WithRuntime(render.Container(missing)))
-	for _, step := range []string{"- exec: " + missing, "- image: kubeval"} {
+	for _, step := range []string{"- exec: " + missing, "- image: gatekeeper"} {
 		_, err := renderer.Render(t.Context(), shop(step))
 		if wantError(t, err, "absent", "install it"); !errors.Is(err, regraft.ErrFunctionUnavailable) {
 			t.Errorf("%s: got %v, want it unavailable", step, err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/tasks/render/internal/builtin"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
@@ -88,18 +89,9 @@ func (s *step) selectsResource(r *resource) bool {
 }
 
 func matchesSelector(selector regraft.ResourceSelector, node *yaml.Node) bool {
-	is := func(want string, keys ...string) bool { return want == "" || want == tree.Text(node, keys...) }
-	hasAll := func(want map[string]string, mapping string) bool {
-		for key, value := range want {
-			if found := tree.Field(node, "metadata", mapping, key); found == nil || tree.Text(found) != value {
-				return false
-			}
-		}
-		return true
-	}
-	return is(selector.APIVersion, "apiVersion") && is(selector.Kind, "kind") &&
-		is(selector.Name, "metadata", "name") && is(selector.Namespace, "metadata", "namespace") &&
-		hasAll(selector.Labels, "labels") && hasAll(selector.Annotations, "annotations")
+	return krm.Selects(selector, func(keys ...string) (string, bool) {
+		return tree.Text(node, keys...), tree.Field(node, keys...) != nil
+	})
 }
 
 // runStep runs one step, and applies a mutator's output to the workspace.

@@ -49,6 +49,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newResolveCommand(),
 		newVersionsCommand(),
 		newRenderCommand(),
+		newCheckCommand(),
 		newBulkCommand(),
 		newProvidersCommand(),
 	)

@@ -16,13 +16,13 @@ func (u user) releasesWithPipeline(metadata, validators string) {
 
 func TestSkipFunction(t *testing.T) {
 	u := newUser(t)
-	u.releasesWithPipeline("  annotations: {regraft/mandated: set-labels}\n", "  validators:\n  - {name: schema, image: 'kubeval:v0.3'}\n")
+	u.releasesWithPipeline("  annotations: {regraft/mandated: set-labels}\n", "  validators:\n  - {name: schema, image: 'gatekeeper:v0.3'}\n")
 	u.runs("get REPO/app@v1 shop", 0)
 	u.changesNothing(func() {
 		u.runs("update shop@v2", 1, "--skip-function schema")
-		u.runs("update --skip-function kubeval --skip-function set-labels shop@v2", 1, "is mandated", "!--skip-function")
+		u.runs("update --skip-function gatekeeper --skip-function set-labels shop@v2", 1, "is mandated", "!--skip-function")
 	})
-	u.runs("update --skip-function kubeval shop@v2", 0, "has not checked the package")
+	u.runs("update --skip-function gatekeeper shop@v2", 0, "has not checked the package")
 	u.reads("shop/settings.yaml", "app:v2", "team: shop")
 }
 

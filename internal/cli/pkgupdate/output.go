@@ -117,7 +117,7 @@ func printNotes(w io.Writer, dir string, warnings []string, findings []regraft.F
 		// Some functions report every field that they set.
 		if finding.Severity != regraft.SeverityInfo {
 			finding.File = filepath.Join(dir, finding.File)
-			printf(w, "  %s: %s: %s (%s)\n", finding.Severity, finding.Location, finding.Message, finding.Step)
+			printf(w, "  %s: %s\n", finding.Severity, finding)
 		}
 	}
 }

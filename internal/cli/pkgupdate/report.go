@@ -57,6 +57,9 @@ func (r *packageReport) fail(err error) {
 	if refused, ok := errors.AsType[*regraft.ViolationError](err); ok {
 		r.Violations = refused.Violations
 	}
+	if refused, ok := errors.AsType[*update.FindingError](err); ok {
+		r.Findings = refused.Findings
+	}
 }
 
 // hintFor returns the flags or the command that help with an error of the library.

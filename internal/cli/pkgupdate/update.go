@@ -21,6 +21,7 @@ type updateCommand struct {
 	strategyName, onConflict, to, base string
 	dryRun, detailedExit, json, sync   bool
 	functions                          renderFlags
+	checks                             checkFlags
 
 	// isMonorepo says that several packages or a pattern were named, so that a diff has each package's path.
 	isMonorepo bool
@@ -62,6 +63,7 @@ DIR/... stands for every package in and below DIR.`,
 	flags.BoolVar(&u.json, "json", false, "print one JSON object")
 	flags.BoolVar(&u.sync, "sync", false, "wait for the disk, so that the write outlasts a loss of power")
 	u.functions.bind(cmd)
+	u.checks.bindUpdate(cmd)
 	return cmd
 }
 
@@ -92,7 +94,11 @@ func (u *updateCommand) parseFlags() (err error) {
 			return err
 		}
 	}
-	u.engine = newEngine(append(u.follow, update.OnConflict(policy), update.WithBase(base))...)
+	checks, err := u.checks.options()
+	if err != nil {
+		return err
+	}
+	u.engine = newEngine(append(slices.Concat(u.follow, checks), update.OnConflict(policy), update.WithBase(base))...)
 	return nil
 }
 

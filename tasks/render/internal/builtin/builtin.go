@@ -47,6 +47,8 @@ var functions = map[string]Function{
 	"enable-gcp-services":      {run: enableGCPServices, releases: []string{"v0.1.0"}},
 	"ensure-name-substring":    {run: ensureNameSubstring, releases: []string{"v0.2.0", "v0.1.1"}},
 	"generate-folders":         {run: generateFolders, releases: []string{"v0.1.1"}},
+	"kubeconform":              {run: kubeconform, releases: []string{"v0.1.1"}},
+	"kubeval":                  {run: kubeval, releases: []string{"v0.3.0", "v0.2.0", "v0.1.2"}},
 	"search-replace":           {run: searchReplace, releases: []string{"v0.2.0", "v0.1.1"}},
 	"set-annotations":          {run: setAnnotations, releases: []string{"v0.1.4"}},
 	"set-image":                {run: setImage, releases: []string{"v0.2.0", "v0.1.1"}},
