@@ -11,6 +11,9 @@ import (
 // It returns all findings so far.
 func (e *Engine) check(ctx context.Context, out rendered) ([]regraft.Finding, error) {
 	findings := out.findings
+	if e.skipCheck {
+		return findings, nil
+	}
 	if out.rendering != nil {
 		// The mandated validators are left to the guardrails.
 		validated, err := e.renderer.Render(out.rendering.Package.Cache().Attach(ctx), regraft.RenderRequest{Package: out.content, Omit: out.mandated.Validators, SkipMutators: true})

@@ -32,6 +32,7 @@ type Engine struct {
 	guardrails   regraft.Guardrails
 	checks       checkSettings
 	skipTasks    bool
+	skipCheck    bool
 	forbidden    []tasks.Transition
 	locate       func(ctx context.Context, revision string) (regraft.Lock, error)
 }

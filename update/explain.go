@@ -88,6 +88,9 @@ func (e *Engine) inspectAt(ctx context.Context, rev Revision, at regraft.Locatio
 		return nil, nil, err
 	}
 	selection, err := found.Select(at)
+	if err != nil && len(found.Warnings) > 0 { // the resource may be in a file that cannot be read
+		err = fmt.Errorf("%w; also, %s", err, found.Warnings[0])
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -152,9 +152,16 @@ func (e *Engine) foresee(ctx context.Context, found *inspection, target regraft.
 		return nil, err
 	}
 	c.Target, c.CannotTell = in.target.Lock, ""
-	kept, err := e.Update(ctx, rev, target, nil, WithoutTasks(), OnConflict(nil))
-	if err != nil {
-		return nil, fmt.Errorf("the update to %s would fail: %w", in.target.Lock.Version, err)
+	e = e.with([]Option{WithoutTasks(), OnConflict(nil)})
+	kept, failure := e.Update(ctx, rev, target, nil)
+	e.skipCheck = true
+	if failure != nil {
+		failure = fmt.Errorf("the update to %s would fail: %w", in.target.Lock.Version, failure)
+		// The conflicts are known before the stage check, so a validator or a guardrail does not hide them.
+		if kept, err = e.Update(ctx, rev, target, nil); err != nil {
+			return nil, failure
+		}
+		c.Warnings = append(c.Warnings, redact.URL(failure.Error()))
 	}
 	c.Conflicts = kept.Conflicts
 	trial := override.Trial{Target: in.target.Content, Result: kept.Package, Conflicts: kept.Conflicts}
@@ -162,7 +169,7 @@ func (e *Engine) foresee(ctx context.Context, found *inspection, target regraft.
 	trial.Taken = trial.Kept
 	if len(kept.Conflicts) > 0 {
 		// If upstream's side cannot be taken, the conflicts' own places still mark the overrides.
-		if taken, err := e.Update(ctx, rev, target, nil, WithoutTasks(), OnConflict(merge.TakeUpstream)); err == nil {
+		if taken, err := e.Update(ctx, rev, target, nil, OnConflict(merge.TakeUpstream)); err == nil {
 			trial.Taken = cmp.Or(taken.Unrendered, taken.Package)
 		}
 	}

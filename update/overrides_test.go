@@ -139,6 +139,11 @@ func TestAnUpdateThatWouldFailIsNotCalledClean(t *testing.T) {
 	found := must(b.Overrides(ctx, edit(b.clone("v1"), "app.yaml", "128Mi", "1Gi"), regraft.Ref{}))
 	wantText(t, found.CannotTell, "v2 would fail", "unknown")
 	wantEqual(t, "the number of overrides", len(found.Overrides), 1)
+
+	b.Release("web", "v3", webV2.with("Kptfile", "", mandatedValidator))
+	found = must(b.Overrides(ctx, edit(b.clone("v1"), "app.yaml", "128Mi", "1Gi"), regraft.Ref{}))
+	wantText(t, strings.Join(found.Warnings, ""), "v3 would fail", "NetworkPolicy")
+	wantEqual(t, "whether the override will conflict", found.Overrides[0].WillConflict, true)
 }
 
 func TestExplainFollowsAChainOfBlueprints(t *testing.T) {

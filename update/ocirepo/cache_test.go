@@ -49,6 +49,16 @@ func TestCacheOutlivesTheImage(t *testing.T) {
 		check("a damaged copy", dir)
 	}
 
+	offline := ocirepo.NewSource(ocirepo.WithCacheDir(dir), ocirepo.Offline())
+	if got, err := offline.Fetch(t.Context(), lock); !got.Equal(want) {
+		t.Errorf("offline: got %v, %v", got.Map(), err)
+	}
+	_, notListed := offline.Versions(t.Context(), ref)
+	_, notCached := ocirepo.NewSource(ocirepo.WithCacheDir(t.TempDir()), ocirepo.Offline()).Fetch(t.Context(), lock)
+	if !errors.Is(notListed, regraft.ErrOffline) || !errors.Is(notCached, regraft.ErrOffline) {
+		t.Errorf("offline, the registry was asked: %v, %v", notListed, notCached)
+	}
+
 	collected.Store(true)
 	check("after the registry deleted it", dir)
 	if _, err := newSource(t.TempDir()).Fetch(t.Context(), lock); !errors.Is(err, regraft.ErrNotFound) {

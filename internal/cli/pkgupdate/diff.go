@@ -3,6 +3,7 @@ package pkgupdate
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -165,9 +166,13 @@ func printCommon(out *screen, groups []update.CommonOverride, packages []package
 		}
 		printOverride(out, group.Override)
 	}
+	dirsByWarning := map[string][]string{}
 	for _, pkg := range packages {
 		for _, warning := range pkg.warnings() {
-			out.printWrapped(yellow, 0, "warning: %s: %s", pkg.Dir, warning)
+			dirsByWarning[warning] = append(dirsByWarning[warning], pkg.Dir)
 		}
+	}
+	for _, warning := range slices.Sorted(maps.Keys(dirsByWarning)) {
+		out.printWrapped(yellow, 0, "warning: %s: %s", prose.Abridge(dirsByWarning[warning], 5, ", "), warning)
 	}
 }

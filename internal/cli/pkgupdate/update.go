@@ -176,17 +176,8 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path 
 		if content, err = loadPackage(ctx, report, u.dryRun); err != nil {
 			return nil, err
 		}
-	} else if operand.isMatch && content.Len() == 0 {
-		report.Outcome = update.Unchanged
-		report.Warnings = append(report.Warnings, "its parent's update removes it")
-		return content, nil
-	} else if kptfile, err := content.Kptfile(); err == nil && kptfile.Upstream.Repo == "" && target == (regraft.Ref{}) {
-		report.Outcome = update.Unchanged
-		report.Warnings = append(report.Warnings, "it has no upstream of its own, so it follows its parent")
-		return content, nil
-	} else if operand.isMatch && target != (regraft.Ref{}) && u.isInBlueprint(ctx, done, path) {
-		report.Outcome = update.Unchanged
-		report.Warnings = append(report.Warnings, "its parent's blueprint chooses its version; name it to choose another")
+	} else if reason := u.whyLeftToParent(ctx, content, path, operand.isMatch, target, done); reason != "" {
+		report.Outcome, report.Warnings = update.Unchanged, append(report.Warnings, reason)
 		return content, nil
 	}
 	opts, err := u.functions.options(report.Dir)
@@ -220,6 +211,22 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path 
 			plural(len(report.Earlier), "earlier conflict"), shellWord(report.Dir)))
 	}
 	return res.Package, nil
+}
+
+// whyLeftToParent says why a subpackage needs no update after its parent's, or returns "".
+func (u *updateCommand) whyLeftToParent(
+	ctx context.Context, content *regraft.Package, path string, isMatch bool, target regraft.Ref, done []updatedPackage,
+) string {
+	hasTarget := target != regraft.Ref{}
+	switch kptfile, err := content.Kptfile(); {
+	case isMatch && content.Len() == 0:
+		return "its parent's update removes it"
+	case err == nil && kptfile.Upstream.Repo == "" && !hasTarget:
+		return "it has no upstream of its own, so it follows its parent"
+	case isMatch && hasTarget && u.isInBlueprint(ctx, done, path):
+		return "its parent's blueprint chooses its version; name it to choose another"
+	}
+	return ""
 }
 
 // isInBlueprint reports whether the blueprint of a package that was updated has the subpackage at a real path.
