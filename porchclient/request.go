@@ -36,8 +36,10 @@ type request struct {
 	method string
 	collection
 	name, subresource string
-	query             url.Values
-	body              []byte
+	// path, if set, stands in place of collection, name and subresource.
+	path  []string
+	query url.Values
+	body  []byte
 	// landed is called after a write whose reply was lost. It says whether the write took effect,
 	// and if so fills in the reply. Without it, the request must be one that is safe to repeat.
 	landed func(context.Context) (bool, error)
@@ -118,6 +120,9 @@ func (c *Client) prepare(req request) *rest.Request {
 	// client-go's own retries would repeat a write blindly.
 	prepared := c.rest.Verb(req.method).MaxRetries(0).
 		AbsPath("/apis", req.api, "namespaces", c.namespace, req.plural, req.name, req.subresource)
+	if req.path != nil {
+		prepared.AbsPath(req.path...)
+	}
 	for key := range req.query {
 		prepared.Param(key, req.query.Get(key))
 	}

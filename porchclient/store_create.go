@@ -110,7 +110,7 @@ func (w *draftWrite) createDraft(ctx context.Context, revisions history) (*Revis
 	if parent == nil {
 		return w.createFirstDraft(ctx, revisions, post)
 	}
-	draft.Labels, draft.Annotations = maps.Clone(parent.Labels), parent.Annotations
+	draft.Labels, draft.Annotations = maps.Clone(parent.Labels), withoutSoaks(parent.Annotations)
 	delete(draft.Labels, porchapi.LatestLabel)
 	draft.ReadinessGates = append(slices.DeleteFunc(slices.Clone(parent.ReadinessGates), isStoreGate), mergedGate)
 	if w.lock.Commit == parent.Lock.Commit && w.lock.SamePackage(parent.Lock.Ref) {

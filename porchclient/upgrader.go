@@ -142,7 +142,8 @@ func (u *Upgrader) prepare(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 			shared.yieldTo = append(shared.yieldTo, other.Name)
 		}
 	}
-	r.fleet = bulk.New(shared, engine, slices.Concat([]bulk.Option{bulk.WithBatchSize(batchSize)}, opts)...)
+	defaults := []bulk.Option{bulk.WithBatchSize(batchSize), bulk.WithConditionCheck(u.Client.checkGate)}
+	r.fleet = bulk.New(shared, engine, slices.Concat(defaults, opts)...)
 	return r, nil
 }
 

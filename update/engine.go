@@ -42,6 +42,9 @@ func New(source regraft.Source, opts ...Option) *Engine {
 	return (&Engine{source: source, cached: &cachedSource{source}}).with(opts)
 }
 
+// Source returns the source that the engine takes upstream packages from.
+func (e *Engine) Source() regraft.Source { return e.source }
+
 // Batch returns a context whose calls share their work: each name is resolved once, so that all
 // packages see the same upstream, and each pair of versions is fetched and compared once by each engine.
 // What is shared is bounded in size and holds no error. Begin a new batch for each run, to see new tags.

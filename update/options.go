@@ -46,6 +46,13 @@ func WithCRDs(crds *regraft.Package) Option {
 	return func(e *Engine) { e.mergeOptions = append(slices.Clip(e.mergeOptions), option) }
 }
 
+// WithSource takes upstream packages from another source, such as one that wraps [Engine.Source]. Calls that are
+// given the same option share what they fetch within a [Batch]. It applies to every method.
+func WithSource(source regraft.Source) Option {
+	cached := &cachedSource{source}
+	return func(e *Engine) { e.source, e.cached = source, cached }
+}
+
 // WithRenderer makes the engine run functions. Nil turns that off. It applies to every method that takes or
 // returns content.
 func WithRenderer(renderer regraft.Renderer) Option {

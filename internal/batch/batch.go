@@ -37,6 +37,11 @@ func Begin(ctx context.Context) context.Context {
 	if ctx.Value(contextKey{}) != nil {
 		return ctx
 	}
+	return Renew(ctx)
+}
+
+// Renew returns a context in a new batch, which resolves every name again.
+func Renew(ctx context.Context) context.Context {
 	return context.WithValue(ctx, contextKey{}, &caches{answers: lru.New[any, any](answerBytes), contents: lru.New[any, any](contentBytes)})
 }
 

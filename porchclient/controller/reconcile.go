@@ -21,6 +21,8 @@ const (
 	progressTime = time.Second
 	// incompleteTime is the pause before a repository that could not be listed is tried again.
 	incompleteTime = 30 * time.Second
+	// gateTime is the pause before a gate that has not passed is evaluated again.
+	gateTime = 30 * time.Second
 )
 
 // reconciler keeps no state that matters: what an upgrade has done is on record in Porch's revisions.
@@ -65,10 +67,20 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.setStatus(ctx, upgrade, report.Status(v1alpha1.MaxListed), stateFromReport(upgrade.Spec, report)); err != nil {
 		return reconcile.Result{}, err
 	}
-	if report.Incomplete != "" {
-		return reconcile.Result{RequeueAfter: min(r.interval, incompleteTime)}, nil
+	return reconcile.Result{RequeueAfter: r.nextLook(report)}, nil
+}
+
+// nextLook returns how long the upgrade may be left alone if Porch reports no change.
+func (r *reconciler) nextLook(report *bulk.Report) time.Duration {
+	switch wait := report.Wait; {
+	case report.Incomplete != "":
+		return min(r.interval, incompleteTime)
+	case wait != nil && wait.Until.IsZero():
+		return min(r.interval, gateTime)
+	case wait != nil:
+		return min(r.interval, max(time.Until(wait.Until), time.Millisecond)) // zero would mean never
 	}
-	return reconcile.Result{RequeueAfter: r.interval}, nil
+	return r.interval
 }
 
 // apply runs the upgrade, reports its progress once it has written something, and stops it when

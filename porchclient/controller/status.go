@@ -41,6 +41,10 @@ func stateFromReport(spec v1alpha1.Spec, report *bulk.Report) state {
 		s = state{v1alpha1.Ready, "Planned", fmt.Sprintf("%d would be upgraded cleanly, %d have conflicts, %d would fail", counts.Pending, counts.Conflicted, counts.Failed)}
 	case counts.Conflicted+counts.Held+counts.Failed > 0:
 		s = state{v1alpha1.Stalled, "NeedsAttention", fmt.Sprintf("%d conflicted, %d held, %d failed; see status.packages", counts.Conflicted, counts.Held, counts.Failed)}
+	case report.Wait != nil && report.Wait.Until.IsZero():
+		s = state{v1alpha1.Reconciling, "WaitingForGate", report.Wait.Reason}
+	case report.Wait != nil:
+		s = state{v1alpha1.Reconciling, "Soaking", report.Wait.Reason}
 	case counts.Drafted > 0:
 		s = state{"", "AwaitingApproval", fmt.Sprintf("%d drafted; approve them, or set spec.approval to Automatic", counts.Drafted)}
 	case counts.Waiting > 0:

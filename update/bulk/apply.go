@@ -36,9 +36,11 @@ func (r *run) engineOptions(decisions map[string]regraft.Side) []update.Option {
 }
 
 // computeUpdate returns a revision as the upgrade leaves it.
-func (r *run) computeUpdate(ctx context.Context, rev update.Revision, decisions map[string]regraft.Side) (*update.Result, error) {
-	if r.Spec.TargetFunction == nil {
-		return r.engine.Update(ctx, rev, r.ref, r.strategy, r.engineOptions(decisions)...)
+func (r *run) computeUpdate(
+	ctx context.Context, goal *goal, rev update.Revision, decisions map[string]regraft.Side,
+) (*update.Result, error) {
+	if goal.function == nil {
+		return r.engine.Update(ctx, rev, goal.ref, r.strategy, append(r.engineOptions(decisions), goal.options...)...)
 	}
 	content, err := r.Spec.setFunctionVersion(rev.Content)
 	if err != nil || content.Equal(rev.Content) {
@@ -55,7 +57,7 @@ func (r *run) updatePackage(ctx context.Context, m *member, from *update.Entry) 
 	if err != nil {
 		return plannedAction{}, err
 	}
-	res, err := r.computeUpdate(ctx, rev, r.decisionsFor(m))
+	res, err := r.computeUpdate(ctx, m.goal, rev, r.decisionsFor(m))
 	if err != nil {
 		return plannedAction{}, err
 	}
@@ -100,7 +102,7 @@ func (r *run) originOf(m *member, content *regraft.Package) update.UpgradeOrigin
 }
 
 func (r *run) targetOf(m *member, res *update.Result) string {
-	if r.Spec.TargetFunction != nil {
+	if m.goal.function != nil {
 		return m.target
 	}
 	return res.To.Commit
@@ -126,7 +128,7 @@ func (r *run) refreshDraft(ctx context.Context, m *member) (plannedAction, error
 	case retargeted && m.draft.Lifecycle == regraft.Proposed:
 		return noWrite(Held, "is proposed for another target; approve or reject that first"), nil
 	case retargeted:
-		res, err := r.computeUpdate(ctx, rev, r.decisionsFor(m))
+		res, err := r.computeUpdate(ctx, m.goal, rev, r.decisionsFor(m))
 		if err != nil {
 			return plannedAction{}, err
 		}

@@ -49,7 +49,7 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 
 // approveWithoutDraft reads the package for a function upgrade, since no list shows whether it needs one.
 func (r *run) approveWithoutDraft(ctx context.Context, m *member) (plannedAction, error) {
-	if r.Spec.TargetFunction != nil {
+	if m.goal.function != nil {
 		content, err := r.readContent(ctx, m.latest)
 		if err != nil {
 			return plannedAction{}, err
@@ -92,7 +92,7 @@ func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision)
 		if published.Content.Digest() != record.From.Digest {
 			return "its draft held unpublished edits before the upgrade" + hint, nil
 		}
-		if place, err := r.findManualEdit(ctx, record, published, draft); place != "" || err != nil {
+		if place, err := r.findManualEdit(ctx, m.goal, record, published, draft); place != "" || err != nil {
 			return "its draft holds someone's unpublished edits, as at " + place + hint, err
 		}
 	}

@@ -55,7 +55,7 @@ func (r *run) draftReversal(ctx context.Context, m *member, drafts []branchDraft
 		return noWrite(Drafted, "someone has edited its reversal on %s, which stays as it is", drafts[at].branch()), nil
 	case first == nil:
 		return noWrite(Skipped, noEarlierContent), nil
-	case r.Spec.TargetFunction == nil && m.published.Lock.Commit != record.Target:
+	case m.goal.function == nil && m.published.Lock.Commit != record.Target:
 		return withdrawDrafts(m, noWrite(Skipped, "has changed since: someone has updated it to another version"), drafts), nil
 	}
 	now, err := r.readRevision(ctx, m.published)

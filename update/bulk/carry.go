@@ -32,13 +32,13 @@ func (r *run) recompute(
 	if earlier.request, err = newRequest(upgrade, r.capabilities); err != nil {
 		return nil, err
 	}
-	earlier.ref, earlier.options = lock.Ref, append(earlier.options, options...)
+	earlier.defaultGoal.ref, earlier.options = lock.Ref, append(earlier.options, options...)
 	if upgrade.Spec.TargetFunction == nil {
 		if now, err := r.engine.Resolve(ctx, lock.Ref, lock); err != nil || now.Commit != lock.Commit {
-			earlier.ref.Version = lock.Commit // the tag or branch has moved
+			earlier.defaultGoal.ref.Version = lock.Commit // the tag or branch has moved
 		}
 	}
-	res, err := earlier.computeUpdate(ctx, origin, record.Decisions)
+	res, err := earlier.computeUpdate(ctx, earlier.defaultGoal, origin, record.Decisions)
 	if err != nil {
 		return nil, err
 	}

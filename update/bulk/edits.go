@@ -19,13 +19,13 @@ import (
 // Settling a conflict, by command or by hand, and setting a condition do not count.
 //
 // What was written is computed again from origin, since a store need not keep it.
-func (r *run) findManualEdit(ctx context.Context, record *update.UpgradeRecord, origin, now update.Revision) (string, error) {
+func (r *run) findManualEdit(ctx context.Context, goal *goal, record *update.UpgradeRecord, origin, now update.Revision) (string, error) {
 	if now.Content.Digest() == record.Digest {
 		return "", nil
 	}
 	decisions := map[string]regraft.Side{}
 	maps.Copy(decisions, record.Decisions)
-	place, settled, err := r.compareWithWritten(ctx, origin, now, decisions)
+	place, settled, err := r.compareWithWritten(ctx, goal, origin, now, decisions)
 	if place == "" || len(settled) == 0 || err != nil {
 		return place, err
 	}
@@ -33,15 +33,15 @@ func (r *run) findManualEdit(ctx context.Context, record *update.UpgradeRecord, 
 	for _, id := range settled {
 		decisions[id] = regraft.Upstream
 	}
-	place, _, err = r.compareWithWritten(ctx, origin, now, decisions)
+	place, _, err = r.compareWithWritten(ctx, goal, origin, now, decisions)
 	return place, err
 }
 
 // compareWithWritten returns the first manual edit, and the conflicts whose places were edited.
 func (r *run) compareWithWritten(
-	ctx context.Context, origin, now update.Revision, decisions map[string]regraft.Side,
+	ctx context.Context, goal *goal, origin, now update.Revision, decisions map[string]regraft.Side,
 ) (place string, settled []string, err error) {
-	written, err := r.computeUpdate(ctx, origin, decisions)
+	written, err := r.computeUpdate(ctx, goal, origin, decisions)
 	if err != nil {
 		return "", nil, err
 	}

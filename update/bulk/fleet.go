@@ -19,10 +19,12 @@ type Fleet struct {
 	store  update.Store
 	engine *update.Engine
 
-	gate        func(ctx context.Context, wave string) (bool, error)
-	progress    func(Progress)
-	batchSize   int
-	concurrency int
+	gate           func(ctx context.Context, wave string) (bool, error)
+	healthCheck    func(ctx context.Context, wave string, packages []string) error
+	conditionCheck func(context.Context, ConditionGate) error
+	progress       func(Progress)
+	batchSize      int
+	concurrency    int
 }
 
 // New returns a fleet whose packages are updated by engine, with its renderer and guardrails.
@@ -89,7 +91,7 @@ type Progress struct {
 // Plan reports what [Fleet.Apply] would come to in every wave, and writes nothing.
 func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
 	return f.runStep(ctx, upgrade, Plan, func(ctx context.Context, r *run) error {
-		return r.runInBatches(ctx, Progress{Step: Plan}, r.members, r.plan)
+		return r.runByLevel(ctx, Progress{Step: Plan}, r.members, r.planWithDescendants)
 	})
 }
 
@@ -118,7 +120,7 @@ func (f *Fleet) Approve(ctx context.Context, upgrade Upgrade) (*Report, error) {
 			return r.runInBatches(ctx, Progress{Step: Approve}, r.members, r.approveReversal)
 		}
 		return r.forEachWave(ctx, func(ctx context.Context, w wave) error {
-			return r.runInBatches(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
+			return r.runByLevel(ctx, Progress{Step: Approve, Wave: w.name}, w.members, r.approve)
 		})
 	})
 }
@@ -135,7 +137,7 @@ func (f *Fleet) Undo(ctx context.Context, upgrade Upgrade) (*Report, error) {
 			"undo with your version control, such as git restore or git revert", errors.ErrUnsupported)
 	}
 	return f.runStep(ctx, upgrade, Undo, func(ctx context.Context, r *run) error {
-		undoAll := func() error { return r.runInBatches(ctx, Progress{Step: Undo}, r.members, r.undo) }
+		undoAll := func() error { return r.undoByLevel(ctx) }
 		if r.capabilities.Branches {
 			return r.keepingBranches(ctx, undoAll)
 		}

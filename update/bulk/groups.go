@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -28,6 +29,16 @@ func (r *run) groupByVersion() []VersionGroup {
 		}
 	}
 	return largestFirst(groups, func(g VersionGroup) ([]string, string) { return g.Packages, "" })
+}
+
+func (r *run) groupByLevel() (levels []Group) {
+	if !r.Spec.TargetPackages.Descendants {
+		return nil
+	}
+	for i, level := range byLevel(r.members) {
+		levels = append(levels, Group{Name: strconv.Itoa(i + 1), Packages: mapped(level, func(m *member) string { return m.name })})
+	}
+	return levels
 }
 
 // groupByBranch returns the branches in order of name.

@@ -25,6 +25,10 @@ type member struct {
 	packageID
 	name string
 	wave string
+	// In a cascade, parent is the target that the package was taken from, and level the number of its ancestors.
+	parent   *member
+	children []*member
+	level    int
 
 	listedState
 	// divergence says how the store's main branch departs from the latest published revision, if it does.
@@ -43,6 +47,8 @@ type member struct {
 	changes   changeKey
 	// resultsKey tells apart packages that take the same changes, but render them differently.
 	resultsKey changeKey
+	// planned is the content that a plan expects a member with children to be published with.
+	planned *regraft.Package
 	// from and to are the locks before and after the computed update.
 	from, to  regraft.Lock
 	conflicts []regraft.Conflict
@@ -60,6 +66,7 @@ type listedState struct {
 	// branchDrafts holds all of the upgrade's drafts in a store with branches, and draft is the first.
 	// There are two while a draft moves from one branch to another.
 	branchDrafts []*update.Entry
+	goal         *goal
 	// targetLock is the upstream that the package moves to, unless the upgrade is of a function.
 	targetLock regraft.Lock
 	// target is the Target of a record that is up to date. It is empty if targetErr is set.
@@ -67,6 +74,14 @@ type listedState struct {
 	targetErr error
 	// cannotTell says why no release can be compared with the published revision, if so.
 	cannotTell string
+}
+
+func (r *run) newMember(id packageID) *member {
+	m := &member{packageID: id, name: id.Package, listedState: listedState{goal: r.defaultGoal}}
+	if r.severalRepositories {
+		m.name = id.fullName()
+	}
+	return m
 }
 
 func byName(a, b *member) int { return cmp.Compare(a.name, b.name) }

@@ -24,6 +24,21 @@ func (id packageID) matches(pattern string) bool {
 	return byPath || byFullName || id.isNamed(pattern)
 }
 
+// nameMatcher returns a test for the members that names or globs stand for.
+func nameMatcher(patterns []string) func(*member) bool {
+	names := map[string]bool{}
+	var globs []string
+	for _, name := range patterns {
+		names[name] = true
+		if isGlob(name) {
+			globs = append(globs, name)
+		}
+	}
+	return func(m *member) bool {
+		return names[m.Package] || names[m.fullName()] || slices.ContainsFunc(globs, m.matches)
+	}
+}
+
 func packageNames(entries []update.Entry, withRepository bool) []string {
 	names := mapped(entries, func(entry update.Entry) string {
 		if withRepository {
@@ -83,6 +98,9 @@ func (r *run) warnOfUnknownNames() {
 	}
 	for _, wave := range r.Spec.Waves {
 		check("the wave "+wave.Name, wave.Packages, true)
+	}
+	for i, entry := range r.Spec.Versions {
+		check(fmt.Sprintf("spec.versions[%d]", i), entry.Packages, true)
 	}
 	for _, decision := range r.Spec.Decisions {
 		check("the decision on "+decision.ID, decision.Packages, false)

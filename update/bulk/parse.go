@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -91,6 +92,7 @@ func (s Spec) Validate() error {
 	for i, mirror := range s.Mirrors {
 		f.add(fmt.Sprintf("spec.mirrors[%d]", i), mirror.Validate())
 	}
+	s.validateVersions(&f)
 	s.validateDecisions(&f)
 	s.validateWaves(&f)
 	return errors.Join(f...)
@@ -100,6 +102,7 @@ func (s Spec) validateTargets(f *validationErrors) {
 	targets := s.TargetPackages
 	f.require(exactlyOne(len(targets.List) > 0, targets.Selector != nil, targets.ParentPackage != ""),
 		"spec.targetPackages", "needs exactly one of list, selector and parentPackage")
+	f.require(!targets.Descendants || targets.ParentPackage != "", "spec.targetPackages.descendants", "goes with parentPackage")
 	f.require(!slices.Contains(targets.List, ""), "spec.targetPackages.list", "has an empty name")
 	_, err := targets.Selector.compile()
 	f.add("spec.targetPackages.selector", err)
@@ -108,7 +111,8 @@ func (s Spec) validateTargets(f *validationErrors) {
 		f.add("spec.targetPackages.parentPackage", err)
 	}
 
-	f.require(exactlyOne(s.TargetVersion != "", s.TargetFunction != nil), "spec", "needs exactly one of targetVersion and targetFunction")
+	f.require(exactlyOne(s.TargetVersion != "" || len(s.Versions) > 0, s.TargetFunction != nil),
+		"spec", "needs exactly one of targetVersion and targetFunction; versions may stand beside targetVersion, or in its place")
 	if s.TargetUpstream != "" {
 		ref, err := regraft.ParseRef(s.TargetUpstream)
 		f.add("spec.targetUpstream", err)
@@ -117,6 +121,17 @@ func (s Spec) validateTargets(f *validationErrors) {
 	if function := s.TargetFunction; function != nil {
 		f.require(function.Image != "" && function.Version != "", "spec.targetFunction", "needs an image and a version")
 		f.require(s.TargetUpstream == "" && s.Strategy == "", "spec.targetFunction", "goes with neither targetUpstream nor strategy")
+	}
+}
+
+func (s Spec) validateVersions(f *validationErrors) {
+	for i, entry := range s.Versions {
+		field := fmt.Sprintf("spec.versions[%d]", i)
+		f.require(exactlyOne(len(entry.Packages) > 0, entry.Selector != nil), field, "needs exactly one of packages and selector")
+		f.require(!slices.Contains(entry.Packages, ""), field+".packages", "has an empty name")
+		f.require(entry.Version != "", field+".version", "is missing; write a release, a constraint or latest")
+		_, err := entry.Selector.compile()
+		f.add(field+".selector", err)
 	}
 }
 
@@ -146,7 +161,23 @@ func (s Spec) validateWaves(f *validationErrors) {
 		f.require(wave.Percent >= 0 && wave.Percent <= 100, field+".percent", "is %d; write a number from 1 to 100", wave.Percent)
 		_, err := wave.Selector.compile()
 		f.add(field+".selector", err)
+		_, err = wave.soakTime()
+		f.add(field+".soak", err)
+		for j, gate := range wave.Gates {
+			gate.validate(f, fmt.Sprintf("%s.gates[%d]", field, j))
+		}
 	}
+}
+
+var apiVersion = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*/)?[a-z][a-z0-9-]*$`)
+
+func (g ConditionGate) validate(f *validationErrors, field string) {
+	f.require(g.APIVersion != "" && g.Kind != "" && g.Condition != "", field, "needs an apiVersion, a kind and a condition")
+	f.require(g.APIVersion == "" || apiVersion.MatchString(g.APIVersion), field+".apiVersion", "is %q; write GROUP/VERSION", g.APIVersion)
+	f.require(g.Status == "" || g.Status == "True" || g.Status == "False", field+".status", `is %q; write "True" or "False"`, g.Status)
+	f.require(g.Namespace == "" || len(validation.IsDNS1123Label(g.Namespace)) == 0, field+".namespace", "is %q, which is no namespace", g.Namespace)
+	_, err := g.Selector.compile()
+	f.add(field+".selector", err)
 }
 
 var operators = map[string]selection.Operator{

@@ -12,7 +12,7 @@ import (
 func (r *run) plan(ctx context.Context, m *member) (plannedAction, error) {
 	action, err := r.apply(ctx, m)
 	switch {
-	case action.outcome == Managed && m.published != nil:
+	case action.outcome == Managed && m.published != nil && !m.goal.isNone():
 		return r.planManaged(ctx, m, action), nil
 	case r.capabilities.Branches:
 	case action.retry && r.isPublished(m):
@@ -31,7 +31,7 @@ func (r *run) plan(ctx context.Context, m *member) (plannedAction, error) {
 func (r *run) planManaged(ctx context.Context, m *member, managed plannedAction) plannedAction {
 	rev, err := r.readRevision(ctx, m.published)
 	if err == nil {
-		managed.result, err = r.computeUpdate(ctx, rev, r.decisionsFor(m))
+		managed.result, err = r.computeUpdate(ctx, m.goal, rev, r.decisionsFor(m))
 	}
 	if err != nil {
 		return noWrite(Managed, "%s; its update would fail: %v", managed.reason, err)
@@ -41,6 +41,9 @@ func (r *run) planManaged(ctx context.Context, m *member, managed plannedAction)
 }
 
 func (r *run) preview(ctx context.Context, m *member) (*update.Result, error) {
+	if err := r.runByLevel(ctx, Progress{Step: Plan}, m.parent.lineage(), r.planWithDescendants); err != nil {
+		return nil, err
+	}
 	action, err := r.plan(ctx, m)
 	switch {
 	case err != nil:

@@ -20,6 +20,8 @@ type Report struct {
 	Counts  Counts `json:"counts"`
 	// Wave is the first wave that is not yet published.
 	Wave string `json:"wave,omitempty"`
+	// Wait is set if a soak or a gate holds up that wave.
+	Wait *Wait `json:"wait,omitempty"`
 
 	// Versions groups the packages by the upstream versions that they move from and to.
 	Versions []VersionGroup `json:"versions,omitempty"`
@@ -27,6 +29,8 @@ type Report struct {
 	Function *FunctionVersion `json:"function,omitempty"`
 	// Waves lists the waves in their order, if the upgrade has any.
 	Waves []Group `json:"waves,omitempty"`
+	// Levels lists the levels of a cascade, which are named "1", "2" and so on from the blueprint's direct downstreams.
+	Levels []Group `json:"levels,omitempty"`
 	// Branches lists the branches that await a merge, in a store that puts a wave on a branch.
 	Branches []Group `json:"branches,omitempty"`
 
@@ -50,6 +54,8 @@ type Report struct {
 type PackageReport struct {
 	PackageStatus
 	Wave string `json:"wave,omitempty"`
+	// Parent is the target that a descendant in a cascade follows.
+	Parent string `json:"parent,omitempty"`
 	// Version is the upstream version that the package is published at, or was before this step.
 	Version string `json:"version,omitempty"`
 	// Ref is the branch or tag of its Revision, in a store that has those.
@@ -126,6 +132,7 @@ func (r *run) report() *Report {
 		}
 	}
 
+	report.Wait, report.Levels = r.wait, r.groupByLevel()
 	for i, m := range r.members {
 		report.Packages[i] = r.packageReport(m)
 	}
@@ -141,6 +148,9 @@ func (r *run) report() *Report {
 
 func (r *run) packageReport(m *member) PackageReport {
 	pkg := PackageReport{PackageStatus: PackageStatus{Name: m.name, Status: m.outcome, Reason: m.reason}, Wave: m.wave, Version: m.publishedInfo().Lock.Version}
+	if m.parent != nil {
+		pkg.Parent = m.parent.name
+	}
 	if entry := r.resultEntry(m); entry != nil {
 		pkg.Revision, pkg.Ref = revisionName(&entry.RevisionInfo), entry.Self.Version
 	}

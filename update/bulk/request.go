@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -14,8 +15,12 @@ import (
 // request is a valid [Upgrade], in the terms of the engine.
 type request struct {
 	Upgrade
-	// ref is the target as the engine takes it. Its empty fields default to each package's upstream.
-	ref      regraft.Ref
+	// ref is spec.targetUpstream, with spec.targetVersion.
+	ref regraft.Ref
+	// defaultGoal is for the packages that no version rule takes.
+	defaultGoal  *goal
+	versionRules []versionRule
+
 	strategy update.Strategy
 	options  []update.Option
 	// settings is what a record keeps of the choices that decide a package's content.
@@ -36,11 +41,16 @@ func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, err
 			return request{}, err
 		}
 	}
+	if spec.TargetPackages.Descendants && !capabilities.History {
+		return request{}, fmt.Errorf("%w: spec.targetPackages.descendants needs a store with revisions, which a directory lacks; "+
+			"use a git repository or Porch, or upgrade one level at a time", errors.ErrUnsupported)
+	}
 	req := request{Upgrade: upgrade, decisions: map[string]map[string]regraft.Side{}}
 	if spec.TargetUpstream != "" {
 		req.ref, _ = regraft.ParseRef(spec.TargetUpstream)
 	}
 	req.ref.Version = spec.TargetVersion
+	req.defaultGoal, req.versionRules = &goal{ref: req.ref, function: spec.TargetFunction}, newVersionRules(spec.Versions, req.ref)
 
 	var settings []string
 	if spec.Strategy != "" {

@@ -23,6 +23,11 @@ type run struct {
 
 	members []*member // by name
 	waves   []wave
+	// wait is set once a soak or a gate has held up a wave.
+	wait *Wait
+	// parentGoals holds the goal of descendants by their parent's revision, and isParentAt the answers of hasContentAt.
+	parentGoals map[regraft.Lock]*goal
+	isParentAt  map[parentState]bool
 	// severalRepositories says that a package's path alone does not name it.
 	severalRepositories bool
 	// packageNames holds the names of all the store's packages, to suggest near matches.

@@ -76,6 +76,7 @@ func (l layout) sections() []section {
 	sections, most := l.versionSections(), l.limits.groups
 	hasPackageTable := len(l.Packages) > 0 && len(l.Packages) <= l.limits.packages
 	sections = append(sections, firstSections(l.Branches, most, "branches", groupSection("To merge, on the branch"))...)
+	sections = append(sections, firstSections(l.Levels, most, "levels", groupSection("Level"))...)
 	if l.forReview || !hasPackageTable {
 		sections = append(sections, firstSections(l.Waves, max(most, 20), "waves", groupSection("Wave"))...)
 	}

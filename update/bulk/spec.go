@@ -15,8 +15,8 @@ type Upgrade struct {
 	Spec Spec
 }
 
-// Spec says which packages to upgrade, to what, and how. It has either a targetVersion or a
-// targetFunction.
+// Spec says which packages to upgrade, to what, and how. It has either a targetFunction, or
+// one or both of targetVersion and versions.
 type Spec struct {
 	// TargetPackages chooses the packages.
 	TargetPackages Targets `json:"targetPackages" yaml:"targetPackages"`
@@ -24,6 +24,11 @@ type Spec struct {
 	// constraint such as "^1.2", which never moves a package down.
 	// +kubebuilder:validation:MinLength=1
 	TargetVersion string `json:"targetVersion,omitempty" yaml:"targetVersion,omitempty"`
+	// Versions gives some packages another version than targetVersion. The first entry that takes a
+	// package counts. Without a targetVersion, a package that no entry takes is skipped.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	Versions []IntendedVersion `json:"versions,omitempty" yaml:"versions,omitempty"`
 	// TargetUpstream is the new place of a blueprint that moved, as REPO.git/DIR or REPO//DIR.
 	TargetUpstream string `json:"targetUpstream,omitempty" yaml:"targetUpstream,omitempty"`
 	// TargetFunction moves one function to a version in every pipeline that has it.
@@ -65,6 +70,7 @@ type Spec struct {
 // Targets chooses packages in exactly one of three ways.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.list), has(self.selector), has(self.parentPackage)].exists_one(set, set)",message="set exactly one of list, selector and parentPackage"
+// +kubebuilder:validation:XValidation:rule="!has(self.descendants) || !self.descendants || has(self.parentPackage)",message="descendants goes with parentPackage"
 type Targets struct {
 	// List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
 	// Porch's name for them. A glob such as "eu/*" names packages; "*" does not cross "/".
@@ -76,6 +82,22 @@ type Targets struct {
 	// REPO.git/DIR, or like an entry of the list.
 	// +kubebuilder:validation:MinLength=1
 	ParentPackage string `json:"parentPackage,omitempty" yaml:"parentPackage,omitempty"`
+	// Descendants makes the upgrade a cascade. It goes on to the downstreams of each package that it
+	// publishes, level by level, and moves each to its parent's new revision.
+	Descendants bool `json:"descendants,omitempty" yaml:"descendants,omitempty"`
+}
+
+// IntendedVersion is the version of some packages, which are chosen in exactly one of two ways.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.packages) != has(self.selector)",message="set exactly one of packages and selector"
+type IntendedVersion struct {
+	// Packages names the packages, also by globs.
+	Packages []string `json:"packages,omitempty" yaml:"packages,omitempty"`
+	// Selector matches the packages by label.
+	Selector *LabelSelector `json:"selector,omitempty" yaml:"selector,omitempty"`
+	// Version is a release, a constraint or "latest", as for targetVersion.
+	// +kubebuilder:validation:MinLength=1
+	Version string `json:"version" yaml:"version"`
 }
 
 // LabelSelector matches the labels that meet all its terms, as in Kubernetes.
@@ -130,6 +152,28 @@ type Wave struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	Percent int32 `json:"percent,omitempty" yaml:"percent,omitempty"`
+	// Soak is how long later waves wait, such as "2h", from when a run first saw this wave published.
+	Soak string `json:"soak,omitempty" yaml:"soak,omitempty"`
+	// Gates must all hold, after the soak, before the next wave starts.
+	// +kubebuilder:validation:MaxItems=20
+	Gates []ConditionGate `json:"gates,omitempty" yaml:"gates,omitempty"`
+}
+
+// ConditionGate holds if a selector finds objects in the cluster, and each has a condition with the wanted status.
+type ConditionGate struct {
+	// APIVersion is that of the objects, such as kustomize.toolkit.fluxcd.io/v1.
+	APIVersion string `json:"apiVersion" yaml:"apiVersion"`
+	// Kind is that of the objects, such as Kustomization.
+	Kind string `json:"kind" yaml:"kind"`
+	// Namespace is where the objects are. The default is the upgrade's namespace.
+	Namespace string `json:"namespace,omitempty" yaml:"namespace,omitempty"`
+	// Selector matches the objects by label. Without one, all objects of the kind count.
+	Selector *LabelSelector `json:"selector,omitempty" yaml:"selector,omitempty"`
+	// Condition is the type of an entry in status.conditions, such as Ready.
+	Condition string `json:"condition" yaml:"condition"`
+	// Status is the status that the condition must have: "True", the default, or "False".
+	// +kubebuilder:validation:Enum="True";"False"
+	Status string `json:"status,omitempty" yaml:"status,omitempty"`
 }
 
 // Approval says who publishes the drafts.

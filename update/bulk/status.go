@@ -40,6 +40,8 @@ type Status struct {
 	Counts Counts `json:"counts"`
 	// Wave is the first wave that is not yet published.
 	Wave string `json:"wave,omitempty"`
+	// WaitingFor names the soak or the gate that holds up that wave.
+	WaitingFor string `json:"waitingFor,omitempty"`
 	// Packages lists the targets. In a large fleet it lists only those that need attention.
 	Packages []PackageStatus `json:"packages,omitempty"`
 	// Unlisted is the number of targets that are counted but not listed.
@@ -98,10 +100,21 @@ func (c *Counts) add(outcome Outcome, packages int32) {
 // maxStatusReason bounds a reason in a [Status], in bytes.
 const maxStatusReason = 400
 
+func statusReason(reason string) string {
+	reason = oneLine(reason)
+	if len(reason) > maxStatusReason {
+		return strings.ToValidUTF8(reason[:maxStatusReason-3], "") + "..."
+	}
+	return reason
+}
+
 // Status returns the short form of the report. If there are more than maxListed packages, it lists
 // only those that failed, are held or have a conflict, in that order and up to that number.
 func (r *Report) Status(maxListed int) Status {
 	status := Status{Counts: r.Counts, Wave: r.Wave}
+	if r.Wait != nil {
+		status.WaitingFor = statusReason(r.Wait.Reason)
+	}
 	listed := r.Packages
 	if len(listed) > maxListed {
 		urgency := func(pkg PackageReport) int { return slices.Index([]Outcome{Failed, Held, Conflicted}, pkg.Status) }
@@ -110,9 +123,7 @@ func (r *Report) Status(maxListed int) Status {
 		listed = listed[:max(0, min(len(listed), maxListed))]
 	}
 	for _, pkg := range listed {
-		if pkg.Reason = oneLine(pkg.Reason); len(pkg.Reason) > maxStatusReason {
-			pkg.Reason = strings.ToValidUTF8(pkg.Reason[:maxStatusReason-3], "") + "..."
-		}
+		pkg.Reason = statusReason(pkg.Reason)
 		status.Packages = append(status.Packages, pkg.PackageStatus)
 	}
 	status.Unlisted = int32(len(r.Packages) - len(listed))

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
 )
@@ -14,8 +16,12 @@ import (
 // newRun lists the store, and finds the upgrade's targets, their states and their waves.
 func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, error) {
 	r := &run{Fleet: f, step: step, capabilities: f.store.Capabilities(), changes: map[sampleKey]changeSample{}}
+	r.parentGoals, r.isParentAt = map[regraft.Lock]*goal{}, map[parentState]bool{}
 	var err error
 	if r.request, err = newRequest(upgrade, r.capabilities); err != nil {
+		return nil, err
+	}
+	if err := f.checkSoakSupport(r.Spec); err != nil {
 		return nil, err
 	}
 	entries, err := r.listStore(ctx)
@@ -34,6 +40,7 @@ func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, e
 	}
 	r.formWaves()
 	r.warnOfUnknownNames()
+	r.warnOfIgnoredVersions(ctx)
 	return r, ctx.Err()
 }
 
@@ -62,51 +69,89 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 	byID := make(map[packageID]*member, len(members))
 	for _, m := range members {
 		if m.verdict.Reason != selector.NotLatest {
-			m.listedState = listedState{verdict: selector.Verdict{Reason: selector.Missing}}
+			m.listedState = listedState{verdict: selector.Verdict{Reason: selector.Missing}, goal: r.defaultGoal}
 			byID[m.packageID] = m
 		}
 	}
-	var infos []regraft.RevisionInfo
 	for i := range entries {
 		if m := byID[idOf(&entries[i].RevisionInfo)]; m != nil {
-			m.revisions, infos = append(m.revisions, &entries[i]), append(infos, entries[i].RevisionInfo)
-			if r.Spec.TargetFunction != nil {
-				// A lock does not show which functions a package has, so every package is read.
-				infos[len(infos)-1].Lock = regraft.Lock{Commit: "unread"}
-			}
+			m.revisions = append(m.revisions, &entries[i])
 		}
 	}
-	resolve := r.targetResolver(ctx)
-	for _, verdict := range selector.Eligibility(infos, everyPackage, resolve) {
-		m := byID[idOf(verdict.Latest)]
-		m.verdict, m.published, m.latest = verdict, m.entryOf(verdict.Published), m.entryOf(verdict.Latest)
+	for m, verdict := range verdictsOf(members, noTarget) {
+		m.published, m.latest = m.entryOf(verdict.Published), m.entryOf(verdict.Latest)
 		for _, entry := range m.revisions {
 			// After an undo, a reused draft belongs to its author again.
 			if record := r.recordOf(entry); record != nil && isPending(entry) && (!record.Undone || !isReused(record)) {
 				m.draft = entry
 			}
 		}
-		target := verdict.Target
-		if m.draft != nil {
-			target, m.targetErr = resolve(cmp.Or(m.draft.Lock, m.publishedInfo().Lock))
-		} else if verdict.Reason == selector.TargetMissing || verdict.Reason == selector.TargetUnknown {
-			_, m.targetErr = resolve(verdict.Latest.Lock) // the verdict has only the error's text
-		}
 		if m.branchDrafts = r.branchDrafts[m.packageID]; len(m.branchDrafts) > 0 {
 			m.draft = m.branchDrafts[0]
 		}
-		target = r.applySelection(ctx, m, target)
-		m.targetLock, m.target = target, target.Commit
-		if r.Spec.TargetFunction != nil {
-			m.target = r.Spec.TargetFunction.Image + ":" + r.Spec.TargetFunction.Version
+	}
+	r.judge(ctx, members)
+}
+
+// verdictsOf yields the verdict of each member that has a revision.
+func verdictsOf(members []*member, resolve func(regraft.Lock) (regraft.Lock, error)) iter.Seq2[*member, selector.Verdict] {
+	byID := make(map[packageID]*member, len(members))
+	var infos []regraft.RevisionInfo
+	for _, m := range members {
+		byID[m.packageID] = m
+		for _, entry := range m.revisions {
+			info := entry.RevisionInfo
+			if m.goal.function != nil {
+				// A lock does not show which functions a package has, so every package is read.
+				info.Lock = regraft.Lock{Commit: "unread"}
+			}
+			infos = append(infos, info)
+		}
+	}
+	return func(yield func(*member, selector.Verdict) bool) {
+		for _, verdict := range selector.Eligibility(infos, everyPackage, resolve) {
+			if !yield(byID[idOf(verdict.Latest)], verdict) {
+				return
+			}
 		}
 	}
 }
 
-// targetResolver returns the target of a package that is on a given lock. A fleet has few distinct ones.
-func (r *run) targetResolver(ctx context.Context) func(regraft.Lock) (regraft.Lock, error) {
-	if r.Spec.TargetFunction != nil || r.step == Undo {
+// judge sets the goal, the verdict and the target of members whose revisions are listed.
+func (r *run) judge(ctx context.Context, members []*member) {
+	byGoal, current := map[*goal][]*member{}, batch.Renew(ctx) // a descendant's lock may name a commit of this run
+	for _, m := range members {
+		if len(m.revisions) > 0 {
+			m.goal = r.goalOf(current, m)
+			byGoal[m.goal] = append(byGoal[m.goal], m)
+		}
+	}
+	for goal, alike := range byGoal {
+		resolve := r.targetResolver(ctx, goal)
+		for m, verdict := range verdictsOf(alike, resolve) {
+			target := verdict.Target
+			m.verdict, m.targetErr = verdict, nil
+			if m.draft != nil && !r.capabilities.Branches {
+				target, m.targetErr = resolve(cmp.Or(m.draft.Lock, m.publishedInfo().Lock))
+			} else if verdict.Reason == selector.TargetMissing || verdict.Reason == selector.TargetUnknown {
+				_, m.targetErr = resolve(verdict.Latest.Lock) // the verdict has only the error's text
+			}
+			target = r.applySelection(ctx, m, target)
+			m.targetLock, m.target = target, target.Commit
+			if goal.function != nil {
+				m.target = goal.function.Image + ":" + goal.function.Version
+			}
+		}
+	}
+}
+
+// targetResolver returns the target of a package that has a goal, and is on a given lock. A fleet has few distinct ones.
+func (r *run) targetResolver(ctx context.Context, goal *goal) func(regraft.Lock) (regraft.Lock, error) {
+	switch {
+	case goal.function != nil || goal.isNone() || r.step == Undo:
 		return noTarget
+	case goal.parent != nil:
+		return func(current regraft.Lock) (regraft.Lock, error) { return goal.parent.lockFor(current.Ref), nil }
 	}
 	type answer struct {
 		lock regraft.Lock
@@ -116,7 +161,7 @@ func (r *run) targetResolver(ctx context.Context) func(regraft.Lock) (regraft.Lo
 	return func(current regraft.Lock) (regraft.Lock, error) {
 		known, ok := answers[current]
 		if !ok {
-			known.lock, known.err = r.engine.Resolve(ctx, r.targetFor(current), current)
+			known.lock, known.err = r.engine.Resolve(ctx, goal.refFor(current), current)
 			answers[current] = known
 		}
 		return known.lock, known.err
@@ -145,6 +190,15 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 		return plannedAction{}, false
 	case m.divergence == update.RemovedFromMain:
 		return noWrite(Skipped, removedFromMain), true
+	case m.goal.isNone():
+		return noWrite(Skipped, "has no intended version; add it to spec.versions, or set spec.targetVersion"), true
+	}
+	if m.parent != nil {
+		if action, stays := r.outcomeFromParent(m); stays {
+			return action, true
+		}
+	}
+	switch {
 	case m.draft != nil && m.divergence == update.EditedOnMain:
 		return noWrite(Held, editedOnMain), true
 	case m.draft != nil && !r.capabilities.Branches:
@@ -173,5 +227,5 @@ func (r *run) publishesConflicts() bool { return !r.capabilities.Drafts || r.cap
 func (r *run) isPublished(m *member) bool {
 	record := r.recordOf(m.published)
 	return record != nil && !record.Undone && record.Target == m.target &&
-		(r.Spec.TargetFunction != nil || m.published.Lock.Commit == m.target)
+		(m.goal.function != nil || m.published.Lock.Commit == m.target)
 }

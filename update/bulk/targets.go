@@ -43,10 +43,7 @@ func (r *run) selectTargets(entries []update.Entry) ([]*member, error) {
 
 	chosen := map[packageID]*member{}
 	for _, verdict := range append(verdicts, earlier...) {
-		m := &member{packageID: packageID{verdict.Name.Repository, verdict.Name.Package}}
-		if m.name = m.Package; r.severalRepositories {
-			m.name = m.fullName()
-		}
+		m := r.newMember(packageID{verdict.Name.Repository, verdict.Name.Package})
 		if verdict.Reason == selector.NotLatest {
 			m.verdict = verdict
 		}
@@ -55,7 +52,11 @@ func (r *run) selectTargets(entries []update.Entry) ([]*member, error) {
 	if len(chosen) == 0 {
 		r.warnings = append(r.warnings, "spec.targetPackages matches no package"+r.noMatchHint(now))
 	}
-	return slices.SortedFunc(maps.Values(chosen), byName), nil
+	members := slices.SortedFunc(maps.Values(chosen), byName)
+	if r.Spec.TargetPackages.Descendants {
+		return r.addDescendants(entries, members)
+	}
+	return members, nil
 }
 
 // revisionsBeforeUpgrade returns the published revision from which each written package started.

@@ -197,7 +197,7 @@ func (r *run) originIfUnchanged(ctx context.Context, m *member, entry *update.En
 	if origin.Content.Digest() != entry.Upgrade.From.Digest {
 		return origin, noEarlierContent, nil
 	}
-	place, err := r.findManualEdit(ctx, entry.Upgrade, origin, now)
+	place, err := r.findManualEdit(ctx, m.goal, entry.Upgrade, origin, now)
 	if place != "" {
 		skip = "has changed since: someone has edited " + place
 	}

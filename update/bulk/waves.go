@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -17,6 +18,10 @@ type wave struct {
 	// name is empty in an upgrade without waves.
 	name    string
 	members []*member
+	gates   []ConditionGate
+	// soakEnd is set once a wave with a soak is seen published.
+	soak    time.Duration
+	soakEnd time.Time
 	// wait says why the wave has not started, if that is so.
 	wait string
 }
@@ -24,10 +29,18 @@ type wave struct {
 func (r *run) formWaves() {
 	left := r.members
 	for _, spec := range r.Spec.Waves {
-		w, takes := wave{name: spec.Name}, r.waveMatcher(spec, left)
+		w, takes := wave{name: spec.Name, gates: spec.Gates}, r.waveMatcher(spec, left)
+		w.soak, _ = spec.soakTime()
+		// A descendant cannot move before its ancestors, so it brings those that no earlier wave has.
+		taken := map[*member]bool{}
+		for _, m := range left {
+			for at := m; at != nil && takes(m); at = at.parent {
+				taken[at] = true
+			}
+		}
 		var others []*member
 		for _, m := range left {
-			if takes(m) {
+			if taken[m] {
 				m.wave, w.members = w.name, append(w.members, m)
 			} else {
 				others = append(others, m)
@@ -63,17 +76,7 @@ func (r *run) waveMatcher(spec Wave, left []*member) func(*member) bool {
 		share := min(len(ranked), (len(r.members)*int(spec.Percent)+99)/100)
 		return func(m *member) bool { return ranks[m] <= ranks[ranked[share-1]] }
 	}
-	names := map[string]bool{}
-	var globs []string
-	for _, name := range spec.Packages {
-		names[name] = true
-		if isGlob(name) {
-			globs = append(globs, name)
-		}
-	}
-	return func(m *member) bool {
-		return names[m.Package] || names[m.fullName()] || slices.ContainsFunc(globs, m.matches)
-	}
+	return nameMatcher(spec.Packages)
 }
 
 // labelsOf returns the labels that a package had before the upgrade wrote it, so that it stays in its wave.
@@ -97,7 +100,7 @@ func (r *run) forEachWave(ctx context.Context, work func(context.Context, wave) 
 		w := &r.waves[i]
 		if wait == "" && i > 0 && slices.ContainsFunc(w.members, r.hasWork) {
 			var err error
-			if wait, err = r.waitReason(ctx, w); err != nil {
+			if wait, err = r.waitReason(ctx, i); err != nil {
 				return err
 			}
 		}
@@ -114,27 +117,13 @@ func (r *run) forEachWave(ctx context.Context, work func(context.Context, wave) 
 		case slices.ContainsFunc(w.members, isUnfinished):
 			wait = fmt.Sprintf("the wave %s is not published yet", w.name)
 		}
+		if i < len(r.waves)-1 && r.incomplete == nil {
+			if err := r.trackSoak(ctx, w, wait == ""); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
-}
-
-// waitReason returns why a wave has to wait although those before it are published, if it has to.
-func (r *run) waitReason(ctx context.Context, w *wave) (string, error) {
-	switch {
-	case r.incomplete != nil:
-		return "the store's list is incomplete, so an earlier wave may be too", nil //nolint:nilerr // It is a reason to wait.
-	case !r.capabilities.Drafts && r.wrote && r.Spec.Approval != Automatic:
-		return "an earlier wave was just written; have that reviewed, then apply again", nil
-	case r.gate == nil || r.step != Apply:
-		return "", nil
-	}
-	switch open, err := r.gate(ctx, w.name); {
-	case err != nil:
-		return "", fmt.Errorf("the gate of the wave %s: %w", w.name, err)
-	case !open:
-		return fmt.Sprintf("the gate of the wave %s is closed", w.name), nil
-	}
-	return "", nil
 }
 
 func (r *run) hasWork(m *member) bool {
@@ -142,15 +131,21 @@ func (r *run) hasWork(m *member) bool {
 	return !settled && action.outcome != Published
 }
 
-func isUnfinished(m *member) bool {
-	return !slices.Contains([]Outcome{Published, UpToDate, Skipped, Managed}, m.outcome)
+func isUnfinished(m *member) bool { return !isFinished(m.outcome) }
+
+func isFinished(outcome Outcome) bool {
+	return slices.Contains([]Outcome{Published, UpToDate, Skipped, Managed}, outcome)
 }
 
 func (r *run) applyWave(ctx context.Context, w wave) error {
-	if err := r.runInBatches(ctx, Progress{Step: Apply, Wave: w.name}, w.members, r.apply); err != nil {
+	return r.forEachLevel(ctx, w.members, func(ctx context.Context, level []*member) error { return r.applyLevel(ctx, w, level) })
+}
+
+func (r *run) applyLevel(ctx context.Context, w wave, level []*member) error {
+	if err := r.runInBatches(ctx, Progress{Step: Apply, Wave: w.name}, level, r.apply); err != nil {
 		return err
 	}
-	drafted := slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return m.outcome != Drafted })
+	drafted := slices.DeleteFunc(slices.Clone(level), func(m *member) bool { return m.outcome != Drafted })
 	if r.Spec.Approval != Automatic || len(drafted) == 0 || r.budgetIsSpent() {
 		return nil
 	}

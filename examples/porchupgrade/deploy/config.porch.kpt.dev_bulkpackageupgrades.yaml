@@ -210,6 +210,11 @@ spec:
               targetPackages:
                 description: TargetPackages chooses the packages.
                 properties:
+                  descendants:
+                    description: |-
+                      Descendants makes the upgrade a cascade. It goes on to the downstreams of each package that it
+                      publishes, level by level, and moves each to its parent's new revision.
+                    type: boolean
                   list:
                     description: |-
                       List names packages, as PACKAGE or REPOSITORY/PACKAGE, or revisions, as PACKAGE/vN or by
@@ -266,6 +271,8 @@ spec:
                 - message: set exactly one of list, selector and parentPackage
                   rule: '[has(self.list), has(self.selector), has(self.parentPackage)].exists_one(set,
                     set)'
+                - message: descendants goes with parentPackage
+                  rule: '!has(self.descendants) || !self.descendants || has(self.parentPackage)'
               targetUpstream:
                 description: TargetUpstream is the new place of a blueprint that moved,
                   as REPO.git/DIR or REPO//DIR.
@@ -281,6 +288,69 @@ spec:
                   VariantDrafts replaces the files of each upgrade draft that a PackageVariant's controller has
                   made. By default, a package that belongs to a PackageVariant is only previewed.
                 type: boolean
+              versions:
+                description: |-
+                  Versions gives some packages another version than targetVersion. The first entry that takes a
+                  package counts. Without a targetVersion, a package that no entry takes is skipped.
+                items:
+                  description: IntendedVersion is the version of some packages, which
+                    are chosen in exactly one of two ways.
+                  properties:
+                    packages:
+                      description: Packages names the packages, also by globs.
+                      items:
+                        type: string
+                      type: array
+                    selector:
+                      description: Selector matches the packages by label.
+                      properties:
+                        matchExpressions:
+                          description: MatchExpressions holds further requirements.
+                          items:
+                            description: LabelRequirement is a demand on one label.
+                            properties:
+                              key:
+                                description: Key is the label's name.
+                                type: string
+                              operator:
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Values goes with In and NotIn.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: MatchLabels holds labels that must have these
+                            values.
+                          type: object
+                      type: object
+                    version:
+                      description: Version is a release, a constraint or "latest",
+                        as for targetVersion.
+                      minLength: 1
+                      type: string
+                  required:
+                  - version
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of packages and selector
+                    rule: has(self.packages) != has(self.selector)
+                maxItems: 100
+                minItems: 1
+                type: array
               waves:
                 description: |-
                   Waves split the rollout. A package is in the first wave that takes it, and those that none
@@ -289,6 +359,82 @@ spec:
                   description: Wave is a part of the fleet, chosen in exactly one
                     of three ways.
                   properties:
+                    gates:
+                      description: Gates must all hold, after the soak, before the
+                        next wave starts.
+                      items:
+                        description: ConditionGate holds if a selector finds objects
+                          in the cluster, and each has a condition with the wanted
+                          status.
+                        properties:
+                          apiVersion:
+                            description: APIVersion is that of the objects, such as
+                              kustomize.toolkit.fluxcd.io/v1.
+                            type: string
+                          condition:
+                            description: Condition is the type of an entry in status.conditions,
+                              such as Ready.
+                            type: string
+                          kind:
+                            description: Kind is that of the objects, such as Kustomization.
+                            type: string
+                          namespace:
+                            description: Namespace is where the objects are. The default
+                              is the upgrade's namespace.
+                            type: string
+                          selector:
+                            description: Selector matches the objects by label. Without
+                              one, all objects of the kind count.
+                            properties:
+                              matchExpressions:
+                                description: MatchExpressions holds further requirements.
+                                items:
+                                  description: LabelRequirement is a demand on one
+                                    label.
+                                  properties:
+                                    key:
+                                      description: Key is the label's name.
+                                      type: string
+                                    operator:
+                                      description: Operator is In, NotIn, Exists or
+                                        DoesNotExist.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Values goes with In and NotIn.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: MatchLabels holds labels that must have
+                                  these values.
+                                type: object
+                            type: object
+                          status:
+                            description: 'Status is the status that the condition
+                              must have: "True", the default, or "False".'
+                            enum:
+                            - "True"
+                            - "False"
+                            type: string
+                        required:
+                        - apiVersion
+                        - condition
+                        - kind
+                        type: object
+                      maxItems: 20
+                      type: array
                     name:
                       description: Name is what reports and gates call the wave.
                       type: string
@@ -340,6 +486,10 @@ spec:
                             values.
                           type: object
                       type: object
+                    soak:
+                      description: Soak is how long later waves wait, such as "2h",
+                        from when a run first saw this wave published.
+                      type: string
                   required:
                   - name
                   type: object
@@ -353,8 +503,9 @@ spec:
             - targetPackages
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of targetVersion and targetFunction
-              rule: has(self.targetVersion) != has(self.targetFunction)
+            - message: set exactly one of targetVersion and targetFunction; versions
+                may stand beside targetVersion, or in its place
+              rule: (has(self.targetVersion) || has(self.versions)) != has(self.targetFunction)
             - message: porchStrategy cannot go with strategy, onConflict, decisions,
                 mirrors, targetFunction or variantDrafts
               rule: '!has(self.porchStrategy) || !(has(self.strategy) || has(self.onConflict)
@@ -512,6 +663,10 @@ spec:
                   not listed.
                 format: int32
                 type: integer
+              waitingFor:
+                description: WaitingFor names the soak or the gate that holds up that
+                  wave.
+                type: string
               wave:
                 description: Wave is the first wave that is not yet published.
                 type: string

@@ -35,6 +35,13 @@ rules:
 - apiGroups: [porch.kpt.dev]
   resources: [packagerevisions/approval]
   verbs: [patch]
+# The objects whose conditions a wave's gates may read. Add any other kind that you name in a gate.
+- apiGroups: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
+  resources: [kustomizations, helmreleases]
+  verbs: [list]
+- apiGroups: [configsync.gke.io]
+  resources: [rootsyncs, reposyncs]
+  verbs: [list]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

@@ -25,7 +25,7 @@ type bulkFlags struct {
 	branch               string
 	detailedExit         bool
 	json, markdown       bool
-	diff, through        string
+	diff, through, gate  string
 	render               renderFlags
 }
 
@@ -75,6 +75,7 @@ func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 	flags.StringVar(&f.dir, "dir", "", "a directory that holds the packages")
 	flags.BoolVar(&f.json, "json", false, "print the whole report as JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the report for a pull request")
+	flags.StringVar(&f.gate, "gate", "", "a health check for apply and approve to run between waves: sh -c `COMMAND`, with the published wave's packages as input")
 	f.render.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	switch step {
@@ -96,6 +97,9 @@ func (f *bulkFlags) run(cmd *cobra.Command, step bulk.Step, take bulkStep) error
 	}
 	if f.branch != "" && f.dir != "" {
 		return usageError(cmd, errors.New("--branch goes with --repo or --git"))
+	}
+	if cmd.Flags().Changed("gate") && strings.TrimSpace(f.gate) == "" {
+		return usageError(cmd, errors.New("--gate is empty, and would pass every wave; give a command, or leave the flag out"))
 	}
 	bar := progressBar{w: cmd.ErrOrStderr()}
 	fleet, upgrade, err := f.open(cmd.Context(), step, &bar)
@@ -136,6 +140,9 @@ func (f *bulkFlags) open(ctx context.Context, step bulk.Step, bar *progressBar) 
 		return nil, upgrade, err
 	}
 	options := []bulk.Option{gate}
+	if f.gate != "" {
+		options = append(options, bulk.WithHealthCheck(gateCommand(f.gate, bar)))
+	}
 	if isTerminal(bar.w) {
 		options = append(options, bulk.WithProgress(bar.show))
 	}
@@ -207,6 +214,8 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 		return err
 	case report.Counts.Failed > 0:
 		return fmt.Errorf("%s failed%s", plural(int(report.Counts.Failed), "package"), hintForReport(report))
+	case report.Wait != nil && report.Wait.Until.IsZero():
+		return errors.New(report.Wait.Reason)
 	case report.Incomplete != "":
 		return errors.New("some packages could not be listed")
 	case report.Counts.Total == 0 && f.git != "":

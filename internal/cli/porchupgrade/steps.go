@@ -89,6 +89,8 @@ func (f *stepFlags) run(cmd *cobra.Command, step stepFunc) error {
 	switch {
 	case report.Incomplete != "":
 		return errors.New("some repositories could not be listed; run again, or leave them out with spec.repositories")
+	case report.Wait != nil && report.Wait.Until.IsZero():
+		return errors.New(report.Wait.Reason)
 	case report.Counts.Failed > 0 && report.Step != bulk.Plan:
 		return fmt.Errorf("%d of %d packages failed", report.Counts.Failed, report.Counts.Total)
 	}
