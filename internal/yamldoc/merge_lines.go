@@ -154,30 +154,36 @@ func (m *lineMerger) combine(base, upstream, local []line) {
 		site     int
 		orphaned bool
 	}
-	inBase, inUpstream, inLocal := keySet(base), keySet(upstream), keySet(local)
+	inBase, inUpstream, inLocal := countKeys(base), countKeys(upstream), countKeys(local)
 	contested := map[owner]bool{}
 	for _, l := range base {
-		if l.isComment() && !inUpstream[l.key] && !inLocal[l.key] {
+		if l.isComment() && inUpstream[l.key] == 0 && inLocal[l.key] == 0 {
 			contested[owner{l.site, l.orphaned}] = true
 		}
 	}
+	// A comment may stand several times, so only as many copies go or arrive as upstream removed or added.
 	var own, arriving []line
+	removed, seen := map[string]int{}, map[string]int{}
 	for _, l := range local {
 		l.forced = contested[owner{l.site, l.orphaned}] && !l.orphaned
-		if l.forced || !l.isComment() || !inBase[l.key] || inUpstream[l.key] {
-			own = append(own, l)
+		if !l.forced && l.isComment() && removed[l.key] < min(inBase[l.key], inLocal[l.key])-inUpstream[l.key] {
+			removed[l.key]++
+			continue
 		}
+		own = append(own, l)
 	}
 	for _, l := range upstream {
-		isNew := !inBase[l.key] && !contested[owner{l.site, l.orphaned}] && !m.isUnwanted(l)
+		seen[l.key]++
+		isAdded := seen[l.key] > inBase[l.key]
+		isNew := isAdded && !contested[owner{l.site, l.orphaned}] && !m.isUnwanted(l)
 		var arrives bool
 		switch {
 		case !l.isComment():
-			arrives = l.isEntry() || m.sites[l.site].isOneSided() || !inBase[l.key]
-		case m.isOnNewEntry(l) && !inBase[l.key]:
+			arrives = l.isEntry() || m.sites[l.site].isOneSided() || inBase[l.key] == 0
+		case m.isOnNewEntry(l) && isAdded:
 			arrives = true
 		default:
-			arrives = !inLocal[l.key] && (isNew || m.isOnceOnEachSide(l))
+			arrives = seen[l.key] > inLocal[l.key] && (isNew || m.isOnceOnEachSide(l))
 		}
 		if arrives {
 			arriving = append(arriving, l)
@@ -189,12 +195,12 @@ func (m *lineMerger) combine(base, upstream, local []line) {
 	m.interleave(own, arriving)
 }
 
-func keySet(lines []line) map[string]bool {
-	set := make(map[string]bool, len(lines))
+func countKeys(lines []line) map[string]int {
+	counts := make(map[string]int, len(lines))
 	for _, l := range lines {
-		set[l.key] = true
+		counts[l.key]++
 	}
-	return set
+	return counts
 }
 
 // interleave puts the lines of two sides in the order of their entries. Of equals, first's go first.
