@@ -106,9 +106,13 @@ What only a comparison shows, such as a changed immutable field, is found by "up
 	return cmd
 }
 
-func (c *checkCommand) run(cmd *cobra.Command, dirs []string) error {
+func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
 	ctx := update.Batch(cmd.Context())
 	checker, _, err := c.checks.checker()
+	if err != nil {
+		return reportSetupError(cmd.OutOrStdout(), c.json, err)
+	}
+	dirs, err := expandDirs(ctx, args, outermost)
 	if err != nil {
 		return reportSetupError(cmd.OutOrStdout(), c.json, err)
 	}

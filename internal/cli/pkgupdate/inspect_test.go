@@ -25,6 +25,7 @@ func TestStatusOfAMonorepo(t *testing.T) {
 		u.runs("status --markdown", 0, `| a\|b | v2 | 0 | 0 | up to date |`, "| shop/db | v1 | 1 | 0 | v2 |")
 		u.runs("versions --detailed-exit-code ./...", 2, "shop/db")
 		u.runs("conflicts --detailed-exit-code ./...", 0)
+		u.runs("check shop/...", 0, "shop: ")
 		u.runs("diff shop", 0, "shop/db has an upstream of its own", "!1Gi")
 		u.runs("revert shop ./db/settings.yaml", 1, "subpackage db")
 	})
