@@ -35,6 +35,9 @@ type packageReport struct {
 	// Similarity and Edits are adopt's.
 	Similarity *float64         `json:"similarity,omitempty"`
 	Edits      []regraft.Change `json:"edits,omitempty"`
+	// OnlyInFrom and OnlyInTo are promote's.
+	OnlyInFrom []regraft.Location `json:"onlyInFrom,omitempty"`
+	OnlyInTo   []regraft.Location `json:"onlyInTo,omitempty"`
 
 	Error      string              `json:"error,omitempty"`
 	Violations []regraft.Violation `json:"violations,omitempty"`
