@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -71,41 +72,50 @@ func (r *run) intendedGoal(ctx context.Context, m *member) *goal {
 		return firstMatch(r.labelsOf(m))
 	}
 	goal := firstMatch(m.published.Labels)
-	if origin := r.firstOrigin(m); origin != nil && firstMatch(origin.Labels) != goal {
-		return firstMatch(r.labelsButForUpgrade(ctx, m, origin))
+	if slices.ContainsFunc(m.revisions, func(entry *update.Entry) bool { return firstMatch(entry.Labels) != goal }) {
+		return firstMatch(r.labelsButForUpgrade(ctx, m))
 	}
 	return goal
 }
 
-// labelsButForUpgrade returns a member's labels without the changes that the upgrade made to them. A person who relabels
-// a package means to move it. A release must not, or the package could go back and forth between two versions for ever.
-func (r *run) labelsButForUpgrade(ctx context.Context, m *member, origin *update.Entry) labels.Set {
-	var contents [2]*regraft.Package
-	var inKptfile [2]labels.Set
-	for i, entry := range []*update.Entry{origin, m.published} {
-		content, err := r.readContent(ctx, entry)
-		if err != nil {
-			return origin.Labels // the package stays where it is, until it can be read
-		}
-		if kptfile, err := content.Kptfile(); err == nil {
-			inKptfile[i] = kptfile.Labels
-		}
-		contents[i] = content
-	}
+// labelsButForUpgrade returns a member's labels without the changes that the upgrade has made to them since a person last
+// edited the package. A person who relabels a package means to move it. A release must not, or the package could go back
+// and forth between two versions for ever.
+func (r *run) labelsButForUpgrade(ctx context.Context, m *member) labels.Set {
 	set := labels.Merge(nil, m.published.Labels)
-	if contents[1].Digest() != m.published.Upgrade.Digest {
-		return set // someone has edited it since
-	}
-	for key := range labels.Merge(inKptfile[0], inKptfile[1]) {
-		if inKptfile[0][key] == inKptfile[1][key] {
-			continue
+	for entry := m.published; r.recordOf(entry) != nil; {
+		origin := m.publishedRevision(entry.Upgrade.From.Number)
+		if origin == nil || origin.Number >= entry.Number {
+			break
 		}
-		delete(set, key)
-		if value, had := origin.Labels[key]; had {
-			set[key] = value
+		before, beforeErr := r.readContent(ctx, origin)
+		written, err := r.readContent(ctx, entry)
+		if beforeErr != nil || err != nil {
+			return r.labelsOf(m) // those that the last write went by
 		}
+		if written.Digest() != entry.Upgrade.Digest {
+			break
+		}
+		// Porch also has labels outside the Kptfile, which no upgrade changes.
+		old, next := kptfileLabels(before), kptfileLabels(written)
+		for key := range labels.Merge(old, next) {
+			if value, had := origin.Labels[key]; had && old[key] != next[key] {
+				set[key] = value
+			} else if old[key] != next[key] {
+				delete(set, key)
+			}
+		}
+		entry = origin
 	}
 	return set
+}
+
+func kptfileLabels(content *regraft.Package) labels.Set {
+	kptfile, err := content.Kptfile()
+	if err != nil {
+		return nil
+	}
+	return kptfile.Labels
 }
 
 // warnOfIgnoredVersions warns of each descendant for which spec.versions asks another version than for its ancestor.
