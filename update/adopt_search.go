@@ -98,7 +98,7 @@ func (x *releaseIndex) bestTag(tags []regraft.Lock) (best regraft.Lock, found bo
 		case rank > 0:
 			rank++
 		}
-		isHigherOnSameCommit := tag.Commit == best.Commit && version.Compare(bestVersion) > 0
+		isHigherOnSameCommit := tag.Commit == best.Commit && compareTags(version, bestVersion) > 0
 		if rank > bestRank || rank == bestRank && isHigherOnSameCommit {
 			best, bestRank, bestVersion = tag, rank, version
 		}

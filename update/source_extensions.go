@@ -19,7 +19,7 @@ type ReleaseLister interface {
 //
 // The source's Resolve must read "refs/tags/NAME" as the tag NAME, whatever else has that name.
 type History interface {
-	// Tags returns the whole name of every tag in ref's repository, in any order.
+	// Tags returns the whole name of every tag of a commit in ref's repository, in any order.
 	Tags(ctx context.Context, ref regraft.Ref) ([]string, error)
 	// Relate says for each of others, in the same order, what its commit is to the commit of lock.
 	// If the repository has lost lock's commit, the error is [regraft.ErrNotFound].

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -238,7 +239,15 @@ func allVersions(series selector.Series, above selector.Version) []selector.Vers
 		tags[i] = release.Version
 	}
 	series.Releases = selector.Releases(tags...)
-	return series.Updates(selector.Query{Installed: above, Prereleases: &selector.Prereleases{}})
+	versions := series.Updates(selector.Query{Installed: above, Prereleases: &selector.Prereleases{}})
+	slices.SortStableFunc(versions, compareTags)
+	return versions
+}
+
+// compareTags orders versions, and puts v2.0.0 above v2.0 and v2: publishers move the shorter tags to later releases.
+func compareTags(a, b selector.Version) int {
+	numbers := func(v selector.Version) int { return strings.Count(v.String()[len(v.Prefix()):], ".") }
+	return cmp.Or(a.Compare(b), numbers(a)-numbers(b))
 }
 
 // newestOf returns the highest release of a series, or else its highest prerelease.

@@ -325,3 +325,34 @@ func TestLatestHoldsOnRandomHistories(t *testing.T) {
 		t.Errorf("only %d packages moved, so the histories test too little", moves)
 	}
 }
+
+func TestATagThatIsNoCommitIsNoRelease(t *testing.T) {
+	r := newTagged(t, "v1.0.0", "#c", "v1.1.0")
+	r.Git(t, "tag", "v2.0.0", "main^{tree}")
+	r.Git(t, "-c", "user.name=test", "-c", "user.email=test@example.com", "tag", "-m", "a key", "v3.0.0", "main:web/Kptfile")
+	for _, repo := range []string{r.Dir, r.Serve(t)} {
+		for _, name := range []string{"", "v1.0.0", "#c"} {
+			target, current := r.at(update.Latest), r.locks[name]
+			target.Repo = repo
+			if name != "" {
+				current.Repo = repo
+			}
+			engine := update.New(gitrepo.NewSource(gitrepo.WithCacheDir(t.TempDir())))
+			wantEqual(t, "from "+name, must(engine.Select(ctx, target, current)).Lock.Version, "v1.1.0")
+		}
+	}
+}
+
+func TestAFullVersionWinsOverItsFloatingTags(t *testing.T) {
+	r := newTagged(t, "v1.0.0", "v2.0.0")
+	for _, floating := range []string{"v2", "v2.0", "2.0"} {
+		r.Tag(floating, r.locks["v2.0.0"].Commit)
+	}
+	source := gitrepo.NewSource()
+	engine := update.New(source)
+	for _, name := range []string{"", "v1.0.0", "v2.0.0"} {
+		wantEqual(t, "from "+name, must(engine.Select(ctx, r.at(update.Latest), r.locks[name])).Lock.Version, "v2.0.0")
+	}
+	copied := update.Revision{Content: must(source.Fetch(ctx, r.locks["v2.0.0"]))}
+	wantEqual(t, "adopted", must(engine.Adopt(ctx, copied, r.at(""))).To.Version, "v2.0.0")
+}

@@ -24,7 +24,7 @@ func withRepository[T any](ctx context.Context, s *Source, ref regraft.Ref, do f
 	return result, inRepository(ref.Repo, err)
 }
 
-// Tags returns the whole name of every tag in ref's repository.
+// Tags returns the whole name of every tag in ref's repository, but for those that lead to a file or a directory.
 func (s *Source) Tags(ctx context.Context, ref regraft.Ref) ([]string, error) {
 	return withRepository(ctx, s, ref, func(ctx context.Context, repo repository) (names []string, err error) {
 		refs, err := listOnce(ctx, repo)
@@ -32,7 +32,13 @@ func (s *Source) Tags(ctx context.Context, ref regraft.Ref) ([]string, error) {
 			return nil, err
 		}
 		for _, tag := range refs.refs.Under(gitdb.Tags) {
-			names = append(names, tag.Name[len(gitdb.Tags):])
+			// A server's list does not say what kind of object a tag leads to.
+			switch _, err := findCommit(ctx, repo, tag.Hash.String()); {
+			case err == nil, errors.Is(err, regraft.ErrNotFound):
+				names = append(names, tag.Name[len(gitdb.Tags):])
+			case !errors.Is(err, gitdb.ErrNotCommit):
+				return nil, err
+			}
 		}
 		return names, nil
 	})
