@@ -3,7 +3,6 @@ package update
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
@@ -25,29 +24,8 @@ func reportUpdate(in inputs, unrendered *unrender.Result, out recorded, findings
 	res := newUpdateResult(in, out, findings)
 	res.To = in.target.Lock
 	res.Changes = changes.list(changes.upstreamValues(in.cache.Read(in.base.Content), in.cache.Read(in.target.Content)))
-	res.Changes = withMoves(res.Changes, out.moves)
+	res.addMoves(out.moves)
 	return res
-}
-
-// withMoves adds each rename that the strategy guessed, before the first change in its file. A diff
-// shows a renamed key or text file only as a removal and an addition, and the guess is worth a look.
-func withMoves(changes, moves []regraft.Change) []regraft.Change {
-	listed := map[[3]string]bool{}
-	keyOf := func(c regraft.Change) [3]string { return [3]string{c.File, c.Local.Text, c.Result.Text} }
-	for _, change := range changes {
-		if change.Kind == regraft.Moved {
-			listed[keyOf(change)] = true
-		}
-	}
-	for _, move := range moves {
-		if listed[keyOf(move)] {
-			continue
-		}
-		if i := slices.IndexFunc(changes, func(c regraft.Change) bool { return c.File == move.File }); i >= 0 {
-			changes = slices.Insert(changes, i, move)
-		}
-	}
-	return changes
 }
 
 // reportInPlace is the last stage of an operation that takes nothing new from upstream. Cause is that

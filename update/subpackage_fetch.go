@@ -29,7 +29,7 @@ func (e *Engine) fetchSubpackages(ctx context.Context, in inputs) (*Result, inpu
 	if len(pending) == 0 {
 		return &Result{Before: in.local.Content, Package: in.local.Content, Warnings: warnings}, in, nil
 	}
-	fetch := inputs{local: in.local, base: in.base, target: in.base, ref: cmp.Or(in.local.kptfile.Upstream, in.ref)}
+	fetch := inputs{local: in.local, base: in.base, target: in.base, ref: cmp.Or(in.local.kptfile.Upstream, in.ref), given: in.given}
 	for _, dir := range pending {
 		if err := e.addPending(ctx, &fetch, dir); err != nil {
 			return nil, in, fmt.Errorf("subpackage %s: %w", dir, err)
@@ -42,7 +42,7 @@ func (e *Engine) fetchSubpackages(ctx context.Context, in inputs) (*Result, inpu
 	}
 	res.Warnings = append(res.Warnings, warnings...)
 	rev := in.local.Revision
-	rev.Content = res.Package
+	rev.Content, in.given = res.Package, res.Package
 	in.local, err = readLocal(rev)
 	return res, in, err
 }
@@ -82,14 +82,17 @@ func (e *Engine) addPending(ctx context.Context, in *inputs, dir string) error {
 		return err
 	}
 	locked := in.local.subpackages[dir]
-	ref, lock, err := e.resolveTarget(ctx, locked.Ref, locked.Lock)
+	selection, err := e.selectTarget(ctx, versionRequest{target: locked.Ref, current: locked.Lock})
 	if err != nil {
 		return err
+	}
+	for _, warning := range selection.Warnings {
+		in.selection.Warnings = append(in.selection.Warnings, prose.OneLine(dir)+": "+warning)
 	}
 	if err := place(&in.base, locked); err != nil {
 		return err
 	}
-	return place(&in.target, subpackageUpstream{ref, lock})
+	return place(&in.target, subpackageUpstream{selection.Ref, selection.Lock})
 }
 
 // subpackageOn is moveSubpackage for a subpackage whose upstream the user wrote. The blocks upstream and
@@ -121,8 +124,8 @@ func (r *Result) after(fetch *Result) *Result {
 	if r.Package.Equal(r.Before) {
 		r.Unrendered, r.Findings = fetch.Unrendered, fetch.Findings
 	}
-	r.Before, r.From, r.Strategy = fetch.Before, lockOf(fetch.Before), cmp.Or(r.Strategy, fetch.Strategy)
-	r.Changes = slices.Concat(fetch.Changes, r.Changes)
+	r.Strategy = cmp.Or(r.Strategy, fetch.Strategy)
+	r.includeChangesOf(fetch)
 	// To the update, the open conflicts of the fetch were earlier ones.
 	for _, conflict := range fetch.Conflicts {
 		if i := slices.IndexFunc(r.Earlier, func(c regraft.Conflict) bool { return c.ID == conflict.ID }); i >= 0 {

@@ -87,8 +87,8 @@ func (e *Engine) appendAndMerge(ctx context.Context, rev Revision, requested []t
 	if err != nil {
 		return nil, err
 	}
-	res.Before, res.From, res.Warnings = rev.Content, first.From, append(first.Warnings, res.Warnings...)
-	res.Changes = slices.Concat(first.Changes, res.Changes)
+	res.includeChangesOf(first)
+	res.Warnings = append(first.Warnings, res.Warnings...)
 	return res, nil
 }
 
