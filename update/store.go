@@ -117,6 +117,9 @@ type Operation struct {
 	// OnHold keeps the draft apart from those of its wave that are ready to merge.
 	Wave   string
 	OnHold bool
+	// Reviewed says that a person approved the draft's branch. Only then does a Move to Published
+	// also merge what people committed there outside the drafts.
+	Reviewed bool
 
 	// Unrendered and Check serve a store that renders whatever it is given; others ignore them.
 	// Unrendered is Content without the output of the package's own pipeline, or nil if that is

@@ -44,7 +44,7 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 	if err := r.checkGuardrails(ctx, rev.Content); err != nil {
 		return holdIfViolation(err, "")
 	}
-	return publishAction(m, Published), nil
+	return r.publishAction(m, Published), nil
 }
 
 // approveWithoutDraft reads the package for a function upgrade, since no list shows whether it needs one.
@@ -65,11 +65,15 @@ func (r *run) approveWithoutDraft(ctx context.Context, m *member) (plannedAction
 	return noWrite(Waiting, "has no draft of this upgrade; apply makes one, or says why it cannot"), nil
 }
 
-func publishAction(m *member, outcome Outcome) plannedAction {
+func (r *run) publishAction(m *member, outcome Outcome) plannedAction {
 	return plannedAction{outcome: outcome, op: &update.Operation{
 		Action: update.Move, Revision: m.draft.RevisionInfo, Lifecycle: regraft.Published, Parent: m.publishedInfo(),
+		Reviewed: r.isReview(),
 	}}
 }
+
+// isReview reports whether a person is approving branches, and so has reviewed the commits on them.
+func (r *run) isReview() bool { return r.capabilities.Branches && r.step == Approve }
 
 // publishHold returns why a draft without open conflicts is not to be published, if it is not.
 func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision) (string, error) {
@@ -81,9 +85,7 @@ func (r *run) publishHold(ctx context.Context, m *member, draft update.Revision)
 	if hold := contractHold(record, draft.Content); hold != "" {
 		return hold, nil
 	}
-	// Whoever approves a branch has reviewed the commits on it.
-	isReviewed := r.capabilities.Branches && r.step == Approve
-	if (edited || isReused(record)) && !isReviewed && !slices.ContainsFunc(r.Spec.PublishEditsOf, m.isNamed) {
+	if (edited || isReused(record)) && !r.isReview() && !slices.ContainsFunc(r.Spec.PublishEditsOf, m.isNamed) {
 		const hint = "; review them, and name the package in spec.publishEditsOf"
 		published, err := r.readRevision(ctx, m.published)
 		if err != nil {

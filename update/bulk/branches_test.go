@@ -291,9 +291,56 @@ func TestPeoplesOtherChangesStayOnTheBranch(t *testing.T) {
 		t.Errorf("after the undo the branch changes %q", got)
 	}
 	f.run(apply, nil)
-	f.run(approve, outcomes{"a": "Published", "b": "Published"})
+	if text := table(f.run(approve, outcomes{"a": "Published", "b": "Published"})); !containsAll(text, "people's changes to NOTES.md") {
+		t.Errorf("got\n%s", text)
+	}
 	f.repo.Git(t, "show", "main:NOTES.md")
 	f.wantBranches()
+}
+
+func TestAutomaticApprovalLeavesPeoplesOtherChangesOnTheBranch(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, map[string][]edit{"a": nil, "b": nil})
+	f.upgrade.Spec.TargetPackages = bulk.Targets{List: []string{"a"}}
+	f.run(apply, nil)
+	unreviewed := f.commit(restBranch, "b", moreReplicas)
+	f.upgrade.Spec.Approval = bulk.Automatic
+	if text := table(f.run(apply, outcomes{"a": "Published"})); !containsAll(text, "also changes b", "open a pull request") {
+		t.Errorf("got\n%s", text)
+	}
+	if got := f.repo.Git(t, "diff", "--name-only", "main~", "main", "--", "b"); got != "" {
+		t.Errorf("the main branch took %q", got)
+	}
+	f.wantAncestor(unreviewed, restBranch)
+}
+
+func TestASubpackageThatWouldBeATargetIsNamed(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, map[string][]edit{"a": nil})
+	f.visit("main")
+	f.put("site/Kptfile", "apiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata:\n  name: site\n")
+	f.addPackage("site/apps/shop")
+	f.addPackage("a/inner")
+	f.push("main")
+	text := table(f.run(apply, outcomes{"a": "Drafted"}))
+	if !containsAll(text, "site/apps/shop is left out: it is a subpackage") || containsAll(text, "a/inner") {
+		t.Errorf("got\n%s", text)
+	}
+	f.upgrade.Spec.TargetPackages = bulk.Targets{List: []string{"site/apps/shop"}}
+	if text := table(f.run(apply, outcomes{"site/apps/shop": "Failed"})); !containsAll(text, "is a subpackage") {
+		t.Errorf("got\n%s", text)
+	}
+}
+
+func TestAnApprovedUndoNamesNoUpgrade(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, map[string][]edit{"a": nil})
+	for _, take := range []step{apply, approve, undo} {
+		f.run(take, nil)
+	}
+	if report := f.run(approve, outcomes{"a": "Undone"}); len(report.Versions) > 0 {
+		t.Errorf("got the versions %+v", report.Versions)
+	}
 }
 
 func TestACommitAfterTheMergeIsNotDeleted(t *testing.T) {

@@ -167,5 +167,5 @@ func (r *run) approveReversal(ctx context.Context, m *member) (plannedAction, er
 	if err := r.checkGuardrails(ctx, content); err != nil {
 		return holdIfViolation(err, "")
 	}
-	return publishAction(m, Undone), nil
+	return r.publishAction(m, Undone), nil
 }

@@ -3,6 +3,8 @@ package bulk
 import (
 	"context"
 	"fmt"
+	"path"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/selector"
@@ -14,6 +16,7 @@ const (
 	removedFromMain = "was deleted or moved on the main branch"
 	editedOnMain    = "has edits on the main branch that no revision has; tag that commit as its next revision, PACKAGE/vN, or revert them"
 	onlyOnMain      = "is on the main branch, but has no published revision; tag it as PACKAGE/v1"
+	insidePackage   = "is a subpackage, and an upgrade takes only whole packages; update it by itself"
 	changedOnMain   = "has changed since: someone has edited, moved or deleted it on the main branch"
 )
 
@@ -32,7 +35,7 @@ func (r *run) markDivergences(ctx context.Context) error {
 	for _, m := range r.members {
 		members[m.packageID] = m
 	}
-	var unpublished []regraft.RevisionInfo
+	unlisted := map[string][]regraft.RevisionInfo{}
 	for _, divergence := range divergences {
 		m := members[idOf(&divergence.RevisionInfo)]
 		if m == nil {
@@ -45,15 +48,29 @@ func (r *run) markDivergences(ctx context.Context) error {
 				m.warnings = append(m.warnings, editedOnMain)
 			}
 		case divergence.Kind == update.OnlyOnMain:
-			unpublished = append(unpublished, divergence.RevisionInfo)
+			unlisted[onlyOnMain] = append(unlisted[onlyOnMain], divergence.RevisionInfo)
+		case divergence.Kind == update.InsidePackage && !isInsideMember(idOf(&divergence.RevisionInfo), members):
+			unlisted[insidePackage] = append(unlisted[insidePackage], divergence.RevisionInfo)
 		}
 	}
-	// A parent's name that is ambiguous among these packages alone is no reason to stop the others.
-	verdicts, _ := r.matchTargets(unpublished)
-	for _, verdict := range verdicts {
-		if verdict.Latest != nil {
-			r.warnings = append(r.warnings, fmt.Sprintf("%s is left out: it %s", verdict.Name.Package, onlyOnMain))
+	for _, reason := range []string{onlyOnMain, insidePackage} {
+		// A parent's name that is ambiguous among these packages alone is no reason to stop the others.
+		verdicts, _ := r.matchTargets(unlisted[reason])
+		for _, verdict := range verdicts {
+			if verdict.Latest != nil {
+				r.warnings = append(r.warnings, fmt.Sprintf("%s is left out: it %s", verdict.Name.Package, reason))
+			}
 		}
 	}
 	return nil
+}
+
+func isInsideMember(id packageID, members map[packageID]*member) bool {
+	for strings.Contains(id.Package, "/") {
+		id.Package = path.Dir(id.Package)
+		if members[id] != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -15,7 +15,7 @@ func (r *run) groupByVersion() []VersionGroup {
 	groups := map[[2]regraft.Lock]*VersionGroup{}
 	for _, m := range r.members {
 		from, to := m.from, m.to
-		if from == to && m.outcome != Skipped {
+		if from == to && m.outcome != Skipped && m.outcome != Undone {
 			from, to = m.publishedInfo().Lock, m.targetLock
 			if origin := r.firstOrigin(m); origin != nil && r.isPublished(m) {
 				from = origin.Lock

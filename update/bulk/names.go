@@ -69,8 +69,11 @@ func (r *run) nearMatches(wanted string, names []string) string {
 
 // missingError explains an entry of spec.targetPackages.list that fits nothing.
 func (r *run) missingError(m *member) error {
-	if m.divergence == update.OnlyOnMain {
+	switch m.divergence {
+	case update.OnlyOnMain:
 		return fmt.Errorf("%w: %s", regraft.ErrNotFound, onlyOnMain)
+	case update.InsidePackage:
+		return fmt.Errorf("%w: %s", regraft.ErrNotFound, insidePackage)
 	}
 	m.explainMissing.Do(func() {
 		m.missingErr = fmt.Errorf("%w: there is no such package or revision%s", regraft.ErrNotFound, r.nearMatches(m.Package, r.packageNames))

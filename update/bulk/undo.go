@@ -142,7 +142,7 @@ func (r *run) finishUndo(ctx context.Context, m *member) (plannedAction, error) 
 			return noWrite(Held, "its earlier content cannot be published: %s", hold), err
 		}
 	}
-	return publishAction(m, Undone), nil
+	return r.publishAction(m, Undone), nil
 }
 
 func deleteOp(draft *update.Entry) *update.Operation {

@@ -23,7 +23,7 @@ func (r *branchRepo) publish(ctx context.Context, name branchName, ops []*operat
 		if branch, err = r.readBranch(name); err != nil {
 			return move, err
 		}
-		edits := map[string]gitdb.Entry{}
+		edits, isReviewed := map[string]gitdb.Entry{}, true
 		for _, o := range notDone(ops) {
 			pkg := o.op.Revision.Package
 			if err := r.checkOperation(branch, o.op); err != nil {
@@ -31,14 +31,14 @@ func (r *branchRepo) publish(ctx context.Context, name branchName, ops []*operat
 			} else if !branch.drafts[pkg].isCurrent() {
 				o.fail(fmt.Errorf("its directory on %s has %w", shortName(r.mainBranch()), errStale))
 			} else {
-				edits[pkg] = branch.drafts[pkg].Entry
+				edits[pkg], isReviewed = branch.drafts[pkg].Entry, isReviewed && o.op.Reviewed
 			}
 		}
 		if len(edits) == 0 {
 			return move, nil
 		}
 		move = gitdb.Update{Name: r.mainBranch(), Old: r.main.Hash}
-		move.New, warnings, err = r.commitPublication(objects, branch, edits)
+		move.New, warnings, err = r.commitPublication(objects, branch, edits, isReviewed)
 		return move, err
 	})
 	if errors.Is(err, regraft.ErrUnauthorized) {
@@ -67,9 +67,9 @@ func (r *branchRepo) publish(ctx context.Context, name branchName, ops []*operat
 }
 
 // commitPublication merges a branch if edits holds all its drafts. Otherwise, or if what people
-// changed beside the drafts cannot come along, it commits just those directories.
+// changed beside the drafts is not reviewed or cannot come along, it commits just those directories.
 func (r *branchRepo) commitPublication(
-	objects *gitdb.Builder, branch *upgradeBranch, edits map[string]gitdb.Entry,
+	objects *gitdb.Builder, branch *upgradeBranch, edits map[string]gitdb.Entry, isReviewed bool,
 ) (hash gitdb.Hash, warnings []string, err error) {
 	name := shortName(branch.ref())
 	commit := &gitdb.Commit{Parents: []gitdb.Hash{r.main.Hash}}
@@ -80,11 +80,20 @@ func (r *branchRepo) commitPublication(
 		if err != nil {
 			return hash, nil, err
 		}
-		for path := range all {
-			// No draft may change the guardrails by which it is judged.
-			if strings.HasPrefix(path+"/", settingsDir+"/") {
+		var others []string
+		for _, path := range slices.Sorted(maps.Keys(all)) {
+			switch _, isDraft := edits[path]; {
+			case strings.HasPrefix(path+"/", settingsDir+"/"): // no draft may change the guardrails by which it is judged
 				obstacles = append(obstacles, path)
+			case !isDraft:
+				others = append(others, path)
 			}
+		}
+		if !isReviewed {
+			obstacles = append(obstacles, others...)
+		}
+		if len(obstacles) == 0 && len(others) > 0 {
+			warnings = append(warnings, fmt.Sprintf("merging %s also brought people's changes to %s", name, prose.Abridge(others, 5, ", ")))
 		}
 		if len(obstacles) == 0 {
 			edits, commit.Parents, commit.Message = all, append(commit.Parents, branch.tip.Hash), "Merge branch '"+name+"'\n"

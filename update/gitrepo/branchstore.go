@@ -90,6 +90,16 @@ type branchRepo struct {
 	main  *gitdb.Commit
 }
 
+// openMain returns the repository at the main branch's present commit.
+func (s *BranchStore) openMain(ctx context.Context) (*branchRepo, error) {
+	repo, err := s.openListed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &branchRepo{openRepo: repo, store: s}
+	return r, r.readMain()
+}
+
 func (r *branchRepo) readMain() (err error) {
 	r.main, err = r.mainCommit()
 	if err == nil && r.main.Hash.IsZero() {
@@ -138,12 +148,8 @@ func (r *branchRepo) originOf(dir *packageDir) *packageDir {
 // and the drafts on upgrade branches. A Kptfile that cannot be read makes the list partial.
 func (s *BranchStore) List(ctx context.Context) (entries []update.Entry, err error) {
 	defer func() { err = inRepository(s.url, err) }()
-	repo, err := s.openListed(ctx)
+	r, err := s.openMain(ctx)
 	if err != nil {
-		return nil, err
-	}
-	r := &branchRepo{openRepo: repo, store: s}
-	if err := r.readMain(); err != nil {
 		return nil, err
 	}
 	packages, err := findPackages(r.db, r.main.Tree)

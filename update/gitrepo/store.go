@@ -162,5 +162,8 @@ func (s *Store) Settings(ctx context.Context) (*regraft.Package, error) {
 }
 
 func aboutRevision(info regraft.RevisionInfo, err error) error {
+	if info.Workspace == "" {
+		return fmt.Errorf("package %q: %w", info.Package, err)
+	}
 	return fmt.Errorf("package %q, workspace %q: %w", info.Package, info.Workspace, err)
 }
