@@ -21,11 +21,13 @@ func EditsToDeleted(c regraft.Conflict) (editor regraft.Side, lines []string) {
 	} else if c.Kind != regraft.DeletedLocally {
 		return "", nil
 	}
-	if !strings.Contains(c.Base.Text+edited.Text, "\n") {
+	// The value of a conflict over a whole subpackage is already a list of what changed.
+	isSubpackage := krm.IsKptfile(c.File) && c.Path == "" && c.Resource == regraft.ResourceID{}
+	if isSubpackage || !strings.Contains(c.Base.Text+edited.Text, "\n") {
 		return editor, nil
 	}
 	name := "value.txt"
-	if c.Path != "" || c.Resource != (regraft.ResourceID{}) || krm.IsStructured(c.File) && !krm.IsKptfile(c.File) {
+	if c.Path != "" || c.Resource != (regraft.ResourceID{}) || krm.IsStructured(c.File) {
 		name = "value.yaml"
 	}
 	asPackage := func(value regraft.Value) *model.Package {

@@ -30,6 +30,13 @@ func TestEditsToDeleted(t *testing.T) {
 			regraft.Conflict{Kind: regraft.DeletedLocally, Location: yaml, Base: secret("p: x\nq: y"), Upstream: secret("p: x\nq: z")},
 			regraft.Upstream, []string{"q: (secret) -> (secret)"},
 		},
+		"a subpackage": {
+			regraft.Conflict{
+				Kind: regraft.DeletedUpstream, Location: regraft.Location{File: "db/Kptfile"},
+				Base: value("the subpackage"), Local: value("the subpackage, with changes to\ndb/db.yaml"),
+			},
+			regraft.Local, nil,
+		},
 		"one line": {
 			regraft.Conflict{Kind: regraft.DeletedLocally, Location: yaml, Base: value("1"), Upstream: value("2")},
 			regraft.Upstream, nil,

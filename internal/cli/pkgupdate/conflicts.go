@@ -31,7 +31,7 @@ func newConflictsCommand() *cobra.Command {
 				conflicts, err := loadConflicts(ctx, engine, &functions, dirs[i])
 				if err == nil {
 					var parent parentConflicts
-					parent, err = loadParentConflicts(ctx, engine, &functions, realPath(dirs[i]), conflicts)
+					parent, err = loadParentConflicts(ctx, engine, &functions, dirs[i], conflicts)
 					conflicts = append(conflicts, parent.conflicts...)
 				}
 				reports[i] = packageReport{Dir: dirs[i], Conflicts: conflicts}

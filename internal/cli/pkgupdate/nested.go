@@ -26,6 +26,14 @@ func relativeDir(outer, inner string) (string, bool) {
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }
 
+// spellLike returns a real path as the user would write it: relative to the working directory, if given is.
+func spellLike(given, path string) string {
+	if relative, err := filepath.Rel(realPath("."), path); err == nil && !filepath.IsAbs(given) {
+		return relative
+	}
+	return path
+}
+
 // groupNested returns the indexes of real paths, in one group for each outermost directory.
 // Within a group, a directory comes after those that hold it.
 func groupNested(paths []string) (groups [][]int) {
@@ -56,10 +64,11 @@ type parentConflicts struct {
 	conflicts []regraft.Conflict
 }
 
-// loadParentConflicts returns the open conflicts that lie in the package at a real path, and are not among own.
+// loadParentConflicts returns the open conflicts that lie in the package at given, and are not among own.
 func loadParentConflicts(
-	ctx context.Context, engine *update.Engine, functions *renderFlags, path string, own []regraft.Conflict,
+	ctx context.Context, engine *update.Engine, functions *renderFlags, given string, own []regraft.Conflict,
 ) (found parentConflicts, err error) {
+	path := realPath(given)
 	// The outermost package lists the conflicts of those inside it.
 	for dir := path; filepath.Dir(dir) != dir; {
 		dir = filepath.Dir(dir)
@@ -72,6 +81,7 @@ func loadParentConflicts(
 	}
 	all, err := loadConflicts(ctx, engine, functions, found.dir)
 	subpackage, _ := relativeDir(found.dir, path)
+	found.dir = spellLike(given, found.dir)
 	for _, conflict := range all {
 		var isInside bool
 		conflict.File, isInside = strings.CutPrefix(conflict.File, subpackage+"/")

@@ -52,7 +52,7 @@ func TestASubpackageHasItsParentsConflictsInIt(t *testing.T) {
 	u.runs("update shop", 0, "1 conflict")
 	u.runs("update --detailed-exit-code shop/store", 3, "shop/store/size.txt", "!settings.yaml")
 	listed := u.runs("conflicts shop/store", 0, "1 open conflict", "shop/store/size.txt", "resolve shop/store ")
-	u.follows(listed, "settled")
+	u.follows(listed, "shop: settled", "!/shop: settled")
 	u.reads("shop/store/size.txt", "medium")
 	u.runs("update --detailed-exit-code shop/store", 0)
 }

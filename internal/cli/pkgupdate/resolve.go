@@ -50,7 +50,7 @@ func (r *resolveCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w%s", dir, err, hintFor(err))
 	}
-	parent, err := loadParentConflicts(ctx, engine, &r.functions, realPath(dir), open)
+	parent, err := loadParentConflicts(ctx, engine, &r.functions, dir, open)
 	if err != nil && r.all { // otherwise dir may still settle its own
 		return fmt.Errorf("%s: %w%s", parent.dir, err, hintFor(err))
 	}

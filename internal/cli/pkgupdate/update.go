@@ -197,7 +197,7 @@ func (u *updateCommand) update(ctx context.Context, report *packageReport, path 
 		return nil, err
 	}
 	report.setResult(res)
-	parent, err := loadParentConflicts(ctx, u.engine, &u.functions, path, slices.Concat(res.Conflicts, res.Earlier))
+	parent, err := loadParentConflicts(ctx, u.engine, &u.functions, report.Dir, slices.Concat(res.Conflicts, res.Earlier))
 	if err != nil {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("%s may have open conflicts in this package: %v", parent.dir, err))
 	}
