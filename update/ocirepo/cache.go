@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/archive"
 )
 
 // Registries delete an image once no tag points at it, and a moved tag leaves a package's base in
@@ -42,15 +43,11 @@ func readCached(path string) (*regraft.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	archive, err := gzip.NewReader(bytes.NewReader(compressed))
+	unpacked, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, err
 	}
-	tree := newTree()
-	if err := tree.addLayer(path, archive); err != nil {
-		return nil, err
-	}
-	return regraft.NewPackage(tree.flatten())
+	return archive.Extract(path, unpacked)
 }
 
 func writeCached(path string, pkg *regraft.Package) error {
@@ -63,8 +60,8 @@ func writeCached(path string, pkg *regraft.Package) error {
 	}
 	defer os.Remove(file.Name())
 	compressed := gzip.NewWriter(file)
-	archive := tar.NewWriter(compressed)
-	if err := errors.Join(archive.AddFS(pkg.FS()), archive.Close(), compressed.Close(), file.Close()); err != nil {
+	writer := tar.NewWriter(compressed)
+	if err := errors.Join(writer.AddFS(pkg.FS()), writer.Close(), compressed.Close(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

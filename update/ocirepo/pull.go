@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/archive"
 )
 
 const (
@@ -47,22 +48,22 @@ func pull(ctx context.Context, puller *remote.Puller, digest name.Digest) (*regr
 	if err != nil {
 		return nil, err
 	}
-	tree := newTree()
+	tree := archive.NewImage()
 	for _, layer := range layers {
 		if filePerLayer && fileName(layer) != "" {
 			err = reader.readLayer(ctx, layer, v1.Layer.Compressed, func(content io.Reader) error {
-				return tree.addFileLayer(fileName(layer), layer.Size, content)
+				return tree.AddFileLayer(fileName(layer), layer.Size, content)
 			})
 		} else {
 			err = reader.readLayer(ctx, layer, v1.Layer.Uncompressed, func(content io.Reader) error {
-				return tree.addLayer(layer.Digest.String(), content)
+				return tree.AddLayer(layer.Digest.String(), content)
 			})
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return regraft.NewPackage(tree.flatten())
+	return regraft.NewPackage(tree.Flatten())
 }
 
 // listLayers returns the layers with content of an image, or of the image that an index leads to.
@@ -116,17 +117,16 @@ func fileName(layer v1.Descriptor) string {
 // hasFilePerLayer reports whether a named layer is no tar archive. Media types cannot tell:
 // by default, ORAS gives a plain file the type of a tar layer.
 func (r imageReader) hasFilePerLayer(ctx context.Context, layers []v1.Descriptor) (bool, error) {
-	const tarMagic, tarMagicEnd = "ustar", 262
 	for _, layer := range layers {
 		if fileName(layer) == "" {
 			continue
 		}
 		var start []byte
 		err := r.readLayer(ctx, layer, v1.Layer.Uncompressed, func(content io.Reader) (err error) {
-			start, err = io.ReadAll(io.LimitReader(content, tarMagicEnd))
+			start, err = io.ReadAll(io.LimitReader(content, archive.MagicEnd))
 			return err
 		})
-		if err != nil || len(start) < tarMagicEnd || !bytes.HasSuffix(start, []byte(tarMagic)) {
+		if err != nil || !archive.IsTar(string(start)) {
 			return true, err
 		}
 	}

@@ -1,4 +1,5 @@
-package ocirepo
+// Package archive unpacks tar archives and image layers into memory, within the limits of a package.
+package archive
 
 import (
 	"archive/tar"
@@ -24,8 +25,10 @@ const (
 	maxTarBytes = regraft.MaxPackageSize + maxEntries*1024
 )
 
-// tree is the file system that an image's layers build up. Layers are numbered from 1.
-type tree struct {
+// Tree is the file system that an image's layers build up. Layers are numbered from 1.
+type Tree struct {
+	// noun is what messages call the whole: "image" or "archive".
+	noun  string
 	files map[string]layerFile
 	// whiteouts maps a file's path, or a directory's path and a slash, to the layer that hides it in earlier layers.
 	whiteouts map[string]int
@@ -34,7 +37,29 @@ type tree struct {
 	tarBytes, fileBytes int64
 }
 
-func newTree() *tree { return &tree{files: map[string]layerFile{}, whiteouts: map[string]int{}} }
+// NewImage returns the tree of an image that has no layer yet.
+func NewImage() *Tree { return newTree("image") }
+
+func newTree(noun string) *Tree {
+	return &Tree{noun: noun, files: map[string]layerFile{}, whiteouts: map[string]int{}}
+}
+
+// Extract returns the files of one uncompressed tar archive. The name is for messages.
+func Extract(name string, content io.Reader) (*regraft.Package, error) {
+	tree := newTree("archive")
+	if err := tree.AddLayer(name, content); err != nil {
+		return nil, err
+	}
+	return regraft.NewPackage(tree.Flatten())
+}
+
+// IsTar reports whether content begins as a tar archive does. [MagicEnd] bytes are enough to tell.
+func IsTar(content string) bool {
+	return len(content) >= MagicEnd && strings.HasSuffix(content[:MagicEnd], "ustar")
+}
+
+// MagicEnd is where the mark of a tar archive ends.
+const MagicEnd = 262
 
 type layerFile struct {
 	regraft.File
@@ -45,7 +70,8 @@ func tooLarge(path, limit string, amount int) error {
 	return &regraft.FileError{Path: path, Err: fmt.Errorf("%w: "+limit+"; split the package", regraft.ErrTooLarge, amount)}
 }
 
-func (t *tree) addLayer(digest string, content io.Reader) error {
+// AddLayer adds a layer that is an uncompressed tar archive.
+func (t *Tree) AddLayer(digest string, content io.Reader) error {
 	t.layer++
 	limited := &io.LimitedReader{R: content, N: maxTarBytes - t.tarBytes}
 	err := t.addArchive(tar.NewReader(limited))
@@ -55,20 +81,20 @@ func (t *tree) addLayer(digest string, content io.Reader) error {
 	t.tarBytes = maxTarBytes - limited.N
 	switch {
 	case limited.N == 0:
-		return tooLarge(digest, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
+		return tooLarge(digest, "an "+t.noun+" may unpack to %d MiB", regraft.MaxPackageSize>>20)
 	case errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF):
 		return &regraft.FileError{Path: digest, Err: fmt.Errorf("the layer is cut short, or is no tar archive (%w); push the package's directory as one", err)}
 	}
 	return err
 }
 
-// addFileLayer adds a layer that is one file, and no archive.
-func (t *tree) addFileLayer(name string, size int64, content io.Reader) error {
+// AddFileLayer adds a layer that is one file, and no archive.
+func (t *Tree) AddFileLayer(name string, size int64, content io.Reader) error {
 	t.layer++
 	return t.addEntry(&tar.Header{Name: name, Size: size, Typeflag: tar.TypeReg}, content)
 }
 
-func (t *tree) addArchive(archive *tar.Reader) error {
+func (t *Tree) addArchive(archive *tar.Reader) error {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -82,20 +108,20 @@ func (t *tree) addArchive(archive *tar.Reader) error {
 	}
 }
 
-// pathInImage takes a leading slash for the image's root, as every runtime does.
-func pathInImage(name string) (string, error) {
+// pathInside takes a leading slash for the image's root, as every runtime does.
+func (t *Tree) pathInside(name string) (string, error) {
 	if slices.Contains(strings.Split(name, "/"), "..") {
-		return "", &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it leads out of the image; build that from inside the package's directory", regraft.ErrUnsafePath)}
+		return "", &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it leads out of the %s; build that from inside the package's directory", regraft.ErrUnsafePath, t.noun)}
 	}
 	return path.Clean("/" + name)[1:], nil
 }
 
-func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
+func (t *Tree) addEntry(header *tar.Header, content io.Reader) error {
 	t.entries++
 	if t.entries > maxEntries {
 		return tooLarge(header.Name, "a package may have %d files", regraft.MaxFiles)
 	}
-	name, err := pathInImage(header.Name)
+	name, err := t.pathInside(header.Name)
 	if err != nil {
 		return err
 	}
@@ -116,10 +142,10 @@ func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
 	case header.Typeflag == tar.TypeSymlink:
 		file = regraft.File{Content: header.Linkname, Mode: regraft.Symlink}
 	case header.Typeflag == tar.TypeLink:
-		target, err := pathInImage(header.Linkname)
+		target, err := t.pathInside(header.Linkname)
 		linked, exists := t.files[target]
 		if err != nil || !exists {
-			return &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it is a hard link to %q, which is not in the image", regraft.ErrUnsafePath, header.Linkname)}
+			return &regraft.FileError{Path: name, Err: fmt.Errorf("%w: it is a hard link to %q, which is not in the %s", regraft.ErrUnsafePath, header.Linkname, t.noun)}
 		}
 		file = linked.File
 	case header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse:
@@ -133,14 +159,14 @@ func (t *tree) addEntry(header *tar.Header, content io.Reader) error {
 	return nil
 }
 
-func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (regraft.File, error) {
+func (t *Tree) readFile(name string, header *tar.Header, content io.Reader) (regraft.File, error) {
 	if header.Size > regraft.MaxFileSize {
 		return regraft.File{}, tooLarge(name, "a file may have %d MiB", regraft.MaxFileSize>>20)
 	}
 	// A sparse file is larger than the bytes that it takes in the archive.
 	t.fileBytes += header.Size
 	if t.fileBytes > regraft.MaxPackageSize {
-		return regraft.File{}, tooLarge(name, "an image may unpack to %d MiB", regraft.MaxPackageSize>>20)
+		return regraft.File{}, tooLarge(name, "an "+t.noun+" may unpack to %d MiB", regraft.MaxPackageSize>>20)
 	}
 	var text strings.Builder
 	text.Grow(int(max(header.Size, 0)))
@@ -156,8 +182,8 @@ func (t *tree) readFile(name string, header *tar.Header, content io.Reader) (reg
 	return file, err
 }
 
-// flatten returns the files that no later layer deleted, except those in .git.
-func (t *tree) flatten() map[string]regraft.File {
+// Flatten returns the files that no later layer deleted, except those in .git.
+func (t *Tree) Flatten() map[string]regraft.File {
 	files := make(map[string]regraft.File, len(t.files))
 	for name, file := range t.files {
 		hidden := t.whiteouts[name] > file.layer || t.whiteouts[""] > file.layer || strings.Contains("/"+name+"/", "/.git/")
