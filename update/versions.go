@@ -66,6 +66,12 @@ type versionRequest struct {
 	neverDown bool
 }
 
+// namesOneVersion reports whether the target is a single version, which is missing if no release has it.
+func (req versionRequest) namesOneVersion() bool {
+	_, err := selector.ParseVersion(req.target.Version)
+	return err == nil && !req.isRange
+}
+
 type selectionKey struct {
 	source  *cachedSource
 	request versionRequest
@@ -191,7 +197,7 @@ func (e *Engine) selectRelease(ctx context.Context, req versionRequest, constrai
 	stay.Lock = regraft.Lock{Ref: stay.Ref, Commit: req.current.Commit}
 	noMatch := index.checkMatch(at, constraint)
 	switch isRuledOut := !constraint.Allows(at.version); {
-	case len(at.series.Releases) == 0 && (!at.isLocked || !index.hasPlainVersion(req.current)):
+	case len(at.series.Releases) == 0 && (!at.isLocked || !index.hasPlainVersion(req.current) || req.namesOneVersion()):
 		cause := fmt.Errorf("version %w: cannot tell which release is newest: %s; name a version", regraft.ErrNotFound, at.cannotTell)
 		return Selection{}, &noMatchError{target: req.target, cause: cause}
 	case noMatch != nil && len(at.series.Releases) > 0 && isRuledOut && !req.neverDown:
