@@ -119,7 +119,7 @@ func (t *Tree) fileSystem(rewrite func(*part) types.Kustomization) (filesys.File
 		}
 		contents[p.document.Path] = string(text)
 	}
-	files := filesys.MakeFsInMemory()
+	files := escapedFS{filesys.MakeFsInMemory()}
 	for name, content := range contents {
 		if err := files.WriteFile(top+name, []byte(content)); err != nil {
 			return nil, fmt.Errorf("kustomize cannot hold the file %s in memory", name)
