@@ -21,11 +21,11 @@ func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts .
 		return nil, err
 	}
 	ref, lock := selection.Ref, selection.Lock
-	upstream, err := e.loadTarget(ctx, lock)
+	upstream, warnings, err := e.loadForClone(ctx, lock, name)
 	if err != nil {
 		return nil, err
 	}
-	var clone combined
+	clone := combined{warnings: warnings}
 	if clone.content, err = downstream.Clone(upstream.Content, name, defaultStrategyName, ref, lock); err != nil {
 		return nil, err
 	}

@@ -179,7 +179,7 @@ func (f *finder) inputsSince(ctx context.Context, rec conflictRecord) (in inputs
 	in.base, in.local.subpackages = Snapshot{}, maps.Clone(in.local.subpackages)
 	maps.Copy(in.local.subpackages, rec.Subpackages)
 	if !rec.Base.IsZero() {
-		in.base, err = f.engine.loadBase(ctx, rec.Base, in.target.Lock.Ref, in.local.subpackages)
+		in.base, err = f.engine.loadBaseOf(ctx, in.local.Content, rec.Base, in.target.Lock.Ref, in.local.subpackages)
 	}
 	return in, notFoundIfLeft(ctx, err, rec.Base.Repo, in.target.Lock.Repo)
 }

@@ -26,6 +26,7 @@ type Engine struct {
 	always       bool
 	base         regraft.Ref
 	follow       *string
+	seed         *regraft.Package
 	mergeOptions []merge.Option
 	renderer     regraft.Renderer
 	steps        regraft.StepOptions

@@ -3,6 +3,7 @@ package update
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
@@ -57,6 +58,7 @@ func (e *Engine) reportUnchanged(ctx context.Context, in inputs, ran combined) (
 
 func newUpdateResult(in inputs, out recorded, findings []regraft.Finding) *Result {
 	res := newResult(cmp.Or(in.given, in.local.Content), out, findings)
+	res.Warnings = slices.Concat(in.warnings, res.Warnings)
 	in.selection.addTo(res)
 	return res
 }

@@ -23,6 +23,8 @@ type inputs struct {
 	ref regraft.Ref
 	// selection has what there is to say of the choice of target.
 	selection Selection
+	// warnings are a [Generator]'s.
+	warnings []string
 	// given is local's content before [Follow] changed its range. It is nil outside Update.
 	given *regraft.Package
 	// task is the clone or update task by which a caller of UpdateTasks named the target, or nil.
@@ -85,7 +87,7 @@ func (e *Engine) resolve(ctx context.Context, rev Revision, target regraft.Ref) 
 func (e *Engine) resolveInPlace(ctx context.Context, local localPackage) (in inputs, err error) {
 	in = inputs{local: local, ref: local.kptfile.Upstream}
 	if local.kptfile.Lock.Commit != "" {
-		in.base, err = e.loadBase(ctx, local.kptfile.Lock, in.ref, local.subpackages)
+		in.base, err = e.loadBaseOf(ctx, local.Content, local.kptfile.Lock, in.ref, local.subpackages)
 	}
 	in.target = in.base
 	return in.withCache(ctx), err
@@ -99,6 +101,12 @@ func (e *Engine) resolveTarget(ctx context.Context, target regraft.Ref, current 
 
 func (e *Engine) loadBaseAndTarget(ctx context.Context, local localPackage, ref regraft.Ref, target regraft.Lock) (in inputs, err error) {
 	in, base := inputs{local: local, ref: ref}, local.kptfile.Lock
+	if err := e.verifyLock(ctx, base, target); err != nil {
+		return in, err
+	}
+	if e.isGenerated(ctx, target) {
+		return e.generateBaseAndTarget(ctx, in, target)
+	}
 	if base.Commit != "" && base.Repo == target.Repo {
 		// The batch keeps the content for loadBase, which reports any error.
 		var prefetch sync.WaitGroup
@@ -108,25 +116,44 @@ func (e *Engine) loadBaseAndTarget(ctx context.Context, local localPackage, ref 
 	if in.target, err = e.loadTarget(ctx, target); err != nil {
 		return in, err
 	}
-	switch {
-	case e.base != regraft.Ref{}:
-		if base, err = e.resolveBaseOverride(ctx, base, ref); err != nil {
-			return in, fmt.Errorf("the stand-in for the base: %w", err)
-		}
-	case base.Commit == "" && local.Content.Len() == 1:
-		return in.withCache(ctx), nil
-	case base.Commit == "":
-		return in, fmt.Errorf("%w: the Kptfile has no commit in upstreamLock, so edits cannot be told from upstream's changes; "+
-			"adopt the release that the package was taken from, or name it as the base", ErrNoBase)
+	if base, err = e.chooseBase(ctx, local, ref); err != nil {
+		return in, err
 	}
-	in.base, err = e.loadBase(ctx, base, ref, local.subpackages)
-	if errors.Is(err, regraft.ErrNotFound) {
-		return in, fmt.Errorf("%w: %w", ErrNoBase, err)
+	if base.IsZero() {
+		return in.withCache(ctx), nil
+	}
+	if in.base, err = e.loadBaseOf(ctx, local.Content, base, ref, local.subpackages); err != nil {
+		return in, noBaseIfNotFound(err)
 	}
 	if in.bringsNothing() {
 		in.target = in.base
 	}
-	return in.withCache(ctx), err
+	return in.withCache(ctx), nil
+}
+
+// chooseBase returns the lock of an update's base, which is zero for a package that is only a Kptfile.
+func (e *Engine) chooseBase(ctx context.Context, local localPackage, target regraft.Ref) (regraft.Lock, error) {
+	switch locked := local.kptfile.Lock; {
+	case e.base != regraft.Ref{}:
+		base, err := e.resolveBaseOverride(ctx, locked, target)
+		if err != nil {
+			return base, fmt.Errorf("the stand-in for the base: %w", err)
+		}
+		return base, nil
+	case locked.Commit != "":
+		return locked, nil
+	case local.Content.Len() == 1:
+		return regraft.Lock{}, nil
+	}
+	return regraft.Lock{}, fmt.Errorf("%w: the Kptfile has no commit in upstreamLock, so edits cannot be told from upstream's changes; "+
+		"adopt the release that the package was taken from, or name it as the base", ErrNoBase)
+}
+
+func noBaseIfNotFound(err error) error {
+	if errors.Is(err, regraft.ErrNotFound) {
+		return fmt.Errorf("%w: %w", ErrNoBase, err)
+	}
+	return err
 }
 
 // resolveBaseOverride resolves the base that [WithBase] names, in the blueprint's old place or else in its new one.

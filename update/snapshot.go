@@ -106,6 +106,9 @@ func (l snapshotLoader) load(ctx context.Context, lock regraft.Lock) (Snapshot, 
 	if i := slices.IndexFunc(l.within, func(outer regraft.Lock) bool { return outer.Commit == lock.Commit && outer.SamePackage(lock.Ref) }); i >= 0 {
 		return Snapshot{}, fmt.Errorf("the subpackages form a cycle, in which %s holds itself; have the blueprint drop one of them", l.within[i].Ref)
 	}
+	if l.engine.isGenerated(ctx, lock) {
+		return Snapshot{}, fmt.Errorf("%s: %w: its content is made for one package; clone or update that package by itself", lock.Ref, errors.ErrUnsupported)
+	}
 	content, err := l.engine.cached.Fetch(ctx, lock)
 	if err != nil {
 		return Snapshot{}, err
@@ -206,6 +209,8 @@ func (l snapshotLoader) fill(ctx context.Context, stub *regraft.Package, declare
 // isOnThisMachine tells a path from a URL and from host:path as git does.
 func isOnThisMachine(repo string) bool {
 	scheme, _, hasColon := strings.Cut(repo, ":")
+	isPath := strings.ContainsAny(scheme, `/\`)
+	scheme = scheme[strings.IndexByte(scheme, '+')+1:] // a kind of source may come first, as in helm+file://
 	isDrive := len(scheme) == 1
-	return !hasColon || isDrive || strings.ContainsAny(scheme, `/\`) || strings.EqualFold(scheme, "file")
+	return !hasColon || isDrive || isPath || strings.EqualFold(scheme, "file")
 }

@@ -28,6 +28,9 @@ func (replayStrategy) Update(ctx context.Context, req Request) (*Result, error) 
 	if err != nil || req.Base == req.Target {
 		return &Result{Package: unrendered, Strategy: "replay"}, err
 	}
+	if req.Base.Lock == req.Target.Lock && e.isGenerated(ctx, req.Target.Lock) {
+		return mergeAs(ctx, "replay", req) // only the package's inputs have changed, and no task can name those
+	}
 	var h history
 	if len(req.Local.Tasks) > 0 && (req.Base != in.base || req.Target != in.target) {
 		h, err = e.syntheticHistory(ctx, req.Local, req.Base, errors.New("both sides changed what a subpackage follows"))

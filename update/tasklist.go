@@ -59,7 +59,7 @@ func (e *Engine) runner(rev Revision, lock regraft.Lock) replay.Runner {
 		Source: lockedSource{cachedSource: e.cached, lock: lock, repo: lock.Repo}, Renderer: e.renderer, Locate: e.locate,
 		Decisions: e.decisions, Policy: e.policy, MergeOptions: e.mergeOptions,
 		Take: func(ctx context.Context, lock regraft.Lock) (*regraft.Package, error) {
-			taken, err := e.loadBase(ctx, lock, regraft.Ref{}, nil)
+			taken, err := e.loadBaseOf(ctx, rev.Content, lock, regraft.Ref{}, nil)
 			return taken.Content, err
 		},
 	}
@@ -144,7 +144,7 @@ func (e *Engine) syntheticClone(ctx context.Context, local *regraft.Package, bas
 		if err != nil {
 			return nil, err
 		}
-		if base, err = e.loadBase(ctx, base.Lock, upstreamAt(local, ".").Ref, subpackages); err != nil {
+		if base, err = e.loadBaseOf(ctx, local, base.Lock, upstreamAt(local, ".").Ref, subpackages); err != nil {
 			return nil, err
 		}
 	}
