@@ -64,7 +64,8 @@ func ParseRef(text string) (Ref, error) {
 }
 
 func isGitHub(schemeAndHost string) bool {
-	return strings.TrimPrefix(canonicalRepo(schemeAndHost), "www.") == "github.com/" && !strings.HasPrefix(schemeAndHost, "oci:")
+	isDownload := strings.HasPrefix(schemeAndHost, "oci:") || strings.HasPrefix(schemeAndHost, "file+")
+	return strings.TrimPrefix(canonicalRepo(schemeAndHost), "www.") == "github.com/" && !isDownload
 }
 
 // parseGitHubPath can tell the repository from the directory, since a repository on GitHub is always ORG/REPO.

@@ -28,7 +28,13 @@ func URL(text string) string {
 
 var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret(List)?\b|secretGenerator`)
 
-// MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret.
+// SecretNotice is the first line of a file that regraft writes and must not show.
+const SecretNotice = "# regraft: this copy may hold secrets. Do not edit it."
+
+// MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret or has the [SecretNotice].
 func MentionsSecret(text string) bool {
+	if strings.HasPrefix(text, SecretNotice) {
+		return true
+	}
 	return strings.Contains(text, "ecret") && secretKind.MatchString(text)
 }

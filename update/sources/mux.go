@@ -11,6 +11,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/update/generated"
 	"github.com/regraft/regraft/update/ocirepo"
 )
 
@@ -22,6 +23,8 @@ type Mux struct {
 	Git regraft.Source
 	// OCI serves the repositories that begin with [ocirepo.Scheme].
 	OCI regraft.Source
+	// Generated serves release files, Helm charts and kustomizations: the repositories that [generated.Serves].
+	Generated regraft.Source
 
 	_ struct{} // makes callers name the fields
 }
@@ -33,6 +36,8 @@ func (m *Mux) sourceFor(repo string) (regraft.Source, error) {
 	source, kind := m.Git, "git"
 	if strings.HasPrefix(repo, ocirepo.Scheme) {
 		source, kind = m.OCI, "OCI"
+	} else if generated.Serves(repo) {
+		source, kind = m.Generated, "release file, chart or kustomization"
 	}
 	if source == nil {
 		return nil, fmt.Errorf("%s: %w: this program has no source for %s repositories", redact.URL(repo), errors.ErrUnsupported, kind)
@@ -70,7 +75,7 @@ func (m *Mux) Versions(ctx context.Context, ref regraft.Ref) ([]string, error) {
 // Close closes each source that is an [io.Closer].
 func (m *Mux) Close() error {
 	var errs []error
-	for _, source := range []regraft.Source{m.Git, m.OCI} {
+	for _, source := range []regraft.Source{m.Git, m.OCI, m.Generated} {
 		if closer, ok := source.(io.Closer); ok {
 			errs = append(errs, closer.Close())
 		}

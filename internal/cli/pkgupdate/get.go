@@ -16,16 +16,17 @@ import (
 
 func newGetCommand() *cobra.Command {
 	functions := renderFlags{noRender: true}
+	var upstream upstreamFlags
 	cmd := &cobra.Command{
-		Use:   "get REPO.git/DIR@REF DEST",
+		Use:   "get (REPO.git/DIR@REF | --file URL | --chart CHART | --kustomize REPO.git/DIR@REF) DEST",
 		Short: "Copy an upstream package into a new directory",
-		Args:  operands(cobra.ExactArgs(2)),
+		Args:  operands(upstream.checkOperands),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ref, err := parseUpstream(args[0])
+			ref, inputs, err := upstream.parse(args)
 			if err != nil {
 				return err
 			}
-			dest, err := chooseDestination(args[1], ref)
+			dest, err := chooseDestination(args[len(args)-1], ref)
 			if err != nil {
 				return err
 			}
@@ -33,7 +34,7 @@ func newGetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			res, err := newEngine(opts...).Clone(cmd.Context(), ref, packageName(dest))
+			res, err := newEngine(opts...).Clone(cmd.Context(), ref, packageName(dest), inputs...)
 			if err != nil {
 				return err
 			}
@@ -46,6 +47,7 @@ func newGetCommand() *cobra.Command {
 		},
 	}
 	functions.bindFunctions(cmd)
+	upstream.bind(cmd)
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/generated"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/gitrepo/gitconfig"
 	"github.com/regraft/regraft/update/ocirepo"
@@ -19,7 +20,12 @@ var gitSetup = &gitconfig.Setup{Interactive: term.IsTerminal(int(os.Stdin.Fd()))
 
 // newSource reads nothing until the source is used.
 func newSource() regraft.Source {
-	return &sources.Mux{Git: gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), OCI: ocirepo.NewSource()}
+	return newMux(gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access)), ocirepo.NewSource())
+}
+
+func newMux(git, oci regraft.Source, opts ...generated.Option) regraft.Source {
+	opts = append(opts, generated.WithGit(git), generated.WithOCI(oci), generated.WithAccess(gitSetup.Access))
+	return &sources.Mux{Git: git, OCI: oci, Generated: generated.NewSource(opts...)}
 }
 
 // newEngine returns an engine for packages in directories, which keep no task list.

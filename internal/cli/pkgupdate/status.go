@@ -17,9 +17,9 @@ import (
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/update"
+	"github.com/regraft/regraft/update/generated"
 	"github.com/regraft/regraft/update/gitrepo"
 	"github.com/regraft/regraft/update/ocirepo"
-	"github.com/regraft/regraft/update/sources"
 )
 
 type statusCommand struct {
@@ -69,7 +69,7 @@ func (s *statusCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if s.offline {
 		git := gitrepo.NewSource(gitrepo.WithAccess(gitSetup.Access), gitrepo.Offline())
-		engine = update.New(&sources.Mux{Git: git, OCI: ocirepo.NewSource(ocirepo.Offline())}, update.WithoutTasks())
+		engine = update.New(newMux(git, ocirepo.NewSource(ocirepo.Offline()), generated.Offline()), update.WithoutTasks())
 	}
 	packages := make([]packageStatus, len(dirs))
 	parallel.WithIO(len(dirs), func(i int) {

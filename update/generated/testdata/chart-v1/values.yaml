@@ -1,0 +1,2 @@
+# Mine.
+size: large
