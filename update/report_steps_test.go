@@ -2,6 +2,7 @@ package update_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func TestAppendedTasksAndAnUpdateAreReportedInOneDiff(t *testing.T) {
 	b := newBlueprints(t, webV1, webV2).rendering()
 	rev := revisionOf(must(b.Clone(ctx, b.ref("web", "v1"), "shop")))
 	edited := edit(edit(rev, "app.yaml", "replicas: 1", "replicas: 4"), "app.yaml", "128Mi", "1Gi")
-	requested := append(rev.Tasks, tasks.NewPatch(rev.Content, edited.Content), tasks.NewUpdate(b.ref("web", "v2")))
+	requested := append(slices.Clone(rev.Tasks), tasks.NewPatch(rev.Content, edited.Content), tasks.NewUpdate(b.ref("web", "v2")))
 	conflicted := must(b.UpdateTasks(ctx, rev, requested))
 	res := must(b.UpdateTasks(ctx, rev, requested, update.WithDecisions(map[string]regraft.Side{conflicted.Conflicts[0].ID: regraft.Upstream})))
 	wantEqual(t, "changes", changesIn(res, ""), []string{
