@@ -15,6 +15,7 @@ func MatchResources(olds, news []*Resource) map[*Resource]*Resource {
 	m.InPlace(olds, news)
 	m.ByIdentity(olds, news)
 	m.ByPosition(olds, news)
+	m.bySetterPatterns(olds, news)
 	m.BySimilarity(olds, news)
 	return m.Partner
 }

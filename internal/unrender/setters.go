@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,21 +15,8 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-const setterComment = "kpt-set:"
-
-var setterName = regexp.MustCompile(`\$\{([^}]+)\}`)
-
 // settersAt returns the setters that the comment on a field names, in order.
-func settersAt(slot diff.Slot) (names []string) {
-	if slot.Entry == nil {
-		return nil
-	}
-	_, pattern, _ := strings.Cut(slot.Entry.Tail(), setterComment)
-	for _, match := range setterName.FindAllStringSubmatch(pattern, -1) {
-		names = append(names, match[1])
-	}
-	return names
-}
+func settersAt(slot diff.Slot) []string { return model.SettersOf(slot.Entry) }
 
 // setterValues is the configuration of one apply-setters step.
 type setterValues struct {
@@ -78,7 +64,7 @@ func configures(mapping *diff.Field, step *yamldoc.Node, kptfile *model.Resource
 func markedFields(pkg *model.Package, dir string) (outline *diff.Comparison, marked []*diff.Field) {
 	var resources []*model.Resource
 	for name, file := range pkg.Content.All() {
-		if (dir == "." || strings.HasPrefix(name, dir+"/")) && krm.MayMention(file.Content, setterComment) {
+		if (dir == "." || strings.HasPrefix(name, dir+"/")) && krm.MayMention(file.Content, model.SetterComment) {
 			resources = append(resources, pkg.File(name).Resources()...)
 		}
 	}
