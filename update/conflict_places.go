@@ -52,7 +52,9 @@ func (f *finder) findByFields(ctx context.Context, rec conflictRecord) (openConf
 		locations, local, theirs = append(locations, p.location()), append(local, p.value(localSide)), append(theirs, p.value(upstreamSide))
 	}
 	if rec.Kind == regraft.InputLost {
-		f.setRenderedValues(ctx, c.places, places, theirs)
+		if isRendered := f.setRenderedValues(ctx, c.places, places, theirs); isRendered && slices.Equal(local, theirs) {
+			return openConflict{}, false, nil // an input feeds the fields again
+		}
 	}
 	c.Conflict = regraft.Conflict{
 		Subject: rec.Subject, Kind: rec.Kind, Location: locations[0], Kept: regraft.Local, Task: rec.Task, Step: rec.Step, Input: rec.Input,
@@ -61,21 +63,24 @@ func (f *finder) findByFields(ctx context.Context, rec conflictRecord) (openConf
 	return c, true, nil
 }
 
-// setRenderedValues replaces upstream's values with what taking them and rendering gives, if the functions can run.
-func (f *finder) setRenderedValues(ctx context.Context, taken *conflictPlaces, places []place, values []regraft.Value) {
+// setRenderedValues replaces upstream's values with what taking them and rendering gives, and reports whether the functions could run.
+func (f *finder) setRenderedValues(ctx context.Context, taken *conflictPlaces, places []place, values []regraft.Value) bool {
 	content, err := taken.takeUpstream(f.in.cache, f.in.local.Content)
 	if err != nil {
-		return
+		return false
 	}
 	in := f.in
 	in.local.Content = content
-	if out, err := f.engine.renderAgain(ctx, in); err == nil {
-		for i, p := range places {
-			if p.field != nil {
-				values[i] = p.field.Describe(p.outline.In(in.cache.Read(out.content)).Value(p.field))
-			}
+	out, err := f.engine.renderAgain(ctx, in)
+	if err != nil {
+		return false
+	}
+	for i, p := range places {
+		if p.field != nil {
+			values[i] = p.field.Describe(p.outline.In(in.cache.Read(out.content)).Value(p.field))
 		}
 	}
+	return true
 }
 
 // upstreamOfTask returns the package's upstream or, for an index above 0, what that eval task makes of the package.

@@ -88,13 +88,22 @@ func newChangeReport(cache *model.Cache, unrendered *unrender.Result, out render
 	before, after, input := unrendered.Local, cache.Read(out.content), cache.Read(out.beforeRender())
 	r := &changeReport{unrendered: unrendered, rendering: out.rendering, direct: direct}
 	r.toUnrendered, r.toInput = diff.PairRendered(before, unrendered.Unrendered), diff.PairRendered(after, input)
-	throughStrategy, directly := diff.Chain(r.toUnrendered, diff.PairUpdated(unrendered.Unrendered, input)), diff.PairUpdated(before, after)
+	acrossStrategy, directly := diff.PairUpdated(unrendered.Unrendered, input), diff.PairUpdated(before, after)
+	// A pairing works in both directions.
+	forwards, backwards := diff.Chain(r.toUnrendered, acrossStrategy, r.toInput), diff.Chain(r.toInput, acrossStrategy, r.toUnrendered)
 	options := allValues
 	options.Pairing = func(old *model.Resource) *model.Resource {
 		if unrendered.IsGenerated(r.toUnrendered(old)) {
 			return directly(old)
 		}
-		return r.toInput(throughStrategy(old)) // a pairing works in both directions
+		if partner := forwards(old); partner != nil {
+			return partner
+		}
+		// A cluster knows only rendered names, so a resource that is replaced by its namesake has changed.
+		if namesake := directly(old); namesake != nil && namesake.OwnID == old.OwnID && backwards(namesake) == nil {
+			return namesake
+		}
+		return nil
 	}
 	r.comparison = diff.Compare(before, after, options)
 	r.inUnrendered, r.inInput = r.comparison.InPaired(unrendered.Unrendered, r.toUnrendered, nil), r.comparison.InPaired(input, nil, r.toInput)

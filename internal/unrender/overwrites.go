@@ -28,15 +28,17 @@ type overwrite struct {
 	edit, upstream diff.Slot
 	// isDerived says that rendering upstream's value yields the edit, which is therefore no conflict.
 	isDerived bool
-	// isHeld says that another conflict keeps the edit.
+	// isHeld says that the edit stays with no conflict of its own, mostly because another conflict keeps it.
 	isHeld bool
+	// isOrphaned says that the edit is in an orphan (see successors.go), so that no later render raises the conflict.
+	isOrphaned bool
 }
 
 // compareRender compares a package with its render. A list that a function rewrote or filled with
 // duplicates is one value, since putting back single items would give a list that nobody wrote.
-func compareRender(before, after *model.Package, skip func(file string) bool) *diff.Comparison {
+func compareRender(before, after *model.Package, pairing diff.Pairing, skip func(file string) bool) *diff.Comparison {
 	options := diff.Rendered()
-	options.Skip = skip
+	options.Pairing, options.Skip = pairing, skip
 	options.IsWhole = func(before, after diff.Slot, items *model.Alignment) bool {
 		return isRewritten(before, after, items) || countDuplicates(after.Value) > countDuplicates(before.Value)
 	}
@@ -52,7 +54,8 @@ func countDuplicates(list *yamldoc.Node) int {
 }
 
 func (run *rerun) findOverwrites(ctx context.Context) (*overwrites, error) {
-	c := compareRender(run.merged, run.mandated.Package, func(name string) bool {
+	toRendered, orphans := run.pairWithRender()
+	c := compareRender(run.merged, run.mandated.Package, toRendered, func(name string) bool {
 		return sameFile(run.merged.Content, run.Base.Content, name) // it has no edit
 	})
 	found := &overwrites{comparison: c}
@@ -75,9 +78,27 @@ func (run *rerun) findOverwrites(ctx context.Context) (*overwrites, error) {
 		}
 		o.Base, o.Local = f.Describe(inBase.Value(f)), f.Describe(o.edit.Value)
 		o.isHeld = run.Held[o.Subject] || run.Held[c.In(run.merged).Subject(f)]
+		if run.IsGenerated(run.fromUnrendered(f.Before.Resource)) && run.Held[c.In(run.merged).Subject(f.Root())] {
+			o.isHeld = true // the resource was an orphan, and is generated again
+		}
+		if orphans[f.Before.Resource] {
+			o.describeAsOrphaned()
+		}
 		found.list = append(found.list, o)
 	}
 	return found, run.renderUpstreamValues(ctx, found)
+}
+
+// describeAsOrphaned gives an edit in an orphan the conflict that a merge would, since no function overwrites the edit.
+func (o *overwrite) describeAsOrphaned() {
+	o.isOrphaned, o.Kind, o.Step, o.Input = true, regraft.BothChanged, "", ""
+	switch {
+	case o.field.After.Resource == nil:
+		o.Kind = regraft.DeletedUpstream
+	case o.field.After.Value == nil:
+		o.isHeld = true // only local has the field, so there is nothing to decide
+	}
+	o.ID = krm.ConflictID(o.Subject, o.Kind, o.Upstream.Text)
 }
 
 // derivedTest returns a test of whether the merged package's value at a field is no edit.
@@ -203,9 +224,20 @@ func (found *overwrites) kept() map[*diff.Field]diff.Slot {
 	return values
 }
 
-// conflictsIn returns the conflicts with their places in the final package.
-func (found *overwrites) conflictsIn(final *model.Package) (conflicts []regraft.Conflict) {
-	view := viewFromAfter(found.comparison, final)
+// keptInOrphans returns the kept edits that belong in the unrendered package too, since no function overwrites them.
+func (found *overwrites) keptInOrphans() map[*diff.Field]diff.Slot {
+	values := found.kept()
+	for _, o := range found.list {
+		if !o.isOrphaned {
+			delete(values, o.field)
+		}
+	}
+	return values
+}
+
+// addTo adds the conflicts to a rendering, with their places in its final package.
+func (found *overwrites) addTo(rendering *Rendering) {
+	view := viewFromAfter(found.comparison, rendering.Package)
 	for _, o := range found.list {
 		isLost := o.Kept == regraft.Local && !view.Value(o.field).Equal(o.edit.Value)
 		if o.isDerived || o.isHeld && !isLost {
@@ -215,9 +247,11 @@ func (found *overwrites) conflictsIn(final *model.Package) (conflicts []regraft.
 			o.Kept, o.Settled = regraft.Upstream, true // by whoever mandated the function
 		}
 		o.Location = view.Location(o.field)
-		conflicts = append(conflicts, o.Conflict)
+		rendering.Conflicts, rendering.Overwritten[o.ID] = append(rendering.Conflicts, o.Conflict), true
+		if o.isOrphaned {
+			rendering.HeldFields[o.ID] = []string{view.Subject(o.field)}
+		}
 	}
-	return conflicts
 }
 
 // OverwriteConflict returns the open conflict of a field that functions changed from Before to After.

@@ -35,8 +35,9 @@ type Rendering struct {
 	Conflicts []regraft.Conflict
 	// Overwritten holds the IDs of the conflicts over edits that this render would overwrite.
 	Overwritten map[string]bool
-	// HeldFields has, by the ID of each conflict over a lost input, the subjects of the fields that it fed.
-	// RemovedInputs has the subject of the input itself, if upstream removed it.
+	// HeldFields has, by the ID of each conflict that no later render would raise, the subjects of the fields that
+	// it keeps: those that a lost input fed, or an edit in an orphan.
+	// RemovedInputs has the subject of a lost input itself, if upstream removed it.
 	HeldFields    map[string][]string
 	RemovedInputs map[string]string
 	Findings      []regraft.Finding
@@ -51,13 +52,15 @@ type rerun struct {
 	Request
 	// next runs the functions as they are after the operation. The Result has them as they were.
 	next Functions
-	// merged is Merged with renamed inputs carried over, and input is that less the generated resources.
+	// merged is Merged with renamed inputs carried over, and input is that less the generated and superseded resources.
 	merged, input *model.Package
 	// fromUnrendered pairs the resources of Unrendered with those of merged.
 	fromUnrendered diff.Pairing
 	// own is the output of the package's own mutators, and mandated that of the mandated ones on top.
 	own, mandated output
 	renamed       []renamedInput
+	// superseded leads from each of local's own resources that has a successor, in Unrendered, to that in merged.
+	superseded map[*model.Resource]*model.Resource
 	// removed are the inputs that go because upstream removed them. inputOf has those that are part of a lost input's conflict, by its ID.
 	removed  []*diff.Field
 	inputOf  map[string]*diff.Field
@@ -76,6 +79,9 @@ func (r *Result) Render(ctx context.Context, req Request) (*Rendering, error) {
 	}
 	run.fromUnrendered = diff.PairUpdated(r.Unrendered, run.merged)
 	if err := run.renderFrom(ctx, run.merged); err != nil {
+		return nil, err
+	}
+	if err := run.renderWithoutSuperseded(ctx); err != nil {
 		return nil, err
 	}
 	overwrites, err := run.findOverwrites(ctx)
@@ -109,7 +115,7 @@ func (run *rerun) renderFrom(ctx context.Context, merged *model.Package) (err er
 
 func (run *rerun) withoutGenerated(merged *model.Package) (*model.Package, error) {
 	removed, toMerged := map[*model.Resource]*yamldoc.Node{}, diff.Chain(run.fromUnrendered, diff.PairRendered(run.merged, merged))
-	for _, resource := range run.generated {
+	for _, resource := range run.leftOut() {
 		if own := toMerged(resource); own != nil {
 			removed[own] = nil
 		}
@@ -143,6 +149,9 @@ func (run *rerun) putBack(ctx context.Context, overwrites *overwrites, lost *los
 	if err != nil {
 		return nil, err
 	}
+	if input, err = run.write(overwrites.comparison, input, overwrites.keptInOrphans()); err != nil {
+		return nil, err
+	}
 	if own != run.own.Package {
 		if run.mandated, err = run.next.runMandated(ctx, own.Content); err != nil {
 			return nil, err
@@ -160,9 +169,7 @@ func (run *rerun) putBack(ctx context.Context, overwrites *overwrites, lost *los
 		OwnTrace: NewTrace(run.own.writes), MandatedTrace: NewTrace(run.mandated.writes),
 	}
 	rendering.Conflicts = Relocate(run.Conflicts, run.next.Cache.Read(run.Merged), final)
-	for _, conflict := range overwrites.conflictsIn(final) {
-		rendering.Conflicts, rendering.Overwritten[conflict.ID] = append(rendering.Conflicts, conflict), true
-	}
+	overwrites.addTo(rendering)
 	run.addLostInputs(lost, rendering)
 	return rendering, ctx.Err()
 }

@@ -30,11 +30,17 @@ func (t Trace) writesAt(at regraft.Location) (writes []regraft.Write) {
 	return writes
 }
 
-// Last returns the last write at a place, and whether there is one.
+// Last returns the last write at a place, and whether there is one. For a whole resource that a step
+// generated or removed, it is that step's write, whatever later steps set in the resource.
 func (t Trace) Last(at regraft.Location) (regraft.Write, bool) {
 	writes := t.writesAt(at)
 	if len(writes) == 0 {
 		return regraft.Write{}, false
+	}
+	for _, write := range slices.Backward(writes) {
+		if at.Path == "" && write.Path == "" {
+			return write, true
+		}
 	}
 	return writes[len(writes)-1], true
 }
