@@ -115,7 +115,7 @@ func (e *Engine) Render(ctx context.Context, rev Revision, opts ...Option) (*Res
 	if err != nil {
 		return nil, err
 	}
-	return reportInPlace(in, unrendered, rec.withHistory(h).withoutLasting(local), findings, regraft.CauseEdit), nil
+	return reportInPlace(in, unrendered, rec.withHistory(h).withLastingAsWarnings(local), findings, regraft.CauseEdit), nil
 }
 
 // overwritingEdits returns the rules of [Engine.Render].

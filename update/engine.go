@@ -10,14 +10,14 @@ import (
 	"github.com/regraft/regraft/tasks"
 )
 
-// ErrNoBase means that a Kptfile does not say what its package was taken from, or that this can
-// no longer be fetched. [Engine.Adopt] and [WithBase] are the ways on.
+// ErrNoBase means that a Kptfile does not say what its package was taken from, or that this base can
+// no longer be fetched. [Engine.Adopt] or [WithBase] gives the package a base.
 var ErrNoBase = errors.New("no base to update from")
 
 // Engine computes updates, and writes nothing. It is safe for concurrent use.
 type Engine struct {
 	source regraft.Source
-	// cached is source with its content kept for a batch. Its address tells this source's cache entries from another's.
+	// cached is source with its content kept for a batch. The pointer tells this source's cache entries from another's.
 	cached *cachedSource
 
 	// The other fields are set by options.
@@ -65,7 +65,7 @@ func (e *Engine) with(opts []Option) *Engine {
 // does a nil strategy. The version may be anything that [Engine.Select] takes; without one, a package
 // that follows a range (see [Follow]) takes the highest release there.
 //
-// If the package is on target already and its files there are still those of the base, nothing is
+// If the package is on target already and the target has the same files as the base, nothing is
 // rendered or moved. A package that is only a Kptfile with no lock is fetched. So is a subpackage
 // that is such a Kptfile, or whose upstream.ref was edited.
 func (e *Engine) Update(ctx context.Context, rev Revision, target regraft.Ref, strategy Strategy, opts ...Option) (*Result, error) {
@@ -104,7 +104,7 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
-	// A strategy that the caller chose runs even so, since it may have edits to discard.
+	// The caller's own choice of strategy has run although the target brings nothing, since a strategy may discard edits.
 	if in.bringsNothing() && combined.content.Equal(unrendered.Unrendered.Content) {
 		return e.reportUnchanged(ctx, in, combined)
 	}

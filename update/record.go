@@ -32,7 +32,7 @@ func (e *Engine) record(ctx context.Context, in inputs, out rendered, extendList
 		return rec, err
 	}
 	h, err := extendList(rec.rendered)
-	return rec.withHistory(h).withoutLasting(in.local), err
+	return rec.withHistory(h).withLastingAsWarnings(in.local), err
 }
 
 func (r recorded) withHistory(h history) recorded {
@@ -40,8 +40,8 @@ func (r recorded) withHistory(h history) recorded {
 	return r
 }
 
-// earlierConflicts returns the conflicts on record that are open before an operation, less those
-// with a function that its render has raised anew if they still stand.
+// earlierConflicts returns the conflicts on record that are open before an operation, less the
+// conflicts with functions: the operation's render has raised those anew if they still stand.
 func (e *Engine) earlierConflicts(ctx context.Context, in inputs, out rendered) ([]openConflict, error) {
 	records := maps.Clone(in.local.records)
 	maps.DeleteFunc(records, func(_ string, rec conflictRecord) bool { return out.rendering != nil && rec.Unrendered })
@@ -111,8 +111,8 @@ func (e *Engine) choicesToKeep(in inputs, conflicts []regraft.Conflict) []regraf
 	})
 }
 
-// withoutLasting turns each conflict that a lasting decision kept for local into a warning.
-func (r recorded) withoutLasting(local localPackage) recorded {
+// withLastingAsWarnings turns each conflict that a lasting decision kept for local into a warning.
+func (r recorded) withLastingAsWarnings(local localPackage) recorded {
 	r.warnings = slices.Clip(r.warnings)
 	r.conflicts = slices.DeleteFunc(slices.Clone(r.conflicts), func(c regraft.Conflict) bool {
 		isDecided := c.Kept == regraft.Local && local.lasting.of(c, local.Content) == regraft.Local

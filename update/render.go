@@ -12,7 +12,7 @@ import (
 	"github.com/regraft/regraft/merge"
 )
 
-// rendered is what the stage render gives: the new package as it will be written, but for its records.
+// rendered is what the stage render gives: the new package as it will be written, without the records of conflicts.
 type rendered struct {
 	// combined has its content, conflicts, findings and warnings as they are after the render.
 	combined
@@ -44,7 +44,8 @@ func (e *Engine) keepingEdits(in inputs) overwriteRules {
 }
 
 // render is the stage that runs the package's own mutators once, puts back the edits that they
-// overwrote, and then runs the mandated mutators.
+// overwrote, and then runs the mandated mutators. [unrender.Result.Render] does that work, and also
+// carries renamed setters over and raises the conflicts over lost inputs.
 func (e *Engine) render(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, rules overwriteRules) (rendered, error) {
 	out := rendered{combined: merged, skipped: e.steps.Skip}
 	if e.renderer == nil {

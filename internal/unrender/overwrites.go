@@ -153,7 +153,7 @@ func (run *rerun) renderUpstreamValues(ctx context.Context, found *overwrites) e
 	if err != nil || reverted == run.merged.Content {
 		return err
 	}
-	input, err := run.withoutGenerated(run.next.Cache.Read(reverted))
+	input, err := run.withoutLeftOut(run.next.Cache.Read(reverted))
 	if err != nil {
 		return err
 	}

@@ -103,7 +103,7 @@ func (r *Result) Render(ctx context.Context, req Request) (*Rendering, error) {
 
 // renderFrom renders a state of the merged package. A generated resource is left for its generator to make anew.
 func (run *rerun) renderFrom(ctx context.Context, merged *model.Package) (err error) {
-	if run.input, err = run.withoutGenerated(merged); err != nil {
+	if run.input, err = run.withoutLeftOut(merged); err != nil {
 		return err
 	}
 	if run.own, err = run.next.runOwn(ctx, run.input.Content); err != nil {
@@ -113,7 +113,7 @@ func (run *rerun) renderFrom(ctx context.Context, merged *model.Package) (err er
 	return err
 }
 
-func (run *rerun) withoutGenerated(merged *model.Package) (*model.Package, error) {
+func (run *rerun) withoutLeftOut(merged *model.Package) (*model.Package, error) {
 	removed, toMerged := map[*model.Resource]*yamldoc.Node{}, diff.Chain(run.fromUnrendered, diff.PairRendered(run.merged, merged))
 	for _, resource := range run.leftOut() {
 		if own := toMerged(resource); own != nil {

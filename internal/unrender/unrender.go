@@ -50,7 +50,7 @@ func Package(ctx context.Context, functions Functions, base, local *regraft.Pack
 	found, err := r.firstCandidate(ctx)
 	if err == nil {
 		found = r.addValuesFedByEdits(ctx, found)
-		err = r.adopt(found)
+		err = r.acceptCandidate(found)
 	}
 	r.Fault = err
 	return r, ctx.Err()
@@ -216,8 +216,8 @@ func isRewritten(before, after diff.Slot, items *model.Alignment) bool {
 	return len(settersAt(before)) > 0 || losesItem && len(before.Value.Items()) != len(after.Value.Items())
 }
 
-// adopt makes a candidate the result. Generated resources with edits go back in, since a strategy must see the edits.
-func (r *Result) adopt(found candidate) error {
+// acceptCandidate makes a candidate the result. Generated resources with edits go back in, since a strategy must see the edits.
+func (r *Result) acceptCandidate(found candidate) error {
 	c := compare(r.Local, found.rendered.Package)
 	unrendered := c.In(found.pkg)
 	var edited []*model.Resource
