@@ -135,6 +135,11 @@ func TestPromote(t *testing.T) {
 			blueprint: shop("", tagged), dev: []replacement{{"Kptfile", "1.5", "1.6"}},
 			want: []string{setImageLine("newTag: '1.6'"), "image: example.com/web:1.6"},
 		},
+		"set-image's tag beside a new name": {
+			blueprint: shop("", strings.Replace(tagged, "newTag", "newName: mirror/web, newTag", 1)),
+			dev:       []replacement{{"Kptfile", "1.5", "1.6"}, {"app.yaml", "web:1.5", "web:1.6"}},
+			want:      []string{setImageLine("newName: mirror/web, newTag: '1.6'"), "image: mirror/web:1.6"},
+		},
 		"set-image's digest in place of its tag": {
 			blueprint: shop("", tagged), dev: []replacement{{"Kptfile", "newTag: '1.5'", "digest: '" + digest + "'"}},
 			want: []string{setImageLine("digest: " + digest), "image: example.com/web@" + digest},
@@ -210,6 +215,33 @@ func TestPromoteReportsContainersOfOneSide(t *testing.T) {
 	wantEqual(t, "the outcome", promotion.Outcome(), update.Unchanged)
 	wantEqual(t, "only in dev", paths(promotion.OnlyInFrom), []regraft.FieldPath{"spec.template.spec.containers[name=debugger]"})
 	wantEqual(t, "only in prod", paths(promotion.OnlyInTo), []regraft.FieldPath{"spec.template.spec.containers[name=proxy]"})
+}
+
+// A copy keeps the tracking mark of its original, and so do two subpackages of one blueprint.
+func TestPromoteTellsCopiesApart(t *testing.T) {
+	blueprint := shop("", "set-namespace:v0.4.1, configMap: {namespace: example}", "ensure-name-substring:v0.2.0, configMap: {prepend: x-}")
+	blueprint["sub/Kptfile"], blueprint["sub/app.yaml"] = kptfile("sub"), blueprint["app.yaml"]
+	b := newBlueprints(t, blueprint).rendering()
+	inEnvironment := func(name string, edits ...replacement) update.Revision {
+		return customised(b, append(edits, replacement{"Kptfile", "namespace: example", "namespace: " + name}, replacement{"Kptfile", "x-", name + "-"}))
+	}
+	dev, prod := inEnvironment("dev", replacement{"sub/app.yaml", "web:1.0", "web:sub"}), inEnvironment("prod")
+	promoted := must(b.Promote(ctx, dev, prod)).Package
+	wantFile(t, promoted, "sub/app.yaml", "web:sub")
+	wantFile(t, promoted, "app.yaml", "web:1.0")
+
+	original := dev.Content.Map()["app.yaml"]
+	canary := strings.NewReplacer("-web\n", "-web-canary\n", "web:1.0", "web:nightly").Replace(original)
+	dev = edit(dev, "app.yaml", original, canary+"---\n"+strings.Replace(original, "web:1.0", "web:1.1", 1))
+	promotion := must(b.Promote(ctx, dev, prod))
+	wantFile(t, promotion.Package, "app.yaml", "web:1.0")
+	wantText(t, fmt.Sprint(promotion.Warnings), "cannot tell which resource")
+
+	dev = edit(dev, "app.yaml", " # kpt-merge: example/web", "")
+	dev = edit(dev, "app.yaml", "internal.kpt.dev/upstream-identifier", "copy-of")
+	promotion = must(b.Promote(ctx, dev, prod))
+	wantFile(t, promotion.Package, "app.yaml", "web:1.1")
+	wantEqual(t, "the containers of the canary", len(promotion.OnlyInFrom), 3)
 }
 
 func TestPromoteNeedsACommonBlueprint(t *testing.T) {

@@ -39,18 +39,17 @@ func (c container) isStale() bool { return c.field.Before.Value.Value != c.want 
 // NewPlan pairs the containers of two packages by the upstream identity of their resources, and by their names.
 func NewPlan(from, to *model.Package) *Plan {
 	p := &Plan{to: to}
-	pairing := diff.PairIdentical(to, from)
 	p.outline = p.outlineWorkloads(to, "here")
-	inFrom, paired := p.outline.InPaired(from, pairing, nil), map[regraft.Location]bool{}
+	theirs := p.outlineWorkloads(from, "of the sibling")
+	inFrom, paired := p.outline.InPaired(from, p.withoutGuesses(diff.PairIdentical(to, from), theirs), nil), map[regraft.Location]bool{}
 	for _, image := range imageFields(p.outline) {
-		name, theirs := image.Parent.Before.Value.Text("name"), inFrom.Value(image)
-		if isImage(theirs) && inFrom.Value(image.Parent).Text("name") == name {
-			p.shared, paired[inFrom.Location(image.Parent)] = append(p.shared, container{image, theirs.Value}), true
+		name, wanted := image.Parent.Before.Value.Text("name"), inFrom.Value(image)
+		if isImage(wanted) && inFrom.Value(image.Parent).Text("name") == name {
+			p.shared, paired[inFrom.Location(image.Parent)] = append(p.shared, container{image, wanted.Value}), true
 		} else {
 			p.OnlyInTo = append(p.OnlyInTo, p.outline.In(to).Location(image.Parent))
 		}
 	}
-	theirs := p.outlineWorkloads(from, "of the sibling")
 	own := theirs.In(from)
 	for _, image := range imageFields(theirs) {
 		if at := own.Location(image.Parent); !paired[at] {
@@ -61,6 +60,31 @@ func NewPlan(from, to *model.Package) *Plan {
 		p.Warnings = append(p.Warnings, "the two packages have no container in common")
 	}
 	return p
+}
+
+// withoutGuesses returns a pairing that leaves a resource alone if a copy with the same tracking mark would fit as well.
+// Likeness is no evidence here, since the image is what differs: production could get the image of a canary.
+func (p *Plan) withoutGuesses(pair diff.Pairing, theirs *diff.Comparison) diff.Pairing {
+	byMark := map[regraft.ResourceID][]*model.Resource{}
+	for _, f := range slices.Concat(p.outline.Resources, theirs.Resources) {
+		byMark[f.Before.Resource.UpstreamID] = append(byMark[f.Before.Resource.UpstreamID], f.Before.Resource)
+	}
+	return func(own *model.Resource) *model.Resource {
+		partner := pair(own)
+		if partner == nil || own.OwnID == partner.OwnID {
+			return partner
+		}
+		fitsAsWell := func(other *model.Resource) bool {
+			return other != own && other != partner &&
+				(own.Path != partner.Path || other.Path == own.Path) && (own.Name.Name != partner.Name.Name || other.Name.Name == own.Name.Name)
+		}
+		if !slices.ContainsFunc(byMark[own.UpstreamID], fitsAsWell) {
+			return partner
+		}
+		p.Warnings = append(p.Warnings, fmt.Sprintf("cannot tell which resource of the sibling is %s, since a copy has the same tracking marks; "+
+			"remove the kpt-merge comment and the upstream-identifier annotation from the copy", own.Name))
+		return nil
+	}
 }
 
 // outlineWorkloads outlines the resources that may have containers, and warns of such files as cannot be read.
@@ -132,8 +156,12 @@ func (p *Plan) Verify(result *model.Package) error {
 	if len(missed) == 0 {
 		return nil
 	}
+	return p.missedError(result, missed[0])
+}
+
+func (p *Plan) missedError(result *model.Package, c container) error {
 	return fmt.Errorf("%s would have %q, not %q, since an input that it shares with another container, or a function, decides it; "+
-		"give it an input of its own, or set it by hand", p.place(missed[0]), p.view(result).Value(missed[0].field).Text(), missed[0].want)
+		"give it an input of its own, or set it by hand", p.place(c), p.view(result).Value(c.field).Text(), c.want)
 }
 
 func (p *Plan) place(c container) regraft.Location { return p.outline.In(p.to).Location(c.field) }

@@ -56,28 +56,39 @@ func (p *Plan) EditFieldsAndInputs(ctx context.Context, unrendered *unrender.Res
 	if err != nil {
 		return Edit{}, err
 	}
-	overwritten := slices.DeleteFunc(p.missedIn(trial.Package), func(c container) bool { return !c.isStale() })
-	literal := slices.DeleteFunc(stale, func(c container) bool { return slices.Contains(overwritten, c) })
-	if len(overwritten) > 0 {
+	overwritten, inUnrendered := p.missedIn(trial.Package), p.view(unrendered.Unrendered)
+	var literal, derived []container
+	for _, c := range stale {
+		// A function may set an image and yet pass over the wanted one, as set-image does once it has renamed it.
+		if slices.Contains(overwritten, c) || !inUnrendered.Value(c.field).Equal(c.field.Before.Value) {
+			derived = append(derived, c)
+		} else {
+			literal = append(literal, c)
+		}
+	}
+	if len(derived) > 0 {
 		if err := s.start(ctx, literal); err != nil {
 			return Edit{}, err
 		}
 	}
-	for _, c := range overwritten {
-		// A hand edit that the functions do not yield would outlast the change of their inputs.
-		if s.view(s.first).Value(c.field).Text() != c.field.Before.Value.Value {
-			literal = append(literal, c)
-		}
-		if err := s.steer(ctx, c); err != nil {
+	needsRender := false
+	for _, c := range derived {
+		err := s.steer(ctx, c)
+		if err != nil && (slices.Contains(overwritten, c) || ctx.Err() != nil) {
 			return Edit{}, err
 		}
+		// A hand edit that the functions do not yield would outlast the change of their inputs.
+		if isHandEdit := s.view(s.first).Value(c.field).Text() != c.field.Before.Value.Value; isHandEdit || err != nil {
+			literal = append(literal, c)
+		}
+		needsRender = needsRender || err == nil
 	}
 	edited, err := p.writeImages(p.to, literal)
 	if err != nil {
 		return Edit{}, err
 	}
 	if len(s.inputs) == 0 {
-		return Edit{Content: edited.Content, ChangesInputs: len(overwritten) > 0}, nil
+		return Edit{Content: edited.Content, ChangesInputs: needsRender}, nil
 	}
 	content, err := s.settings.InPaired(edited, diff.PairRendered(s.settings.Before, edited), nil).Write(s.inputs)
 	return Edit{Content: content, ChangesInputs: true, Warnings: s.warnings}, err
@@ -153,6 +164,12 @@ func (s *search) steer(ctx context.Context, c container) error {
 		}
 		if s.imageIn(next, c) != c.want {
 			continue
+		}
+		missedBefore := s.missedIn(s.current.Package)
+		for _, other := range s.missedIn(next.Package) {
+			if !slices.Contains(missedBefore, other) {
+				return s.missedError(next.Package, other)
+			}
 		}
 		if err := s.checkSideEffects(ctx, c, values); err != nil {
 			return err
