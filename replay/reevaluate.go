@@ -32,7 +32,9 @@ func (b *rebase) reevaluate(ctx context.Context, task tasks.Task, was step) (*re
 		return nil, err
 	}
 	cache := model.NewCache(b.shared)
-	now := diff.Compare(cache.Read(b.Package), cache.Read(rendered.Package), diff.Rendered())
+	options := diff.Rendered()
+	options.InPlace = true
+	now := diff.Compare(cache.Read(b.Package), cache.Read(rendered.Package), options)
 	b.noteOverwritten(now, cache, before, after, rendered.Writes, run.extra[0].Image)
 	if err := b.addOwnResources(now, cache); err != nil {
 		return nil, err

@@ -163,6 +163,7 @@ func (b blueprint) marked(value, setter, suffix string) string {
 func (b blueprint) text(t thing) string {
 	text := fmt.Sprintf("apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: %s\n  namespace: example\nspec:\n  id: %s\n", b.marked("name", t.nameSetter, "-"+t.id), t.id)
 	text += "  claim: example-data\n  trail: start\n  mounts:\n  - name: own\n"
+	text += fmt.Sprintf("  refs:\n  - name: %s\n", b.marked("ref", t.nameSetter, "-ref"))
 	for _, field := range t.fields {
 		text += fmt.Sprintf("  %s: %s\n", field.key, b.marked(field.value, field.setter, "-x"))
 	}

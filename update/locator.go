@@ -118,7 +118,7 @@ func (l locator) outlineOf(side *model.Package) place {
 			resources = append(resources, file.Resources()...)
 		}
 	}
-	options, pair := diff.Options{IgnoreMarks: true, IgnoreInKptfile: diff.Values().IgnoreInKptfile, Strict: l.isStrict}, diff.PairRendered
+	options, pair := diff.Options{IgnoreMarks: true, IgnoreInKptfile: diff.Values().IgnoreInKptfile, Strict: l.isStrict, InPlace: !l.isStrict}, diff.PairRendered
 	if l.isStrict {
 		pair = diff.PairIdentical
 	}

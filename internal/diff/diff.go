@@ -30,6 +30,9 @@ type Options struct {
 	// Rendered says that functions turned one package into the other. A mapping that only one side has is then
 	// divided into its fields, and of a List only the items are compared.
 	Rendered bool
+	// InPlace says that After comes from running functions over what is much like Before. An item whose name
+	// they changed is then recognised by its position and its keys. With Rendered, a [View] always does that.
+	InPlace bool
 	// Strict never takes list items with different names or keys for the same item.
 	Strict bool
 	// Pairing says which resource is which. The default is [PairRendered] or [PairUpdated].
@@ -200,6 +203,9 @@ func (c *Comparison) divide(f *Field) {
 		f.children = f.pairKeys()
 	case before.Is(yamldoc.Sequence) && after.Is(yamldoc.Sequence):
 		items := f.alignItems(f.Before, f.After)
+		if c.options.InPlace {
+			items.JoinInPlace()
+		}
 		if c.options.IsWhole == nil || !c.options.IsWhole(f.Before, f.After, items) {
 			f.children = c.pairItems(f, items)
 		}

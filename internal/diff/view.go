@@ -125,8 +125,8 @@ func (v *View) itemPositions(list *Field, own Slot) func(item *Field) int {
 	case own.Value.Equal(list.After.Value):
 		return func(item *Field) int { return item.After.Index }
 	}
-	fromBefore := sync.OnceValue(func() *model.Alignment { return list.alignItems(list.Before, own) })
-	fromAfter := sync.OnceValue(func() *model.Alignment { return list.alignItems(list.After, own) })
+	fromBefore := sync.OnceValue(func() *model.Alignment { return v.alignItems(list, list.Before, own) })
+	fromAfter := sync.OnceValue(func() *model.Alignment { return v.alignItems(list, list.After, own) })
 	return func(item *Field) int {
 		if item.Before.Value != nil && (v.fromBefore != nil || item.After.Value == nil) {
 			return v.comparison.partnerOf(fromBefore(), item.Before.Index)
@@ -137,6 +137,14 @@ func (v *View) itemPositions(list *Field, own Slot) func(item *Field) int {
 		}
 		return position
 	}
+}
+
+func (v *View) alignItems(list *Field, side, own Slot) *model.Alignment {
+	items := list.alignItems(side, own)
+	if options := v.comparison.options; options.InPlace || options.Rendered {
+		items.JoinInPlace()
+	}
+	return items
 }
 
 // Write returns the package with other values at some fields. A slot without a value removes the

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -40,6 +42,19 @@ func (a *Alignment) JoinLeftovers() *Alignment {
 		}
 	}
 	return a
+}
+
+// JoinInPlace also matches each unmatched mapping with an unmatched one that has the same position and the same keys.
+func (a *Alignment) JoinInPlace() {
+	for i, j := range a.Partner {
+		if j >= 0 || i >= len(a.Source) || a.Source[i] >= 0 {
+			continue
+		}
+		old, next := a.old.value(i).Fields(), a.next.value(i).Fields()
+		if len(old) > 0 && slices.EqualFunc(old, next, func(a, b *yamldoc.Entry) bool { return a.Key == b.Key }) {
+			a.join(i, i)
+		}
+	}
 }
 
 // UpdateTo returns want's value in as much of old's spelling, comments included, as can stay.

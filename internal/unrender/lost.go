@@ -31,7 +31,7 @@ func (run *rerun) compareWithLocal() (c *diff.Comparison, inUnrendered, inMerged
 	toMerged := diff.Chain(toUnrendered, run.fromUnrendered)
 	toRendered := diff.Chain(toMerged, diff.PairRendered(run.merged, run.mandated.Package))
 	options := diff.Rendered()
-	options.IsWhole = isRewritten
+	options.InPlace, options.IsWhole = true, isRewritten
 	options.Pairing = func(r *model.Resource) *model.Resource {
 		if run.IsGenerated(toUnrendered(r)) {
 			return direct(r)

@@ -39,6 +39,7 @@ type overwrite struct {
 func compareRender(before, after *model.Package, pairing diff.Pairing, skip func(file string) bool) *diff.Comparison {
 	options := diff.Rendered()
 	options.Pairing, options.Skip = pairing, skip
+	options.InPlace = true
 	options.IsWhole = func(before, after diff.Slot, items *model.Alignment) bool {
 		return isRewritten(before, after, items) || countDuplicates(after.Value) > countDuplicates(before.Value)
 	}

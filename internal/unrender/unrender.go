@@ -8,6 +8,7 @@ import (
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/yamldoc"
 )
 
 // Result is a local package with and without its derived values.
@@ -200,8 +201,19 @@ func isReproduced(f *diff.Field, rendered *diff.View) bool {
 	}
 	// In an edited list, only what the function did in place can be told from the edit.
 	list := rendered.Slot(f.Parent)
-	return !isRewritten(f.Parent.After, list, model.AlignItems(nil, nil, f.Parent.After.Value, list.Value)) &&
-		(f.Before.Value == nil || f.After.Value == nil || slot.Index == f.After.Index)
+	items := model.AlignItems(nil, nil, f.Parent.After.Value, list.Value)
+	switch {
+	case isRewritten(f.Parent.After, list, items):
+		return false
+	case f.Before.Value != nil:
+		return f.After.Value == nil || slot.Index == f.After.Index
+	}
+	// An item that local lacks is derived if the function removed it, or renamed it to one that local has.
+	items.JoinInPlace()
+	renamed := items.Partner[f.After.Index]
+	return renamed < 0 || slices.ContainsFunc(f.Parent.Before.Value.Items(), func(item *yamldoc.Entry) bool {
+		return item.Value.Equal(list.Value.Entries[renamed].Value)
+	})
 }
 
 // isRewritten reports whether a function replaced a list of scalars as a whole, as a setter does.
