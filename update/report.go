@@ -92,6 +92,7 @@ func newChangeReport(cache *model.Cache, unrendered *unrender.Result, out render
 	// A pairing works in both directions.
 	forwards, backwards := diff.Chain(r.toUnrendered, acrossStrategy, r.toInput), diff.Chain(r.toInput, acrossStrategy, r.toUnrendered)
 	options := allValues
+	options.InPlace = before != unrendered.Unrendered || out.rendering != nil && out.rendering.Package != input
 	options.Pairing = func(old *model.Resource) *model.Resource {
 		if unrendered.IsGenerated(r.toUnrendered(old)) {
 			return directly(old)
