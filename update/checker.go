@@ -75,7 +75,7 @@ func RefuseFindings(accepted ...string) Option {
 
 // checkUpdate is the part of the stage check that compares the package before and after, and mends it if asked to.
 func (e *Engine) checkUpdate(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, out rendered) (rendered, error) {
-	if e.checks.checker == nil {
+	if e.checks.checker == nil || e.skipCheck {
 		return out, nil
 	}
 	ctx = in.cache.Attach(ctx)
@@ -97,7 +97,7 @@ func (e *Engine) checkUpdate(ctx context.Context, in inputs, unrendered *unrende
 			return out, err
 		}
 	}
-	out.ofChecks, out.warnings = checked.Findings, slices.Concat(out.warnings, checked.Warnings)
+	out.isChecked, out.ofChecks, out.warnings = true, checked.Findings, slices.Concat(out.warnings, checked.Warnings)
 	refused := slices.DeleteFunc(slices.Clone(checked.Findings), func(f regraft.Finding) bool { return slices.Contains(e.checks.accepted, f.ID) })
 	if e.checks.refuses && len(refused) > 0 {
 		return out, &FindingError{Findings: refused}
@@ -124,6 +124,7 @@ func applyFixes(cache *model.Cache, out rendered, merged combined, fixed *regraf
 
 // withChecks adds the checker's findings to a result, and names it as the cause of what it mended.
 func (r rendered) withChecks(cache *model.Cache, res *Result) *Result {
+	res.Checked = r.isChecked
 	// Records have been added to the Kptfile since, which moves its lines.
 	places := make([]regraft.Conflict, len(r.ofChecks))
 	for i, finding := range r.ofChecks {

@@ -23,9 +23,10 @@ type rendered struct {
 	skipped []string
 	// forServer is the package for a server that runs the pipeline itself. See [Result.Unrendered].
 	forServer *regraft.Package
-	// ofChecks are the checker's findings, and fixes the changes that its mends made.
-	ofChecks []regraft.Finding
-	fixes    []regraft.Change
+	// isChecked says that a checker ran. ofChecks are its findings, and fixes the changes that its mends made.
+	isChecked bool
+	ofChecks  []regraft.Finding
+	fixes     []regraft.Change
 }
 
 // overwriteRules say what becomes of the edits that a function would overwrite.

@@ -35,6 +35,8 @@ type Result struct {
 	// Findings are what functions, guardrails and checks had to say.
 	Findings []regraft.Finding
 	Warnings []string
+	// Checked says that a [Checker] has compared the two packages.
+	Checked bool
 }
 
 // Outcome sums up a [Result].

@@ -87,7 +87,7 @@ var liveObjects = []struct {
 		{"reader", "writer"}, {"kind: Role,", "kind: ClusterRole,"}, {"one", "two"}, {"kind: Role,", "apiGroup: rbac.authorization.k8s.io, kind: Role,"},
 	}},
 	{resource("v1", "ConfigMap", "fixed", "immutable: true\ndata: {a: b}"), [][]string{{"a: b", "a: c"}, {"true", "false"}, {"fixed\n", "fixed\n  labels: {x: z}\n"}}},
-	{resource("v1", "ConfigMap", "loose", "data: {a: b}"), [][]string{{"a: b", "a: c"}, {"a: b", "a: 1"}, {"data:", "immutable: true\ndata:"}}},
+	{resource("v1", "ConfigMap", "loose", "data: {a: b}"), [][]string{{"a: b", "a: c"}, {"a: b", "a: 1"}, {"data: {", "immutable: true\ndata: {"}}},
 	{resource("v1", "Secret", "s", "immutable: true\ndata: {a: Yg==}"), [][]string{
 		{"data: {a: Yg==}", "stringData: {a: b}"}, {"Yg==", "Yw=="}, {"immutable:", "type: Opaque\nimmutable:"}, {"immutable:", "type: example.com/t\nimmutable:"},
 	}},

@@ -56,7 +56,7 @@ func TestFindings(t *testing.T) {
 		"Secret is sealed":    {shop, shop.with("token.yaml", "", "sops: {mac: x}\n"), ""},
 		"role goes":           {shop, shop.with("role.yaml"), "dangling-reference binding.yaml roleRef.name"},
 		"port renamed":        {shop, shop.with("service.yaml", "public", "open"), "dangling-reference ingress.yaml spec.defaultBackend.service.port.name"},
-		"pod's port renamed":  {shop, shop.with("web.yaml", "name: http", "name: h2"), "dangling-reference service.yaml spec.ports[port=80].targetPort"},
+		"pod's port renamed":  {shop, shop.with("web.yaml", "name: http", "name: h2"), "dangling-reference service.yaml spec.ports[name=public].targetPort"},
 		"label goes":          {shop, shop.with("web.yaml", ", tier: front", ""), "dangling-reference budget.yaml spec.selector"},
 		"another has label":   {shop.with("b.yaml", "", deployment("b")), shop.with("b.yaml", "", deployment("b")).with("web.yaml", ", tier: front", ""), ""},
 		"network goes":        {shop, shop.with("network.yaml"), "dangling-reference subnet.yaml spec.networkRef.name"},
@@ -67,7 +67,7 @@ func TestFindings(t *testing.T) {
 		"CRD drops a field":   {shop, shop.with("crd.yaml", "size:", "count:"), "invalid widget.yaml spec.size"},
 		"old mistake":         {typo, typo.with("role.yaml", "", "rules: []\n"), ""},
 		"local config":        {shop, shop.with("c.yaml", "", resource("v1", "ConfigMap", "c", "  annotations: {config.kubernetes.io/local-config: 'true'}\ndata: {n: 1}")), ""},
-		"pipeline selector":   {selecting, selecting.with("flags.yaml").with("pod.yaml"), "dead-patch Kptfile pipeline.mutators[set-labels].selectors[name=flags]"},
+		"pipeline selector":   {selecting, selecting.with("flags.yaml").with("pod.yaml"), "dead-patch Kptfile pipeline.mutators[image=set-labels].selectors[name=flags]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := compare(c.before, c.after).Findings; summary(got) != c.want {

@@ -51,10 +51,11 @@ func (r *run) checkImmutable(ctx context.Context, o *object) (findings []finding
 	return findings
 }
 
-// isReplacedOnApply reports whether Helm, Argo CD or Flux deletes the live object to apply this one.
+// isReplacedOnApply reports whether Argo CD or Flux deletes the live object to apply this one.
+// A hook of Helm does not count, since Helm does not apply a package.
 func isReplacedOnApply(o *object) bool {
 	options := o.annotation("argocd.argoproj.io/sync-options")
-	return o.annotation("helm.sh/hook") != "" || o.annotation("argocd.argoproj.io/hook") != "" ||
+	return o.annotation("argocd.argoproj.io/hook") != "" ||
 		strings.Contains(options, "Replace=true") && strings.Contains(options, "Force=true") ||
 		strings.EqualFold(o.annotation("kustomize.toolkit.fluxcd.io/force"), "enabled")
 }
