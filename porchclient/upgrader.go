@@ -14,6 +14,7 @@ import (
 	"github.com/regraft/regraft/porchclient/api/v1alpha1"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/bulk"
+	"github.com/regraft/regraft/update/check"
 )
 
 // ErrActive means that a controller is carrying out the upgrade, and would do it again if it were undone.
@@ -35,6 +36,8 @@ type Upgrader struct {
 	Renderer regraft.Renderer
 	// Guardrails may be nil.
 	Guardrails regraft.Guardrails
+	// Checker tells what each update would break. Nil means that of package check, with its defaults.
+	Checker update.Checker
 	// RetryAfter is how long content that Porch could not render is not sent again. Zero means
 	// that each call tries anew.
 	RetryAfter time.Duration
@@ -127,7 +130,11 @@ func (u *Upgrader) prepare(ctx context.Context, upgrade *v1alpha1.BulkPackageUpg
 	if u.Renderer != nil {
 		renderer = lenientRenderer{u.Renderer}
 	}
-	engine := update.New(source, update.WithRenderer(renderer), update.WithGuardrails(u.Guardrails))
+	checker := u.Checker
+	if checker == nil {
+		checker, _ = check.New(check.Options{}) // only a given version can be wrong
+	}
+	engine := update.New(source, update.WithRenderer(renderer), update.WithGuardrails(u.Guardrails), update.WithChecker(checker))
 	store := NewStore(source, InRepositories(upgrade.Spec.Repositories...))
 	store.engine, store.porchStrategy, store.variantDrafts = engine, upgrade.Spec.PorchStrategy, upgrade.Spec.VariantDrafts
 

@@ -67,6 +67,9 @@ func (r *run) updatePackage(ctx context.Context, m *member, from *update.Entry) 
 	if m.divergence == update.EditedOnMain {
 		return noWrite(Held, editedOnMain), nil
 	}
+	if hold, isHeld := r.holdForFindings(res); isHeld {
+		return hold, hold.err
+	}
 	record := update.UpgradeRecord{Version: update.UpgradeRecordVersion, Name: r.Name, Settings: r.settings, From: r.originOf(m, rev.Content)}
 	published := rev.Content
 	if isPending(from) {
@@ -131,6 +134,9 @@ func (r *run) refreshDraft(ctx context.Context, m *member) (plannedAction, error
 		res, err := r.computeUpdate(ctx, m.goal, rev, r.decisionsFor(m))
 		if err != nil {
 			return plannedAction{}, err
+		}
+		if hold, isHeld := r.holdForFindings(res); isHeld {
+			return hold, hold.err
 		}
 		onward := *record
 		onward.Target, onward.Settings = r.targetOf(m, res), r.settings

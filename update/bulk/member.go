@@ -52,6 +52,7 @@ type member struct {
 	// from and to are the locks before and after the computed update.
 	from, to  regraft.Lock
 	conflicts []regraft.Conflict
+	findings  []regraft.Finding
 	warnings  []string
 }
 

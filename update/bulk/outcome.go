@@ -28,7 +28,9 @@ func (r *run) recordOutcome(m *member, action plannedAction) {
 	}
 	m.warnings = append(m.warnings, action.result.Warnings...)
 	for _, finding := range action.result.Findings {
-		if finding.Severity != regraft.SeverityInfo {
+		if finding.Check != "" {
+			m.findings = append(m.findings, finding)
+		} else if finding.Severity != regraft.SeverityInfo {
 			m.warnings = append(m.warnings, finding.Step+": "+finding.Message)
 		}
 	}

@@ -87,6 +87,7 @@ func (s Spec) Validate() error {
 		f.add("spec.strategy", err)
 	}
 	f.require(s.OnConflict == "" || policies[s.OnConflict] != nil, "spec.onConflict", "is %q; write local, upstream or fail", s.OnConflict)
+	f.require(s.OnFinding == "" || s.OnFinding == "warn" || s.holdsOnFinding(), "spec.onFinding", "is %q; write warn or hold", s.OnFinding)
 	f.require(s.Approval == "" || s.Approval == Manual || s.Approval == Automatic, "spec.approval", "is %q; write Manual or Automatic", s.Approval)
 	f.require(s.FailureBudget == nil || *s.FailureBudget >= 0, "spec.failureBudget", "is negative; leave it out for no limit")
 	for i, mirror := range s.Mirrors {

@@ -40,6 +40,8 @@ type Report struct {
 	ConflictedChanges []ChangeGroup `json:"conflictedChanges,omitempty"`
 	// Conflicts has a group for each conflict and the way in which it stands.
 	Conflicts []ConflictGroup `json:"conflicts"`
+	// Findings has a group for each thing that the updates of this run would break.
+	Findings []FindingGroup `json:"findings,omitempty"`
 	// Reasons groups the packages that failed, wait or were left alone.
 	Reasons  []ReasonGroup   `json:"reasons"`
 	Packages []PackageReport `json:"packages"`
@@ -139,6 +141,7 @@ func (r *run) report() *Report {
 	report.Function, report.Versions, report.Branches = r.Spec.TargetFunction, r.groupByVersion(), r.groupByBranch()
 	report.Changes, report.ConflictedChanges = r.groupByChanges(false), r.groupByChanges(true)
 	report.Conflicts, report.Reasons = r.groupByConflict(), r.groupByReason()
+	report.Findings = r.groupByFinding()
 	report.Warnings = append(report.Warnings, r.unknownFunctionWarnings()...)
 	if report.Counts.Conflicted > 0 {
 		report.Warnings = append(report.Warnings, r.unusedDecisionWarnings()...)

@@ -61,6 +61,9 @@ func newRequest(upgrade Upgrade, capabilities update.Capabilities) (request, err
 		req.options = append(req.options, update.OnConflict(policies[spec.OnConflict]))
 		settings = append(settings, "onConflict="+spec.OnConflict)
 	}
+	if spec.holdsOnFinding() {
+		settings = append(settings, "onFinding=hold")
+	}
 	if spec.Render != nil && !*spec.Render {
 		req.options = append(req.options, update.WithRenderer(nil))
 		settings = append(settings, "render=false")

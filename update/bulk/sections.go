@@ -83,6 +83,7 @@ func (l layout) sections() []section {
 	sections = slices.Concat(sections,
 		firstSections(l.Changes, most, "groups of changes", l.changeSection("Clean, with the same change")),
 		firstSections(l.Conflicts, l.limits.conflicts, "conflicts", l.conflictSection),
+		firstSections(l.Findings, l.limits.conflicts, "findings", l.findingSection),
 		firstSections(l.ConflictedChanges, most, "groups of changes", l.changeSection("Conflicted, and otherwise with the same change")),
 		firstSections(l.Reasons, most, "reasons", func(group ReasonGroup) section {
 			return section{title: fmt.Sprintf("%s: %s", group.Status, packages(len(group.Packages))), names: group.Packages, text: l.message(group.Reason)}

@@ -42,6 +42,12 @@ type Spec struct {
 	// By default the local value stays, and the draft is held until someone decides.
 	// +kubebuilder:validation:Enum=local;upstream;fail
 	OnConflict string `json:"onConflict,omitempty" yaml:"onConflict,omitempty"`
+	// OnFinding is warn, the default, or hold, which leaves a package as it is if its update would break
+	// something. The value fail means hold.
+	// +kubebuilder:validation:Enum=warn;hold;fail
+	OnFinding string `json:"onFinding,omitempty" yaml:"onFinding,omitempty"`
+	// AcceptFindings lists the ids of findings that hold no package.
+	AcceptFindings []string `json:"acceptFindings,omitempty" yaml:"acceptFindings,omitempty"`
 	// Decisions settle conflicts by the ids that a plan shows.
 	Decisions []Decision `json:"decisions,omitempty" yaml:"decisions,omitempty"`
 	// Render says whether to run each package's pipeline after the update. The default is true.

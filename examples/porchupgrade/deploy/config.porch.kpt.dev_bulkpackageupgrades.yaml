@@ -79,6 +79,12 @@ spec:
           spec:
             description: Spec says which packages to upgrade, to what, and how.
             properties:
+              acceptFindings:
+                description: AcceptFindings lists the ids of findings that hold no
+                  package.
+                items:
+                  type: string
+                type: array
               approval:
                 description: Approval is Manual, the default, or Automatic, where
                   applying also publishes what is not held.
@@ -146,6 +152,15 @@ spec:
                 enum:
                 - local
                 - upstream
+                - fail
+                type: string
+              onFinding:
+                description: |-
+                  OnFinding is warn, the default, or hold, which leaves a package as it is if its update would break
+                  something. The value fail means hold.
+                enum:
+                - warn
+                - hold
                 - fail
                 type: string
               planOnly:
@@ -506,11 +521,11 @@ spec:
             - message: set exactly one of targetVersion and targetFunction; versions
                 may stand beside targetVersion, or in its place
               rule: (has(self.targetVersion) || has(self.versions)) != has(self.targetFunction)
-            - message: porchStrategy cannot go with strategy, onConflict, decisions,
-                mirrors, targetFunction or variantDrafts
+            - message: porchStrategy cannot go with strategy, onConflict, onFinding,
+                decisions, mirrors, targetFunction or variantDrafts
               rule: '!has(self.porchStrategy) || !(has(self.strategy) || has(self.onConflict)
-                || has(self.decisions) || has(self.mirrors) || has(self.targetFunction)
-                || has(self.variantDrafts) && self.variantDrafts)'
+                || has(self.onFinding) || has(self.decisions) || has(self.mirrors)
+                || has(self.targetFunction) || has(self.variantDrafts) && self.variantDrafts)'
           status:
             description: Status says how far the upgrade has come.
             properties:

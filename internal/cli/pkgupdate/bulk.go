@@ -21,6 +21,7 @@ import (
 )
 
 type bulkFlags struct {
+	checks               checkFlags
 	file, repo, git, dir string
 	branch               string
 	detailedExit         bool
@@ -77,6 +78,7 @@ func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 	flags.BoolVar(&f.markdown, "markdown", false, "print the report for a pull request")
 	flags.StringVar(&f.gate, "gate", "", "a health check for apply and approve to run between waves: sh -c `COMMAND`, with the published wave's packages as input")
 	f.render.bind(cmd)
+	f.checks.bindCluster(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	switch step {
 	case bulk.Plan:
@@ -135,6 +137,10 @@ func (f *bulkFlags) open(ctx context.Context, step bulk.Step, bar *progressBar) 
 	if err != nil {
 		return nil, upgrade, err
 	}
+	checker, _, err := f.checks.checker()
+	if err != nil {
+		return nil, upgrade, err
+	}
 	store, engineOptions, err := f.openStore(ctx, step)
 	if err != nil {
 		return nil, upgrade, err
@@ -146,7 +152,7 @@ func (f *bulkFlags) open(ctx context.Context, step bulk.Step, bar *progressBar) 
 	if isTerminal(bar.w) {
 		options = append(options, bulk.WithProgress(bar.show))
 	}
-	return bulk.New(store, update.New(newSource(), engineOptions...), options...), upgrade, nil
+	return bulk.New(store, update.New(newSource(), append(engineOptions, update.WithChecker(checker))...), options...), upgrade, nil
 }
 
 // openStore also returns the engine's options, since the store has the guardrails.

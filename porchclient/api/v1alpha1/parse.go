@@ -59,8 +59,8 @@ func (s Spec) Validate() error {
 	if s.PorchStrategy != "" && !slices.Contains(porchapi.Strategies, s.PorchStrategy) {
 		faults = append(faults, fmt.Errorf("spec.porchStrategy is %q; write one of %v", s.PorchStrategy, porchapi.Strategies))
 	}
-	if s.PorchStrategy != "" && (s.Strategy != "" || s.OnConflict != "" || s.Decisions != nil || s.Mirrors != nil || s.TargetFunction != nil || s.VariantDrafts) {
-		faults = append(faults, errors.New("spec.porchStrategy cannot go with strategy, onConflict, decisions, mirrors, targetFunction or variantDrafts"))
+	if s.PorchStrategy != "" && (s.Strategy != "" || s.OnConflict != "" || s.OnFinding != "" || s.Decisions != nil || s.Mirrors != nil || s.TargetFunction != nil || s.VariantDrafts) {
+		faults = append(faults, errors.New("spec.porchStrategy cannot go with strategy, onConflict, onFinding, decisions, mirrors, targetFunction or variantDrafts"))
 	}
 	for _, repository := range s.Repositories {
 		if validation.IsDNS1123Subdomain(repository) != nil {

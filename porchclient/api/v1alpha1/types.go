@@ -55,7 +55,7 @@ type BulkPackageUpgrade struct {
 // Spec says which packages to upgrade, to what, and how.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.targetVersion) || has(self.versions)) != has(self.targetFunction)",message="set exactly one of targetVersion and targetFunction; versions may stand beside targetVersion, or in its place"
-// +kubebuilder:validation:XValidation:rule="!has(self.porchStrategy) || !(has(self.strategy) || has(self.onConflict) || has(self.decisions) || has(self.mirrors) || has(self.targetFunction) || has(self.variantDrafts) && self.variantDrafts)",message="porchStrategy cannot go with strategy, onConflict, decisions, mirrors, targetFunction or variantDrafts"
+// +kubebuilder:validation:XValidation:rule="!has(self.porchStrategy) || !(has(self.strategy) || has(self.onConflict) || has(self.onFinding) || has(self.decisions) || has(self.mirrors) || has(self.targetFunction) || has(self.variantDrafts) && self.variantDrafts)",message="porchStrategy cannot go with strategy, onConflict, onFinding, decisions, mirrors, targetFunction or variantDrafts"
 type Spec struct {
 	bulk.Spec `json:",inline"`
 

@@ -42,20 +42,21 @@ type Function struct {
 }
 
 var functions = map[string]Function{
-	"apply-replacements":       {run: applyReplacements, releases: []string{"v0.1.5"}},
-	"apply-setters":            {run: applySetters, releases: []string{"v0.2.2", "v0.1.1"}},
-	"enable-gcp-services":      {run: enableGCPServices, releases: []string{"v0.1.0"}},
-	"ensure-name-substring":    {run: ensureNameSubstring, releases: []string{"v0.2.0", "v0.1.1"}},
-	"generate-folders":         {run: generateFolders, releases: []string{"v0.1.1"}},
-	"kubeconform":              {run: kubeconform, releases: []string{"v0.1.1"}},
-	"kubeval":                  {run: kubeval, releases: []string{"v0.3.0", "v0.2.0", "v0.1.2"}},
-	"search-replace":           {run: searchReplace, releases: []string{"v0.2.0", "v0.1.1"}},
-	"set-annotations":          {run: setAnnotations, releases: []string{"v0.1.4"}},
-	"set-image":                {run: setImage, releases: []string{"v0.2.0", "v0.1.1"}},
-	"set-labels":               {run: setLabels, releases: []string{"v0.2.1", "v0.1.5"}},
-	"set-namespace":            {run: setNamespace, releases: []string{"v0.4.5", "v0.3.4", "v0.2.0", "v0.1.4"}},
-	"starlark":                 {run: runStarlark, releases: []string{"v0.5.5", "v0.4.3", "v0.3.0", "v0.2.2", "v0.1.2"}},
-	"builtins/gen-pkg-context": {run: generatePackageContext, releases: []string{"v1.0.0"}},
+	"apply-replacements":                 {run: applyReplacements, releases: []string{"v0.1.5"}},
+	"apply-setters":                      {run: applySetters, releases: []string{"v0.2.2", "v0.1.1"}},
+	"enable-gcp-services":                {run: enableGCPServices, releases: []string{"v0.1.0"}},
+	"ensure-name-substring":              {run: ensureNameSubstring, releases: []string{"v0.2.0", "v0.1.1"}},
+	"generate-folders":                   {run: generateFolders, releases: []string{"v0.1.1"}},
+	"kubeconform":                        {run: kubeconform, releases: []string{"v0.1.1"}},
+	"kubeval":                            {run: kubeval, releases: []string{"v0.3.0", "v0.2.0", "v0.1.2"}},
+	"search-replace":                     {run: searchReplace, releases: []string{"v0.2.0", "v0.1.1"}},
+	"set-annotations":                    {run: setAnnotations, releases: []string{"v0.1.4"}},
+	"set-image":                          {run: setImage, releases: []string{"v0.2.0", "v0.1.1"}},
+	"set-labels":                         {run: setLabels, releases: []string{"v0.2.1", "v0.1.5"}},
+	"set-namespace":                      {run: setNamespace, releases: []string{"v0.4.5", "v0.3.4", "v0.2.0", "v0.1.4"}},
+	"starlark":                           {run: runStarlark, releases: []string{"v0.5.5", "v0.4.3", "v0.3.0", "v0.2.2", "v0.1.2"}},
+	"gcr.io/yakima-eap/generate-folders": {run: generateFoldersAsPreview, releases: []string{"v0.1.1"}},
+	"builtins/gen-pkg-context":           {run: generatePackageContext, releases: []string{"v1.0.0"}},
 }
 
 // Find returns the built-in function that stands for an image.

@@ -187,3 +187,9 @@ func resourceName(displayName string) string {
 		return -1
 	}, strings.ToLower(displayName))
 }
+
+// generateFoldersAsPreview stands for the image under which the function was published before the catalog had it.
+func generateFoldersAsPreview(ctx context.Context, call *Call) error {
+	call.report(regraft.SeverityWarning, nil, "this image is older than the catalog; the built-in function behaves as the catalog's v0.1.1")
+	return generateFolders(ctx, call)
+}
