@@ -1,8 +1,11 @@
+//go:build unix
+
 package check_test
 
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/regraft/regraft"
@@ -49,10 +52,19 @@ func BenchmarkUpdate(b *testing.B) {
 		rev := update.Revision{Content: must(engine.Clone(b.Context(), regraft.Ref{Repo: repo.Dir, Directory: "/web", Version: "v1"}, "shop")).Package}
 		for _, checks := range []update.Checker{nil, checker} {
 			b.Run(fmt.Sprintf("resources=%d/checks=%t", size, checks != nil), func(b *testing.B) {
+				start := cpuTime()
 				for b.Loop() {
 					must(engine.Update(b.Context(), rev, regraft.Ref{Version: "v2"}, nil, update.WithChecker(checks)))
 				}
+				b.ReportMetric(float64(cpuTime()-start)/float64(b.N), "cpu-ns/op")
 			})
 		}
 	}
+}
+
+// cpuTime is steadier than the clock on a busy machine.
+func cpuTime() (nanoseconds int64) {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }
