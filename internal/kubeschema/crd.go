@@ -39,10 +39,12 @@ func fromOpenAPI(schema *yamldoc.Node, isResource bool) *Type {
 	for _, item := range schema.Get("x-kubernetes-validations").Items() {
 		t.Rules = append(t.Rules, item.Value.Text("rule"))
 	}
-	if t.shape == list {
+	switch t.shape {
+	case list:
 		t.element = constant(fromOpenAPI(schema.Get("items"), false))
-	} else if t.shape == object {
+	case object:
 		t.readFields(schema, isResource || schema.Get("x-kubernetes-embedded-resource").IsTrue())
+	default: // a scalar has no parts
 	}
 	return t
 }
