@@ -134,10 +134,12 @@ func readLocalFile(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return readWithin(file, regraft.MaxFileSize)
+	return readLimited(file)
 }
 
-func readWithin(content io.Reader, limit int64) (string, error) {
+// readLimited refuses content that is larger than a file of a package may be.
+func readLimited(content io.Reader) (string, error) {
+	const limit = regraft.MaxFileSize
 	var text strings.Builder
 	size, err := io.Copy(&text, io.LimitReader(content, limit+1))
 	if size > limit {
@@ -210,7 +212,7 @@ func request(ctx context.Context, client *http.Client, location string, credenti
 	default:
 		return "", fmt.Errorf("%w: the answer is %d; try again later", regraft.ErrUnreachable, response.StatusCode)
 	}
-	content, err := readWithin(response.Body, regraft.MaxFileSize)
+	content, err := readLimited(response.Body)
 	if err != nil && !errors.Is(err, regraft.ErrTooLarge) {
 		return "", unreachable(ctx, err)
 	}

@@ -189,7 +189,7 @@ func unpack(name, content string) (plain string, files *regraft.Package, err err
 		files, err = archive.Extract(name, reader)
 		return "", files, err
 	default:
-		plain, err = readWithin(reader, regraft.MaxFileSize)
+		plain, err = readLimited(reader)
 	}
 	if err != nil {
 		return "", nil, &regraft.FileError{Path: name, Err: err}

@@ -64,7 +64,7 @@ func (helmProgram) Template(ctx context.Context, req TemplateRequest) (string, e
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
-	output, readErr := readWithin(stdout, regraft.MaxFileSize)
+	output, readErr := readLimited(stdout)
 	if readErr != nil {
 		_ = cmd.Process.Kill()
 	}

@@ -1,7 +1,10 @@
 package generated_test
 
 import (
+	"context"
 	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -178,5 +181,41 @@ func TestASecretKeepsItsValueWhenItIsRenamedAndStaysDeleted(t *testing.T) {
 	wantIn(t, renamed, "secret_other.yaml", base64.StdEncoding.EncodeToString([]byte(password)))
 	if _, isBack := updateCleanly(t, engine, must(pkg.Edit(nil, secretFile)), "2.0.0").Package.File(secretFile); isBack {
 		t.Error("the deleted Secret is back")
+	}
+}
+
+// seededHelm writes a password from an alphabet into a text whose port is the package's values.
+type seededHelm struct {
+	random           *rand.Rand
+	alphabet, format string
+}
+
+func (h seededHelm) Template(_ context.Context, req generated.TemplateRequest) (string, error) {
+	password := make([]byte, 20)
+	for i := range password {
+		password[i] = h.alphabet[h.random.IntN(len(h.alphabet))]
+	}
+	text := fmt.Sprintf(h.format, password, strings.TrimSpace(req.Values))
+	return fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata:\n  name: orders\nstringData:\n  text: %q\n", text), nil
+}
+
+// Random texts with punctuation share characters by chance, which must not be taken for the chart's own text.
+func TestChanceNeverChangesAPassword(t *testing.T) {
+	server := newSite(t)
+	server.publishChart("1.0.0", dbChart("1.0.0"))
+	ref, inputs := must(generated.ChartRef(server.URL+"/charts/db@1.0.0")), generated.ChartInputs{Values: "port1\n"}
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	for _, alphabet := range []string{letters + "+/", letters + " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", "0123456789abcdef"} {
+		for _, format := range []string{"%s\n%s", "pass=%s\nport=%s\n", "db://user:%s@host:%s/db"} {
+			engine := newEngine(t, generated.WithHelm(seededHelm{rand.New(rand.NewPCG(1, 2)), alphabet, format}))
+			for range 30 {
+				pkg := clone(t, engine, ref, generated.WithChartInputs(inputs)).Package
+				res := updateCleanly(t, engine, replace(t, pkg, "values.yaml", "port1", "port2"), "")
+				want := strings.Replace(secretText(pkg.Map()[secretFile]), "port1", "port2", 1)
+				if got := secretText(res.Package.Map()[secretFile]); got != want {
+					t.Fatalf("got %q, want %q; the warnings are %q", got, want, res.Warnings)
+				}
+			}
+		}
 	}
 }
