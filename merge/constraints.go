@@ -43,13 +43,15 @@ func rulesAtStake(p *place, v nodes) (rules []*kubecheck.Rule) {
 	if isOneSided(v) {
 		return nil
 	}
+	isOnASide := func(key string) bool { return v.upstream.Entry(key) != nil || v.local.Entry(key) != nil }
 	for i := range kubecheck.Rules {
 		rule := &kubecheck.Rules[i]
 		fields := fieldSet(rule.Reads)
 		if fields == nil {
 			fields = rule.Fields
 		}
-		if p.matches(rule.At...) && fields.mayDiffer(v.base, v.upstream) && fields.mayDiffer(v.base, v.local) {
+		if p.matches(rule.At...) && (rule.OnlyWith == nil || slices.ContainsFunc(rule.OnlyWith, isOnASide)) &&
+			fields.mayDiffer(v.base, v.upstream) && fields.mayDiffer(v.base, v.local) {
 			rules = append(rules, rule)
 		}
 	}

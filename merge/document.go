@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
@@ -37,6 +38,9 @@ func (m *merger) mergeDocument(t track) *document {
 		v.base, v.upstream = withoutEmptyAnnotations(v.base), withoutEmptyAnnotations(v.upstream)
 	}
 	switch {
+	case m.isRenamedOntoAnother(t) && d.decideConflict(nil, regraft.Exclusive, v) == regraft.Local:
+		d.keepWhole(local)
+		d.track.upstream = nil // nothing of upstream's arrives, not even its layout or its mark
 	case upstream != nil && local != nil:
 		d.mergeBoth(v)
 	case upstream == nil && local == nil, v.base.Equal(v.upstream):
@@ -81,6 +85,27 @@ func (m *merger) isNameTaken(arriving *model.Resource) bool {
 	return false
 }
 
+// isRenamedOntoAnother reports whether upstream's rename would give a resource the name of one of local's own.
+func (m *merger) isRenamedOntoAnother(t track) bool {
+	if t.base == nil || t.upstream == nil || t.local == nil || t.base.OwnID == t.upstream.OwnID || t.upstream.IsOverlaid() {
+		return false
+	}
+	merge := func(base, upstream, local string) string {
+		if local == base {
+			return upstream
+		}
+		return local
+	}
+	base, upstream, local := t.base.OwnID, t.upstream.OwnID, t.local.OwnID
+	id := regraft.ResourceID{
+		Group: merge(base.Group, upstream.Group, local.Group), Kind: merge(base.Kind, upstream.Kind, local.Kind),
+		Namespace: merge(base.Namespace, upstream.Namespace, local.Namespace), Name: merge(base.Name, upstream.Name, local.Name),
+	}
+	return id != local && slices.ContainsFunc(m.local.Find(id), func(holder *model.Resource) bool {
+		return holder.OwnID == id && m.local.PackageDir(holder.Path) == m.local.PackageDir(t.local.Path) && !m.hasNameFromBase(holder)
+	})
+}
+
 // hasNameFromBase reports whether a local resource has its name from base.
 func (m *merger) hasNameFromBase(local *model.Resource) bool {
 	for _, old := range m.base.Find(local.UpstreamID) {
@@ -105,8 +130,7 @@ func (d *document) mergeBoth(v nodes) {
 			d.trackLine(d.report.change(newMove(d.locate(nil), base.Path, upstream.Path)), nil, 0)
 		}
 	}
-	v = d.followKindChange(v)
-	root := d.anchors.refreshAliases(d.mergeValue(nil, v, false), v)
+	root := d.anchors.refreshAliases(d.mergeResource(nil, v, false), v)
 	d.merged = local.Bare.WithRoot(root)
 }
 

@@ -22,6 +22,8 @@ var (
 	functions = []model.Pattern{"Kptfile:pipeline.mutators.[]", "Kptfile:pipeline.validators.[]"}
 	handlers  = []model.Pattern{"*livenessProbe", "*readinessProbe", "*startupProbe", "postStart", "preStop"}
 	budgets   = []model.Pattern{"PodDisruptionBudget:spec", "*disruptionBudget", "*disruptionBudget.spec", "*pdb"}
+
+	ingressBackends = []model.Pattern{"Ingress:spec.defaultBackend", "Ingress:spec.rules.[].http.paths.[].backend"}
 )
 
 var exclusions = []exclusion{
@@ -29,6 +31,12 @@ var exclusions = []exclusion{
 	{at: []model.Pattern{"valueFrom"}, fields: fieldSet{"configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"}},
 	{at: []model.Pattern{"*envFrom.[]"}, fields: fieldSet{"configMapRef", "secretRef"}},
 	{at: []model.Pattern{"*volumeMounts.[]"}, fields: fieldSet{"subPath", "subPathExpr"}},
+	{at: []model.Pattern{"*backend.service.port"}, fields: fieldSet{"name", "number"}},
+	{at: ingressBackends, fields: fieldSet{"service", "resource"}},
+	{at: []model.Pattern{"*webhooks.[].clientConfig", "webhook.clientConfig"}, fields: fieldSet{"url", "service"}},
+	{at: []model.Pattern{"projected.sources.[]"}, fields: fieldSet{
+		"configMap", "secret", "downwardAPI", "serviceAccountToken", "clusterTrustBundle",
+	}},
 	{at: budgets, fields: fieldSet{"minAvailable", "maxUnavailable"}},
 	{at: []model.Pattern{"*strategy"}, fields: fieldSet{"rollingUpdate", "type"}, clash: strategiesClash},
 	{at: handlers, fields: fieldSet{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}},
@@ -58,16 +66,19 @@ func strategiesClash(upstream, local *yamldoc.Node) bool {
 }
 
 // choice returns the one field of the exclusion that a mapping sets, or "" if it sets none or several.
-func (x exclusion) choice(mapping *yamldoc.Node) (chosen string) {
-	for _, field := range x.fields {
-		if value := mapping.Entry(field).Node(); value != nil && (value.Kind != yamldoc.Scalar || !value.IsEmpty()) {
-			if chosen != "" {
-				return ""
-			}
-			chosen = field
-		}
+// An empty string counts only if no other field is set, since the API server allows it beside one.
+func (x exclusion) choice(mapping *yamldoc.Node) string {
+	set := slices.DeleteFunc(slices.Clone(x.fields), func(field string) bool {
+		value := mapping.Entry(field).Node()
+		return value == nil || value.Kind == yamldoc.Scalar && value.IsEmpty()
+	})
+	if len(set) > 1 {
+		set = slices.DeleteFunc(set, func(field string) bool { return mapping.Get(field).IsString() && mapping.Text(field) == "" })
 	}
-	return chosen
+	if len(set) != 1 {
+		return ""
+	}
+	return set[0]
 }
 
 func (x exclusion) clashes(v nodes) bool {
@@ -106,7 +117,7 @@ func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.S
 
 // decideFieldsTogether reports one conflict for several fields of a mapping, at the first that upstream has.
 func (d *document) decideFieldsTogether(p *place, v nodes, fields fieldSet, kind regraft.ConflictKind) regraft.Side {
-	keys := fields.keys()
-	key := keys[max(0, slices.IndexFunc(keys, func(key string) bool { return v.upstream.Entry(key) != nil }))]
-	return d.decideConflict(p.field(key, v, v.local.Entry(key)), kind, fields.pickEach(v))
+	keys, picked := fields.keys(), fields.pickEach(v)
+	key := keys[max(0, slices.IndexFunc(keys, func(key string) bool { return picked.upstream.Entry(key) != nil }))]
+	return d.decideConflict(p.field(key, v, v.local.Entry(key)), kind, picked)
 }

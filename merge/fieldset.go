@@ -105,7 +105,7 @@ func (f fieldSet) copyFrom(source, value *yamldoc.Node) *yamldoc.Node {
 	for _, key := range f.keys() {
 		old := value.Entry(key).Node()
 		switch copied := f.below(key).copyFrom(source.Entry(key).Node(), old); {
-		case copied == nil:
+		case copied == nil, copied.IsEmpty() && !old.IsEmpty() && source.Entry(key) == nil:
 			value = value.Delete(key)
 		case old != nil:
 			value = value.Set(copied, key)

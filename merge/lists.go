@@ -23,7 +23,7 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 	var rule listkeys.Rule
 	if model.HasMappings(v.upstream, v.local) {
 		rule = d.track.upstream.ListRule(p.inModel(), d.merger.local, d.options.crds)
-	} else if p.matches("*command") && areDifferentPrograms(v) {
+	} else if p.matches(commands...) && areDifferentPrograms(v) || p.matches("*args") && areDifferentSubcommands(v) {
 		return nil
 	}
 	matched, ok := model.MatchItems(rule, v.base.Items(), v.upstream.Entries, v.local.Entries)
@@ -57,26 +57,6 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 		result.add(item.merged, item.from)
 	}
 	return d.buildCollection(v, result.entries)
-}
-
-// areDifferentPrograms reports whether the sides changed a command so that a mix of their words would
-// be a third command: both added one, or one side kept no word of the old one.
-func areDifferentPrograms(v nodes) bool {
-	if !bothChanged(v) {
-		return false
-	}
-	old := v.base.Items()
-	keepsNothing := func(side *yamldoc.Node) bool {
-		words := model.AlignItems(nil, nil, v.base, side)
-		for i, j := range words.Partner {
-			if j >= 0 && (old[i].Value.Equal(side.Entries[j].Value) || words.IsNamed(i)) {
-				return false
-			}
-		}
-		return max(len(old), len(side.Entries)) > 1
-	}
-	return len(old) == 0 && !v.upstream.IsEmpty() && !v.local.IsEmpty() ||
-		len(old) > 0 && (keepsNothing(v.upstream) || keepsNothing(v.local))
 }
 
 // keepFlagsOfArguments brings back a flag that one side deleted, if a conflict has kept its argument.

@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
@@ -13,8 +12,9 @@ import (
 // mergeMapping merges a mapping key by key.
 func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 	decided := d.decideExclusiveFields(p, v)
+	d.decideRivalRenames(p, v, decided)
 	result := collected{entries: make([]*yamldoc.Entry, 0, len(v.local.Entries)+1)}
-	for _, s := range arrangeKeys(matchKeys(v, decided), v) {
+	for _, s := range arrangeKeys(matchKeys(p, v, decided), v) {
 		e := entriesAt(s, v.base.Fields(), v.upstream.Entries, v.local.Entries)
 		key := cmp.Or(e.upstream, e.local).Key
 		switch {
@@ -33,7 +33,7 @@ func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 }
 
 // matchKeys returns a slot for each key of local, in order, and then for each that only upstream has.
-func matchKeys(v nodes, decided map[string]regraft.Side) []slot {
+func matchKeys(p *place, v nodes, decided map[string]regraft.Side) []slot {
 	upstream, local := v.upstream.Entries, v.local.Entries
 	inBase, inUpstream, inLocal := model.IndexFields(v.base.Fields()), model.IndexFields(upstream), model.IndexFields(local)
 	slots := make([]slot, 0, len(local)+1)
@@ -50,13 +50,13 @@ func matchKeys(v nodes, decided map[string]regraft.Side) []slot {
 	if !mayBeRenamed || v.base.SameSource(v.local) {
 		return slots
 	}
-	for i, old := range findRenamedKeys(v.base, v.local) {
+	for i, old := range findRenamedKeys(p, v.base, v.local) {
 		// Upstream made the same rename, and may have edited the value too.
 		if slots[i].upstream >= 0 && inUpstream.Of(v.base.Entries[old].Key) < 0 {
 			slots[i].base = old
 		}
 	}
-	renamedFrom, absorbed := findRenamedKeys(v.base, v.upstream), map[int]bool{}
+	renamedFrom, absorbed := findRenamedKeys(p, v.base, v.upstream), map[int]bool{}
 	for i, s := range slots {
 		old, isRenamed := renamedFrom[s.upstream]
 		if !isRenamed || decided[v.base.Entries[old].Key] != "" {
@@ -70,37 +70,6 @@ func matchKeys(v nodes, decided map[string]regraft.Side) []slot {
 		}
 	}
 	return slices.DeleteFunc(slots, func(s slot) bool { return s.local < 0 && absorbed[s.upstream] })
-}
-
-// findRenamedKeys returns, by upstream's position, the position in base of each key that upstream
-// renamed. The evidence is a collection or a multi-line text that left one key and came to one other.
-func findRenamedKeys(base, upstream *yamldoc.Node) map[int]int {
-	keysByValue := func(mapping, other *yamldoc.Node) map[uint64][]int {
-		keys, inOther := map[uint64][]int{}, model.IndexFields(other.Fields())
-		for i, entry := range mapping.Fields() {
-			isDistinctive := len(entry.Value.Entries) > 0 || strings.Contains(strings.TrimSpace(entry.Value.Value), "\n")
-			if isDistinctive && entry.Key != "<<" && inOther.Of(entry.Key) < 0 {
-				keys[entry.Value.Hash()] = append(keys[entry.Value.Hash()], i)
-			}
-		}
-		return keys
-	}
-	renamedFrom, gone := map[int]int{}, keysByValue(base, upstream)
-	for value, added := range keysByValue(upstream, base) {
-		if len(added) == 1 && len(gone[value]) == 1 {
-			renamedFrom[added[0]] = gone[value][0]
-		}
-	}
-	return renamedFrom
-}
-
-// mergeRenamedKey returns local's entry under upstream's new key, and reports the move.
-func (d *document) mergeRenamedKey(p *place, holder nodes, e sides[*yamldoc.Entry]) *yamldoc.Entry {
-	field := p.field(e.upstream.Key, holder, e.local)
-	location := d.locate(field)
-	oldPath, _ := p.field(e.local.Key, holder, e.local).paths()
-	d.trackLine(d.report.change(newMove(location, string(oldPath), string(location.Path))), field, 0)
-	return d.mergeEntry(field, e, false).WithKeyOf(e.upstream)
 }
 
 // independentEntries are the maps whose entries have nothing to do with each other.

@@ -31,6 +31,8 @@ func isOneSided(v nodes) bool {
 func (d *document) mergeEntry(p *place, e sides[*yamldoc.Entry], whole bool) *yamldoc.Entry {
 	v := valuesOf(e)
 	switch {
+	case e.upstream != nil && e.local != nil && p.IsItem:
+		return e.local.WithValue(d.mergeResource(p, v, whole))
 	case e.upstream != nil && e.local != nil:
 		return e.local.WithValue(d.mergeValue(p, v, whole))
 	case v.base.Equal(v.upstream) || onlyRespellsNothing(v):

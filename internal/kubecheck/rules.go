@@ -19,6 +19,8 @@ type Rule struct {
 	Fields []string
 	// The rule is checked only if both sides changed something at Reads, which is Fields unless it is set.
 	Reads []string
+	// OnlyWith, if set, spares the check unless a side has one of these rare keys.
+	OnlyWith []string
 	// Faults returns a label for each way in which a value breaks the rule.
 	Faults func(*yamldoc.Node) []string
 }
@@ -28,6 +30,9 @@ var (
 	podSpecs     = []model.Pattern{"Pod:spec", "*template.spec", "*podSpec"}
 	jobSpecs     = []model.Pattern{"Job:spec", "jobTemplate.spec"}
 	workloads    = []model.Pattern{"Deployment:spec", "StatefulSet:spec", "DaemonSet:spec", "ReplicaSet:spec"}
+	networkPeers = []model.Pattern{"NetworkPolicy:spec.ingress.[].from.[]", "NetworkPolicy:spec.egress.[].to.[]"}
+
+	metricTargets = []model.Pattern{"metrics.[].resource.target", "metrics.[].containerResource.target", "metrics.[].external.target"}
 )
 
 var fieldsOfServiceTypes = []string{
@@ -47,8 +52,16 @@ var Rules = []Rule{
 		Fields: []string{"ports"},
 	},
 	{
+		Subject: "session affinity", At: serviceSpecs, Faults: affinityFaults,
+		Fields: []string{"sessionAffinity", "sessionAffinityConfig"},
+	},
+	{
+		Subject: "IP families", At: serviceSpecs, Faults: ipFamilyFaults,
+		Fields: []string{"ipFamilyPolicy", "ipFamilies", "clusterIPs"},
+	},
+	{
 		Subject: "selector and pod labels", At: workloads, Faults: selectorFaults,
-		Fields: []string{"selector.matchLabels", "template.metadata.labels"},
+		Fields: []string{"selector.matchLabels", "selector.matchExpressions", "template.metadata.labels"},
 	},
 	{
 		Subject: "deadlines", At: workloads[:1], Faults: deadlineFaults,
@@ -103,7 +116,19 @@ var Rules = []Rule{
 	},
 	{
 		Subject: "privileges", At: []model.Pattern{"*securityContext"}, Faults: privilegeFaults,
-		Fields: []string{"privileged", "allowPrivilegeEscalation"},
+		Fields: []string{"privileged", "allowPrivilegeEscalation", "capabilities.add"},
+	},
+	{
+		Subject: "privileges and mount propagation", At: []model.Pattern{"*containers.[]"}, Faults: propagationFaults,
+		Fields: []string{"securityContext.privileged", "volumeMounts.[].mountPropagation"},
+	},
+	{
+		Subject: "restart policy, probes and hooks", At: []model.Pattern{"*initContainers.[]"}, Faults: sidecarFaults,
+		Fields: append([]string{"restartPolicy"}, fieldsOfSidecars...),
+	},
+	{
+		Subject: "resource claims", At: podSpecs, Faults: claimFaults, OnlyWith: []string{"resourceClaims"},
+		Fields: []string{"resourceClaims", "containers.[].resources.claims", "initContainers.[].resources.claims"},
 	},
 	{
 		Subject: "profile", At: []model.Pattern{"seccompProfile", "appArmorProfile"}, Faults: profileFaults,
@@ -114,12 +139,36 @@ var Rules = []Rule{
 		Fields: []string{"operator", "key", "value", "effect", "tolerationSeconds"},
 	},
 	{
+		Subject: "spread constraint", At: []model.Pattern{"topologySpreadConstraints.[]"}, Faults: spreadFaults,
+		Fields: []string{"whenUnsatisfiable", "minDomains"},
+	},
+	{
+		Subject: "resources and URLs", At: []model.Pattern{"ClusterRole:rules.[]"}, Faults: policyRuleFaults,
+		Fields: []string{"nonResourceURLs", "apiGroups", "resources", "resourceNames"}, OnlyWith: []string{"nonResourceURLs"},
+	},
+	{
 		Subject: "operator and values", At: []model.Pattern{"matchExpressions.[]"}, Faults: expressionFaults,
 		Fields: []string{"operator", "values"},
 	},
 	{
 		Subject: "replica limits", At: []model.Pattern{"HorizontalPodAutoscaler:spec"}, Faults: replicaFaults,
 		Fields: []string{"minReplicas", "maxReplicas"},
+	},
+	{
+		Subject: "metric source", At: []model.Pattern{"HorizontalPodAutoscaler:spec.metrics.[]"}, Faults: metricFaults,
+		Fields: append([]string{"type"}, metricSources...),
+	},
+	{
+		Subject: "metric target", At: metricTargets, Faults: targetFaults,
+		Fields: []string{"type", "value", "averageValue", "averageUtilization"},
+	},
+	{
+		Subject: "peer", At: networkPeers, Faults: peerFaults,
+		Fields: []string{"ipBlock", "podSelector", "namespaceSelector"},
+	},
+	{
+		Subject: "data", At: []model.Pattern{""}, Faults: dataFaults, OnlyWith: []string{"binaryData", "stringData"},
+		Fields: []string{"data", "binaryData", "stringData"},
 	},
 }
 

@@ -42,3 +42,18 @@ func servicePortFaults(spec *yamldoc.Node) []string {
 	}
 	return f
 }
+
+// The API server drops the settings of an affinity that is off.
+func affinityFaults(spec *yamldoc.Node) []string {
+	return faultIf(isSet(spec, "sessionAffinityConfig") && spec.Text("sessionAffinity") != "ClientIP")
+}
+
+func ipFamilyFaults(spec *yamldoc.Node) []string {
+	isDual := len(spec.Get("ipFamilies").Items()) > 1 || len(spec.Get("clusterIPs").Items()) > 1
+	return faultIf(isDual && isOneOf(spec.Text("ipFamilyPolicy"), "", "SingleStack"))
+}
+
+func peerFaults(peer *yamldoc.Node) []string {
+	selects := peer.Get("podSelector").Is(yamldoc.Mapping) || peer.Get("namespaceSelector").Is(yamldoc.Mapping)
+	return faultIf(selects == isSet(peer, "ipBlock"))
+}

@@ -11,7 +11,17 @@ import (
 func selectorFaults(spec *yamldoc.Node) []string {
 	var f faults
 	selector := spec.Get("selector", "matchLabels")
-	f.addIf(selector.IsEmpty(), "")
+	expressions := spec.Get("selector", "matchExpressions").Items()
+	f.addIf(selector.IsEmpty() && len(expressions) == 0, "")
+	for _, item := range expressions {
+		key, operator := item.Value.Text("key"), item.Value.Text("operator")
+		label := spec.Get("template", "metadata", "labels", key)
+		isFound := label != nil
+		if isOneOf(operator, "In", "NotIn") {
+			isFound = slices.ContainsFunc(item.Value.Get("values").Items(), func(value *yamldoc.Entry) bool { return value.Value.Equal(label) })
+		}
+		f.addIf(isFound != isOneOf(operator, "In", "Exists"), key)
+	}
 	for _, label := range selector.Fields() {
 		f.addIf(!label.Value.Equal(spec.Get("template", "metadata", "labels", label.Key)), label.Key)
 	}
@@ -27,10 +37,6 @@ func deadlineFaults(spec *yamldoc.Node) []string {
 func surgeFaults(rolling *yamldoc.Node) []string {
 	isZero := func(field string) bool { return strings.TrimSuffix(rolling.Text(field), "%") == "0" }
 	return faultIf(isZero("maxSurge") && isZero("maxUnavailable"))
-}
-
-func replicaFaults(spec *yamldoc.Node) []string {
-	return faultIf(exceeds(spec.Text("minReplicas"), spec.Text("maxReplicas")))
 }
 
 func completionFaults(job *yamldoc.Node) []string {
@@ -134,7 +140,39 @@ func resourceFaults(resources *yamldoc.Node) []string {
 }
 
 func privilegeFaults(context *yamldoc.Node) []string {
-	return faultIf(context.Text("privileged") == "true" && context.Text("allowPrivilegeEscalation") == "false")
+	isAdmin := slices.ContainsFunc(context.Get("capabilities", "add").Items(), func(capability *yamldoc.Entry) bool {
+		return capability.Value.Text() == "CAP_SYS_ADMIN"
+	})
+	return faultIf((isAdmin || context.Text("privileged") == "true") && context.Text("allowPrivilegeEscalation") == "false")
+}
+
+func propagationFaults(container *yamldoc.Node) []string {
+	return faultIf(container.Text("securityContext", "privileged") != "true" &&
+		slices.ContainsFunc(container.Get("volumeMounts").Items(), func(mount *yamldoc.Entry) bool {
+			return mount.Value.Text("mountPropagation") == "Bidirectional"
+		}))
+}
+
+// fieldsOfSidecars are allowed in an init container only if it keeps running.
+var fieldsOfSidecars = []string{"livenessProbe", "readinessProbe", "startupProbe", "lifecycle"}
+
+func sidecarFaults(container *yamldoc.Node) []string {
+	var f faults
+	for _, field := range fieldsOfSidecars {
+		f.addIf(isSet(container, field) && container.Text("restartPolicy") != "Always", field)
+	}
+	return f
+}
+
+func claimFaults(pod *yamldoc.Node) []string {
+	var f faults
+	isClaim := namesOf(pod.Get("resourceClaims"))
+	for _, container := range allContainers(pod) {
+		for _, claim := range container.Value.Get("resources", "claims").Items() {
+			f.addIf(!isClaim[claim.Value.Text("name")], claim.Value.Text("name"))
+		}
+	}
+	return f
 }
 
 func profileFaults(profile *yamldoc.Node) []string {
@@ -152,4 +190,8 @@ func tolerationFaults(toleration *yamldoc.Node) []string {
 
 func expressionFaults(expression *yamldoc.Node) []string {
 	return faultIf(isSet(expression, "values") == isOneOf(expression.Text("operator"), "Exists", "DoesNotExist"))
+}
+
+func spreadFaults(constraint *yamldoc.Node) []string {
+	return faultIf(isSet(constraint, "minDomains") && constraint.Text("whenUnsatisfiable") != "DoNotSchedule")
 }

@@ -38,7 +38,7 @@ func (r Rule) NamesRepeat() bool {
 
 // Identity is what an item says about which one it is. Name and Key may be empty.
 type Identity struct {
-	// Name is such as "name=web", "--level" for a flag, or "--level value" for the argument after one.
+	// Name is such as "name=web", "-level" for a flag with one dash or two, or "-level value" for the argument after one.
 	Name string
 	// Key is such as "port=80,protocol=TCP", or "TZ=" for the text "TZ=UTC".
 	Key string
@@ -46,6 +46,8 @@ type Identity struct {
 	UniqueName, UniqueKey bool
 	// IsArgument says that the item follows a flag that has no value of its own.
 	IsArgument bool
+	// HoldsValue says that the item is a flag with its value in the same word.
+	HoldsValue bool
 
 	label string
 }
@@ -71,6 +73,13 @@ func Identify(items []*yamldoc.Entry, rule Rule) []Identity {
 				previous = items[i-1].Value.Value
 			}
 			ids[i], labels[i] = identifyWord(value.Value, previous), labelWord(value.Value, previous)
+		}
+	}
+	for i, id := range ids {
+		// --no-cache is --cache with a value, but "--no-proxy HOST" is a flag of its own.
+		if flag, isNegated := strings.CutPrefix(id.Name, "-no-"); isNegated && !id.HoldsValue && !id.IsArgument &&
+			(i+1 == len(ids) || !ids[i+1].IsArgument) {
+			ids[i].Name, ids[i].HoldsValue = "-"+flag, true
 		}
 	}
 	const name, key, nameLabel, keyLabel = 0, 1, 2, 3
@@ -101,6 +110,10 @@ type labelParts struct{ name, key string }
 
 func identifyMapping(item *yamldoc.Node, rule Rule) (Identity, labelParts) {
 	name := nameOf(item)
+	if name == "" && len(rule.Keys) == 0 && item.Text("metadata", "name") != "" {
+		// A template of a resource, such as a StatefulSet's claim, need not have a kind.
+		return Identity{Name: "metadata.name=" + item.Text("metadata", "name")}, labelParts{}
+	}
 	switch rule.Origin {
 	case FromPipeline:
 		image, program := ImageRepository(item.Text("image")), item.Text("exec")
@@ -124,9 +137,10 @@ func identifyMapping(item *yamldoc.Node, rule Rule) (Identity, labelParts) {
 
 var (
 	labelledFlag = regexp.MustCompile(`^--?[A-Za-z][\w.-]*(=|$)`)
-	// valuedFlag finds the name of a flag that holds its own value: --level=2, -Xmx512m, -j4, -XX:MaxRAM=1g.
-	valuedFlag = regexp.MustCompile(`^(?:(--?[A-Za-z][\w.:-]*)=|(-X[a-z]+|-[A-Za-z])\d[\w.]*$)`)
-	assignment = regexp.MustCompile(`^[A-Za-z_][\w./-]*=`)
+	// valuedFlag finds the name of a flag that holds its own value: --level=2, -Xmx512m, -j4, -XX:MaxRAM=1g,
+	// -XX:+UseG1GC, or "--level 2" as one word.
+	valuedFlag = regexp.MustCompile(`^(?:-?(-[A-Za-z][\w.:-]*)[= ]|(-X[a-z]+|-[A-Za-z])\d[\w.]*$|-XX:[+-](\w+)$)`)
+	assignment = regexp.MustCompile(`^\w[\w./-]*=`)
 )
 
 func isFlag(word string) bool { return strings.HasPrefix(word, "-") && labelledFlag.MatchString(word) }
@@ -146,17 +160,26 @@ func labelWord(word, previous string) labelParts {
 func identifyWord(word, previous string) Identity {
 	if strings.HasPrefix(word, "-") {
 		if match := valuedFlag.FindStringSubmatch(word); match != nil {
-			flag := cmp.Or(match[1], match[2])
-			return Identity{Name: flag, Key: assignedKey(flag, word[len(match[0]):])}
+			flag := cmp.Or(match[1], match[2], "-XX:"+match[3])
+			return Identity{Name: flag, Key: assignedKey(flag, word[len(match[0]):]), HoldsValue: true}
 		}
 		if isFlag(word) {
-			return Identity{Name: word}
+			return Identity{Name: withOneDash(word)}
 		}
 	}
 	if isFlag(previous) && !valuedFlag.MatchString(previous) {
-		return Identity{Name: previous + " value", Key: assignedKey(previous, word), IsArgument: true}
+		flag := withOneDash(previous)
+		return Identity{Name: flag + " value", Key: assignedKey(flag, word), IsArgument: true}
 	}
 	return Identity{Key: assignedKey("", word)}
+}
+
+// withOneDash spells -v and --v alike, since Go programs read them as one flag.
+func withOneDash(flag string) string {
+	if strings.HasPrefix(flag, "--") {
+		return flag[1:]
+	}
+	return flag
 }
 
 // assignedKey returns the key of a text such as "TZ=UTC" that is the value of a flag, or of none.

@@ -257,7 +257,7 @@ func (a *Alignment) mayBeSame(i, j int) bool {
 // joinRenamed matches an item that changed only its name, or only its key, with its sole candidate.
 func (a *Alignment) joinRenamed() {
 	a.joinSoleCandidates(func(item *yamldoc.Node) uint64 {
-		if _, isResource := krm.ID(item); isResource {
+		if item.Get("name") == nil && item.Get("metadata", "name") != nil {
 			item, _ = krm.TakeMarks(item)
 			return item.Delete("metadata", "name").Hash()
 		}

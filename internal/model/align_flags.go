@@ -2,7 +2,9 @@ package model
 
 import (
 	"regexp"
+	"slices"
 
+	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -70,7 +72,7 @@ func areSimilarFlags(a, b string) bool {
 	if a[1] != '-' && b[1] != '-' && max(len(a), len(b)) <= longestCluster {
 		return a[len(a)-1] == b[len(b)-1] // the last letter takes the argument
 	}
-	return areRelatedNames(a, b) && negation.MatchString(a) == negation.MatchString(b)
+	return AreRelatedNames(a, b) && negation.MatchString(a) == negation.MatchString(b)
 }
 
 var negation = regexp.MustCompile(`\b(no|not|disable|skip)\b`)
@@ -89,4 +91,60 @@ func (a *Alignment) checkRespelledFlags(other *Alignment) bool {
 		}
 	}
 	return true
+}
+
+// mixesFlagSpellings reports whether both sides set one flag, one as "--port=80" and the other as "--port 90".
+// A merge by words would leave a value without its flag, or a flag without its value.
+func mixesFlagSpellings(items []Item, base, upstream, local *list) bool {
+	// isSplitAnew reports whether word j of a side is a flag or an argument, and the two are not base's.
+	isSplitAnew := func(side *list, j, i int) bool {
+		if !side.hasArgument(j) {
+			return side.ids[j].IsArgument && (i < 0 || !base.value(i).Equal(side.value(j)))
+		}
+		return i < 0 || !base.hasArgument(i) || !base.value(i+1).Equal(side.value(j+1))
+	}
+	isJoinedAnew := func(side *list, j, i int) bool {
+		return side.ids[j].HoldsValue && (i < 0 || !base.value(i).Equal(side.value(j)))
+	}
+	return slices.ContainsFunc(items, func(item Item) bool {
+		if item.Upstream < 0 || item.Local < 0 || upstream.value(item.Upstream).Equal(local.value(item.Local)) {
+			return false
+		}
+		return isJoinedAnew(upstream, item.Upstream, item.Base) && isSplitAnew(local, item.Local, item.Base) ||
+			isJoinedAnew(local, item.Local, item.Base) && isSplitAnew(upstream, item.Upstream, item.Base)
+	})
+}
+
+// strandsFurtherArgument reports whether a side added a word to a flag that takes several, as in "--hosts a b",
+// while the other side deleted the flag's words, or added the flag with other words.
+func strandsFurtherArgument(items []Item, side, other *list, positions func(Item) (inSide, inOther int)) bool {
+	if !slices.ContainsFunc(side.ids, func(id listkeys.Identity) bool { return id.IsArgument }) {
+		return false
+	}
+	itemAt := make([]Item, len(side.items))
+	for _, item := range items {
+		if j, _ := positions(item); j >= 0 {
+			itemAt[j] = item
+		}
+	}
+	// These describe the words since the last flag.
+	hasRival, deleted := false, 0
+	for j, id := range side.ids {
+		_, inOther := positions(itemAt[j])
+		isAdded := itemAt[j].Base < 0
+		switch {
+		case id.IsArgument:
+			hasRival, deleted = isAdded && inOther >= 0 && !side.value(j).Equal(other.value(inOther)), 0
+			if !isAdded && inOther < 0 {
+				deleted = 1
+			}
+		case id.Name != "" || inOther >= 0:
+			hasRival, deleted = false, 0
+		case isAdded && (hasRival || deleted > 1):
+			return true
+		case !isAdded && deleted > 0:
+			deleted++
+		}
+	}
+	return false
 }

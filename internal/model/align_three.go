@@ -36,6 +36,8 @@ func MatchItems(rule listkeys.Rule, baseItems, upstreamItems, localItems []*yaml
 	if !joinReplacedByBoth(toUpstream, toLocal, added) {
 		return nil, false
 	}
+	toUpstream.joinReplacementsOfRenamed(toLocal, added.Partner)
+	toLocal.joinReplacementsOfRenamed(toUpstream, added.Source)
 
 	items := make([]Item, 0, len(baseItems)+1)
 	for i, id := range base.ids {
@@ -51,7 +53,8 @@ func MatchItems(rule listkeys.Rule, baseItems, upstreamItems, localItems []*yaml
 	for i, source := range toUpstream.Source {
 		if source < 0 {
 			item := Item{Base: -1, Upstream: i, Local: added.Partner[i], ID: upstream.ids[i]}
-			item.Whole = item.Local >= 0 && areRivals(upstream.value(i), local.value(item.Local))
+			item.Whole = item.Local >= 0 && (areRivals(upstream.value(i), local.value(item.Local)) ||
+				upstream.isPipeline() && upstream.ids[i].Key != local.ids[item.Local].Key)
 			items = append(items, item)
 		}
 	}
@@ -60,7 +63,9 @@ func MatchItems(rule listkeys.Rule, baseItems, upstreamItems, localItems []*yaml
 			items = append(items, Item{Base: -1, Upstream: -1, Local: j})
 		}
 	}
-	return items, true
+	return items, !mixesFlagSpellings(items, base, upstream, local) &&
+		!strandsFurtherArgument(items, upstream, local, func(item Item) (int, int) { return item.Upstream, item.Local }) &&
+		!strandsFurtherArgument(items, local, upstream, func(item Item) (int, int) { return item.Local, item.Upstream })
 }
 
 // changeOneField reports whether both sides changed some field of an item, and differently.
@@ -110,7 +115,7 @@ func alignAdded(one, other *list, inOne, inOther func(int) bool) *Alignment {
 		return l.uniqueName(i)
 	})
 	if one.isPipeline() {
-		joinEqual(a, (*list).unnamedStep)
+		a.joinEqualSteps()
 	} else {
 		joinEqual(a, (*list).uniqueKey)
 	}
@@ -120,12 +125,16 @@ func alignAdded(one, other *list, inOne, inOther func(int) bool) *Alignment {
 	return a
 }
 
-// unnamedStep is equal for steps without a name that run one function with one configuration.
-func (l *list) unnamedStep(i int) uint64 {
-	if l.ids[i].Name != "" || l.ids[i].Key == "" {
-		return 0
+// joinEqualSteps matches steps that run one function with one configuration, unless both have a name.
+func (a *Alignment) joinEqualSteps() {
+	for _, mayBeNamed := range []*list{nil, a.old, a.next} {
+		joinEqual(a, func(l *list, i int) uint64 {
+			if l.ids[i].Name != "" && l != mayBeNamed || l.ids[i].Key == "" {
+				return 0
+			}
+			return maphash.Comparable(hashSeed, leaf{hashExcept(l.value(i), "image", "name"), l.ids[i].Key})
+		})
 	}
-	return maphash.Comparable(hashSeed, leaf{hashExcept(l.value(i), "image"), l.ids[i].Key})
 }
 
 // joinThrough recognises a lost item by the name or the key that the other side gave it.
@@ -199,6 +208,23 @@ func joinReplacedByBoth(toUpstream, toLocal, added *Alignment) bool {
 		toLocal.join(i, local)
 	}
 	return true
+}
+
+// joinReplacementsOfRenamed matches a lost item with its replacement, if the other side gave the item another
+// name or key. Both sides have replaced it then. inOther leads from an added item to the other side's equal one.
+func (a *Alignment) joinReplacementsOfRenamed(other *Alignment, inOther []int) {
+	if !a.hasFreeItems() {
+		return
+	}
+	for i, j := range a.findReplacements() {
+		if !other.guesses[i].made || inOther[j] >= 0 || !isDistinctive(a.old.value(i)) {
+			continue
+		}
+		if old, renamed := a.old.ids[i], other.next.ids[other.Partner[i]]; old.Name != renamed.Name || old.Key != renamed.Key {
+			a.join(i, j)
+			a.guesses[i].doubtful = true
+		}
+	}
 }
 
 // findReplacements returns, for each lost item, the added item that took its place.

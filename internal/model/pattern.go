@@ -45,5 +45,5 @@ func (p *Place) matchesStep(step string) bool {
 
 func isBuiltinAPI(apiVersion string) bool {
 	group, _, _ := strings.Cut(apiVersion, "/")
-	return !strings.Contains(group, ".") || group == "kpt.dev"
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || group == "kpt.dev"
 }

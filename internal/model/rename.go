@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -119,12 +120,14 @@ func (m *Matcher) renameScore(old, found *Resource, share float64) (float64, boo
 		if share < 0 {
 			share = 1
 		}
+	case m.areStrangers(old, found):
+		return 0, false
 	case PodPath(old.value) == nil || runSameImage(old.value, found.value):
 		// Boilerplate makes any two workloads alike, so hints count only for those that run the same image.
 		if old.Path == found.Path {
 			needed -= hintWeight
 		}
-		if areRelatedNames(old.OwnID.Name, found.OwnID.Name) {
+		if AreRelatedNames(old.OwnID.Name, found.OwnID.Name) {
 			needed -= 2 * hintWeight
 		}
 	}
@@ -135,9 +138,32 @@ func (m *Matcher) renameScore(old, found *Resource, share float64) (float64, boo
 	return share, share >= needed
 }
 
-// areRelatedNames reports whether one name has all the words of the other, as web-v2 has those of web.
-func areRelatedNames(a, b string) bool {
+// areStrangers reports whether two resources with unrelated names are alike only in what says nothing: the
+// boilerplate around other programs, or one switch.
+func (m *Matcher) areStrangers(old, found *Resource) bool {
+	if AreRelatedNames(old.OwnID.Name, found.OwnID.Name) {
+		return false
+	}
+	if PodPath(old.value) != nil {
+		// A user who adapts a copy does replace its image and its container's name.
+		return !m.TrustMarks && !runSameImage(old.value, found.value) && !shareContainerName(old.value, found.value)
+	}
+	return IsLoneSwitch(old.Value().Delete("apiVersion").Delete("kind").Delete("metadata"))
+}
+
+// IsLoneSwitch reports whether a value holds one true or false and nothing else, as {enabled: false} does.
+// Unrelated things have such a value in common, so it is no sign of a rename.
+func IsLoneSwitch(value *yamldoc.Node) bool {
+	for len(value.Entries) == 1 {
+		value = value.Entries[0].Value
+	}
+	return strings.EqualFold(value.Value, "true") || strings.EqualFold(value.Value, "false")
+}
+
+// AreRelatedNames reports whether one name has all the words of the other, as web-v2 has those of web.
+func AreRelatedNames(a, b string) bool {
 	words := func(name string) []string {
+		name = camelHump.ReplaceAllString(name, "$1-$2")
 		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.:", r) })
 	}
 	shorter, longer := words(a), words(b)
@@ -146,6 +172,8 @@ func areRelatedNames(a, b string) bool {
 	}
 	return !slices.ContainsFunc(shorter, func(word string) bool { return !slices.Contains(longer, word) })
 }
+
+var camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // ranking keeps the best candidate, and the score of the next.
 type ranking struct {

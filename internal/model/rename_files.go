@@ -2,6 +2,7 @@ package model
 
 import (
 	"hash/maphash"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -25,9 +26,13 @@ func MatchFiles(old, next *Package) Moves {
 		return nil
 	}
 	olds, moves := append(slices.Clone(vanished), old.siblingsKeptIn(next, vanished)...), Moves{}
+	isOneLine := make([]bool, len(vanished))
+	for i, filePath := range vanished {
+		isOneLine[i] = old.isOneLine(filePath)
+	}
 	joinClearMatches(old.contentsOf(olds), next.contentsOf(appeared), func(i, j int, share float64) (float64, bool) {
 		from, to := olds[i], appeared[j]
-		return share, i >= len(vanished) || share >= shareForMove(from, to) && formatOf(from) == formatOf(to)
+		return share, i >= len(vanished) || share >= shareForMove(from, to, isOneLine[i]) && formatOf(from) == formatOf(to)
 	}, func(i, j int) {
 		if i < len(vanished) {
 			moves[olds[i]] = appeared[j]
@@ -66,11 +71,30 @@ func (p *Package) siblingsKeptIn(other *Package, paths []string) (siblings []str
 	return siblings
 }
 
-func shareForMove(from, to string) float64 {
+// isOneLine reports whether a file is one short line, such as "enabled: false", which unrelated files have in common.
+func (p *Package) isOneLine(filePath string) bool {
+	const short = 32
+	text := strings.TrimSpace(p.textOf(filePath))
+	return len(text) <= short && !strings.Contains(text, "\n")
+}
+
+// textOf returns a file's decoded text, or its bytes if it is binary.
+func (p *Package) textOf(filePath string) string {
+	file, _ := p.Content.File(filePath)
+	if text, _, isText := textfile.Decode(file.Content); isText {
+		return text
+	}
+	return file.Content
+}
+
+func shareForMove(from, to string, isOneLine bool) float64 {
 	const withRelatedName = 0.5
 	stem := func(filePath string) string { return strings.TrimSuffix(path.Base(filePath), path.Ext(filePath)) }
-	if stem(from) != "" && stem(to) != "" && areRelatedNames(stem(from), stem(to)) {
+	if stem(from) != "" && stem(to) != "" && AreRelatedNames(stem(from), stem(to)) {
 		return withRelatedName
+	}
+	if isOneLine {
+		return math.Inf(1)
 	}
 	return renameShare
 }
@@ -84,13 +108,8 @@ func formatOf(filePath string) [2]bool {
 func (p *Package) contentsOf(paths []string) []content {
 	contents := make([]content, len(paths))
 	for i, filePath := range paths {
-		file, _ := p.Content.File(filePath)
-		text, _, isText := textfile.Decode(file.Content)
-		if !isText {
-			text = file.Content
-		}
 		lines := map[uint64]bool{}
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(p.textOf(filePath)) {
 			if trimmed := strings.TrimSpace(line); trimmed != "" {
 				lines[maphash.String(hashSeed, trimmed)] = true
 			}

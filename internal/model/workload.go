@@ -92,3 +92,13 @@ func runSameImage(a, b *yamldoc.Node) bool {
 	others := images(b)
 	return slices.ContainsFunc(images(a), func(image string) bool { return slices.Contains(others, image) })
 }
+
+// shareContainerName reports whether two workloads have a container with the same name.
+func shareContainerName(a, b *yamldoc.Node) bool {
+	containers := func(workload *yamldoc.Node) []*yamldoc.Entry {
+		return workload.Get(PodPath(workload)...).Get("containers").Items()
+	}
+	return slices.ContainsFunc(containers(a), func(one *yamldoc.Entry) bool {
+		return slices.ContainsFunc(containers(b), func(other *yamldoc.Entry) bool { return one.Value.Text("name") == other.Value.Text("name") })
+	})
+}
