@@ -164,3 +164,19 @@ func TestExplainFollowsAChainOfBlueprints(t *testing.T) {
 	wantText(t, got["metadata.labels.owner"], "mandated owner")
 	wantText(t, got["spec.replicas"], "edit deleted by hand; was 1")
 }
+
+func TestRevertAddsNoViolationOfARuleThatIsBrokenElsewhere(t *testing.T) {
+	b := newBlueprints(t, files{
+		"Kptfile": kptfile("web"),
+		"a.yaml":  configMap("a", "debug: enabled\n  size: small"),
+		"b.yaml":  configMap("b", "debug: enabled"),
+	})
+	rev := edit(edit(b.clone("v1"), "a.yaml", "small", "large"), "b.yaml", "enabled", "disabled")
+	settings := must(guardrail.Parse("guardrails.yaml", "apiVersion: regraft/v1\nkind: Guardrails\nrules:\n- name: no-debug\n"+
+		"  selectors: [{kind: ConfigMap}]\n  expression: object.data.debug != 'enabled'\n"))
+	b = b.rendering(update.WithGuardrails(guardrail.New(renderer, settings)))
+
+	_, err := b.Revert(ctx, rev, at("ConfigMap", "b", ""))
+	wantText(t, fmt.Sprint(err), "b.yaml", "no-debug")
+	wantText(t, must(b.Revert(ctx, rev, at("ConfigMap", "a", "data.size"))).Diff(), "+  size: small")
+}

@@ -76,7 +76,7 @@ func refuseDerived(ctx context.Context, selection *override.Selection) error {
 	return nil
 }
 
-// checkUnlessBroken holds a change to the guardrails, unless the package broke them before. A package
+// checkUnlessBroken holds a change to the guardrails, except for the violations that were there before. A package
 // with several violations can so be mended one revert at a time.
 func (e *Engine) checkUnlessBroken(ctx context.Context, before, after *regraft.Package) ([]regraft.Finding, error) {
 	findings, err := e.Check(ctx, after)
@@ -86,11 +86,26 @@ func (e *Engine) checkUnlessBroken(ctx context.Context, before, after *regraft.P
 	}
 	_, earlierErr := e.Check(ctx, before)
 	was, wasViolation := errors.AsType[*regraft.ViolationError](earlierErr)
-	isNew := func(v regraft.Violation) bool {
-		return !slices.ContainsFunc(was.Violations, func(old regraft.Violation) bool { return old.Rule == v.Rule })
-	}
-	if !wasViolation || slices.ContainsFunc(now.Violations, isNew) {
+	if !wasViolation || addsViolation(was.Violations, now.Violations) {
 		return nil, err
 	}
 	return findings, nil
+}
+
+// addsViolation reports whether some resource breaks a rule more often than before. Namespaces, files and lines
+// are left out of the comparison, since a revert can change them and leave the violation as it is.
+func addsViolation(before, after []regraft.Violation) bool {
+	type subject struct{ rule, kind, name string }
+	allowed := map[subject]int{}
+	for _, v := range before {
+		allowed[subject{v.Rule, v.Resource.Kind, v.Resource.Name}]++
+	}
+	for _, v := range after {
+		key := subject{v.Rule, v.Resource.Kind, v.Resource.Name}
+		if allowed[key] == 0 {
+			return true
+		}
+		allowed[key]--
+	}
+	return false
 }
