@@ -65,6 +65,13 @@ func (r *run) waitReason(ctx context.Context, position int) (string, error) {
 // gateWait checks the last of the published waves. If the upgrade changed nothing there, that wave never had to
 // pass a gate, so the one before it is checked too.
 func (r *run) gateWait(ctx context.Context, published []wave) *Wait {
+	hasPackagesToCheck := func(w wave) bool { return len(w.packagesToCheck()) > 0 }
+	if r.healthCheck != nil && !slices.ContainsFunc(published, hasPackagesToCheck) {
+		// Passing would upgrade the rest of the fleet with no canary at all.
+		name := published[len(published)-1].name
+		return &Wait{Wave: name, Reason: fmt.Sprintf("the gate after the wave %s has nothing to check, since the upgrade "+
+			"leaves out all of the wave's packages; give the wave one that is upgraded", name)}
+	}
 	for _, w := range slices.Backward(published) {
 		if err := r.checkHealth(ctx, w); err != nil {
 			return &Wait{Wave: w.name, Reason: redact.URL(fmt.Sprintf("the gate after the wave %s has not passed: %v", w.name, err))}
@@ -85,14 +92,19 @@ func (r *run) checkHealth(ctx context.Context, w wave) error {
 			return err
 		}
 	}
-	var names []string
+	names := w.packagesToCheck()
+	if r.healthCheck == nil || len(names) == 0 {
+		return nil
+	}
+	return r.healthCheck(ctx, w.name, names)
+}
+
+// packagesToCheck returns the names of the wave's packages that are on their intended version.
+func (w wave) packagesToCheck() (names []string) {
 	for _, m := range w.members {
 		if m.outcome == Published || m.outcome == UpToDate {
 			names = append(names, m.name)
 		}
 	}
-	if r.healthCheck == nil || len(names) == 0 {
-		return nil
-	}
-	return r.healthCheck(ctx, w.name, names)
+	return names
 }

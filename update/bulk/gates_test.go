@@ -112,6 +112,28 @@ func TestGates(t *testing.T) {
 	}
 }
 
+func TestAHealthCheckWithNothingToCheck(t *testing.T) {
+	w := newWorld(t)
+	w.add("canary")
+	w.add("prod")
+	w.options = []bulk.Option{bulk.WithHealthCheck(func(context.Context, string, []string) error { return nil })}
+	if warnings := fmt.Sprint(w.run(plan, nil).Warnings); !strings.Contains(warnings, "the gate is never asked") {
+		t.Errorf("without waves, the plan warns %s", warnings)
+	}
+
+	spec := &w.upgrade.Spec
+	spec.Approval, spec.TargetVersion = bulk.Automatic, ""
+	spec.Versions = []bulk.IntendedVersion{{Packages: []string{"prod"}, Version: "v2"}}
+	spec.Waves = []bulk.Wave{{Name: "first", Packages: []string{"canary"}}}
+	if report := w.runIdle(apply, outcomes{"canary": "Skipped", "prod": "Waiting: nothing to check"}); report.Wait == nil {
+		t.Error("the report has no wait")
+	}
+	spec.TargetVersion = "v2"
+	if warnings := w.run(apply, outcomes{"canary": "Published", "prod": "Published"}).Warnings; len(warnings) > 0 {
+		t.Errorf("with two waves, it warns %q", warnings)
+	}
+}
+
 // The other clusters wait until the canary is healthy.
 func ExampleWithHealthCheck() {
 	ctx, dir := context.Background(), must(os.MkdirTemp("", "regraft"))

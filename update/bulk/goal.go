@@ -118,6 +118,19 @@ func kptfileLabels(content *regraft.Package) labels.Set {
 	return kptfile.Labels
 }
 
+// warnOfUnusedSelectors warns of each selector in spec.versions that matches no target. With a mistyped label,
+// the packages that were meant to stay behind would take targetVersion.
+func (r *run) warnOfUnusedSelectors() {
+	for i, rule := range r.versionRules {
+		matches := func(m *member) bool {
+			return rule.selector.Matches(r.labelsOf(m)) || m.published != nil && rule.selector.Matches(labels.Set(m.published.Labels))
+		}
+		if r.Spec.Versions[i].Selector != nil && !slices.ContainsFunc(r.members, matches) {
+			r.warnings = append(r.warnings, fmt.Sprintf("the selector of spec.versions[%d] matches no target; check its labels", i))
+		}
+	}
+}
+
 // warnOfIgnoredVersions warns of each descendant for which spec.versions asks another version than for its ancestor.
 func (r *run) warnOfIgnoredVersions(ctx context.Context) {
 	for _, m := range r.members {

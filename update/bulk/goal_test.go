@@ -45,6 +45,18 @@ func TestIntendedVersions(t *testing.T) {
 	w.wantText(w.published("eu/prod"), "web:4.0")
 }
 
+func TestASelectorOfVersionsThatMatchesNoTarget(t *testing.T) {
+	w := newWorld(t)
+	w.add("site", label("env", "production"))
+	w.upgrade.Spec.Versions = []bulk.IntendedVersion{
+		{Selector: labelled("env", "production"), Version: "v1"},
+		{Selector: labelled("env", "prod"), Version: "v1"},
+	}
+	if got := w.run(plan, nil).Warnings; len(got) != 1 || !strings.Contains(got[0], "spec.versions[1] matches no target") {
+		t.Errorf("got the warnings %q", got)
+	}
+}
+
 func TestLabelsOfAReleaseChooseNoVersion(t *testing.T) {
 	w, files := newWorld(t), release("4.0", "256Mi")
 	files["Kptfile"] = strings.Replace(blueprintKptfile, "  annotations:", "  labels: {tier: new}\n  annotations:", 1)

@@ -142,6 +142,9 @@ func (r *run) report() *Report {
 	report.Changes, report.ConflictedChanges = r.groupByChanges(false), r.groupByChanges(true)
 	report.Conflicts, report.Reasons = r.groupByConflict(), r.groupByReason()
 	report.Findings = r.groupByFinding()
+	if r.healthCheck != nil && len(r.waves) == 1 && r.step != Undo {
+		report.Warnings = append(report.Warnings, "the gate is never asked, since it runs between waves and all packages are in one; see spec.waves")
+	}
 	report.Warnings = append(report.Warnings, r.unknownFunctionWarnings()...)
 	if report.Counts.Conflicted > 0 {
 		report.Warnings = append(report.Warnings, r.unusedDecisionWarnings()...)

@@ -40,6 +40,7 @@ func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, e
 	}
 	r.formWaves()
 	r.warnOfUnknownNames()
+	r.warnOfUnusedSelectors()
 	r.warnOfIgnoredVersions(ctx)
 	return r, ctx.Err()
 }

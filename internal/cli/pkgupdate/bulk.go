@@ -26,7 +26,8 @@ type bulkFlags struct {
 	branch               string
 	detailedExit         bool
 	json, markdown       bool
-	diff, through, gate  string
+	diff, through        string
+	gates                []string
 	render               renderFlags
 }
 
@@ -76,7 +77,8 @@ func newBulkStep(step bulk.Step, take bulkStep, short string) *cobra.Command {
 	flags.StringVar(&f.dir, "dir", "", "a directory that holds the packages")
 	flags.BoolVar(&f.json, "json", false, "print the whole report as JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the report for a pull request")
-	flags.StringVar(&f.gate, "gate", "", "a health check for apply and approve to run between waves: sh -c `COMMAND`, with the published wave's packages as input")
+	flags.StringArrayVar(&f.gates, "gate", nil,
+		"a health check for apply and approve to run between waves: sh -c `COMMAND`, with the published wave's packages as input; repeatable")
 	f.render.bind(cmd)
 	f.checks.bindCluster(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
@@ -100,7 +102,7 @@ func (f *bulkFlags) run(cmd *cobra.Command, step bulk.Step, take bulkStep) error
 	if f.branch != "" && f.dir != "" {
 		return usageError(cmd, errors.New("--branch goes with --repo or --git"))
 	}
-	if cmd.Flags().Changed("gate") && strings.TrimSpace(f.gate) == "" {
+	if slices.ContainsFunc(f.gates, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return usageError(cmd, errors.New("--gate is empty, and would pass every wave; give a command, or leave the flag out"))
 	}
 	bar := progressBar{w: cmd.ErrOrStderr()}
@@ -146,8 +148,8 @@ func (f *bulkFlags) open(ctx context.Context, step bulk.Step, bar *progressBar) 
 		return nil, upgrade, err
 	}
 	options := []bulk.Option{gate}
-	if f.gate != "" {
-		options = append(options, bulk.WithHealthCheck(gateCommand(f.gate, bar)))
+	if len(f.gates) > 0 {
+		options = append(options, bulk.WithHealthCheck(gateCommands(f.gates, bar)))
 	}
 	if isTerminal(bar.w) {
 		options = append(options, bulk.WithProgress(bar.show))

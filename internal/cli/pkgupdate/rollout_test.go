@@ -51,5 +51,7 @@ func TestGateCommand(t *testing.T) {
 	u.runs(apply+"--gate ./missing", 1, "1 waiting", "has not passed")
 	u.put("gate", "#!/bin/sh\necho \"checking $REGRAFT_WAVE:\"; cat; exit 3\n")
 	u.finds("the report", u.runs(apply+"--json --gate ./gate", 1, "checking first:\ncanary-1\ncanary-2\n", "exit status 3"), `"wait"`, "!checking")
-	u.runs(apply+"--gate true", 0, "3 published")
+	u.runs(apply+"--gate false --gate true", 1, "1 waiting", "command 1 of --gate failed")
+	u.runs(apply+"--gate true --gate ./gate", 1, "canary-1\ncanary-2\n", "command 2 of --gate failed")
+	u.runs(apply+"--gate true --gate true", 0, "3 published")
 }
