@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/regraft/regraft/internal/kustomize"
 	"github.com/regraft/regraft/internal/listkeys"
@@ -83,7 +85,9 @@ func builtObjects(built []kustomize.Object, file string) (objects []*object) {
 }
 
 func reportBrokenBuild(tree *kustomize.Tree, err error) finding {
-	broken := finding{check: DeadPatch, file: tree.File, cause: "build", message: fmt.Sprintf("kustomize will not build this: %v. Correct that before you apply", err)}
+	// The error is part of the cause, so that accepting one broken build does not accept every other.
+	broken := finding{check: DeadPatch, file: tree.File, cause: "build " + err.Error()}
+	broken.message = fmt.Sprintf("kustomize will not build this: %v. Correct that before you apply", err)
 	if fault := tree.Fault; fault != nil {
 		broken.file, broken.document = fault.File, fault.Holder
 		if fault.Holder != nil {
@@ -99,7 +103,7 @@ func (r *run) mayBuildDifferently(old, tree *kustomize.Tree) bool {
 	if old == nil {
 		return true
 	}
-	onlyLists := tree.OnlyLists()
+	onlyLists, testsValues := tree.OnlyLists(), r.hasTestOperation(tree)
 	isAlike := func(a, b *model.Resource) bool {
 		return a.Name == b.Name && (onlyLists && a.IsNamed() || hasSameHandles("", a.Value(), b.Value(), false))
 	}
@@ -110,11 +114,23 @@ func (r *run) mayBuildDifferently(old, tree *kustomize.Tree) bool {
 			return false
 		case before.YAML() == nil || after.YAML() == nil:
 			return true
-		case tree.Files[name] == kustomize.Instruction:
+		case tree.Files[name] == kustomize.Instruction, testsValues:
 			return !before.SameText(after)
 		}
 		return !slices.EqualFunc(before.Resources(), after.Resources(), isAlike)
 	})
+}
+
+var testOperation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`op[\\"']*\s*:[\s\\"']*test\b`) })
+
+// hasTestOperation reports whether a JSON patch of the tree may test a value, so that any change can fail the build.
+func (r *run) hasTestOperation(tree *kustomize.Tree) bool {
+	for name, role := range tree.Files {
+		if file, _ := r.after.Content.File(name); role == kustomize.Instruction && testOperation().MatchString(file.Content) {
+			return true
+		}
+	}
+	return false
 }
 
 // payloadKeys hold values that nothing in a kustomization usually picks by.

@@ -99,3 +99,40 @@ func TestWhatKustomizeBuildsIsChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatchThatTestsAValueIsChecked(t *testing.T) {
+	const container = "/spec/template/spec/containers/0"
+	for entry, edit := range map[string][]string{
+		"patch: |\n    - op: test\n      path: " + container + "/args/0\n      value: --level=info": {"=info", "=debug"},
+		`patch: "[{\"op\": \"test\", \"path\": \"/spec/replicas\", \"value\": 1}]"`:                 {"replicas: 1", "replicas: 2"},
+		"path: guard.json": {"server:1", "server:2"},
+	} {
+		before := files{
+			"web.yaml":           deployment("web"),
+			"guard.json":         `[{"op": "test", "path": "` + container + `/image", "value": "example.com/server:1"}]`,
+			"kustomization.yaml": "resources: [web.yaml]\npatches:\n- target: {name: web}\n  " + entry + "\n",
+		}
+		if got := summary(compare(before, before.with("web.yaml", edit...)).Findings); got != "dead-patch kustomization.yaml" {
+			t.Errorf("%s: the findings are %q", entry, got)
+		}
+	}
+}
+
+func TestABrokenBuildHasTheIDOfItsCause(t *testing.T) {
+	idOf := func(namespace string, edit ...string) string {
+		before := files{
+			"web.yaml": deployment("web"),
+			"kustomization.yaml": "namespace: " + namespace + "\nresources: [web.yaml]\npatches:\n- target: {name: web}\n" +
+				"  patch: '[{\"op\": \"remove\", \"path\": \"/spec/replicas\"}]'\n",
+		}
+		findings := compare(before, before.with("web.yaml", edit...)).Findings
+		if len(findings) != 1 {
+			t.Fatalf("the findings are %v", findings)
+		}
+		return findings[0].ID
+	}
+	east, west, other := idOf("east", "  replicas: 1\n", ""), idOf("west", "  replicas: 1\n", ""), idOf("east")
+	if east != west || east == other {
+		t.Errorf("one cause has the ids %s and %s, and another has %s", east, west, other)
+	}
+}
