@@ -121,7 +121,7 @@ func (g chartGenerator) generate(ctx context.Context, local chartPackage, base, 
 	if err != nil {
 		return nil, err
 	}
-	result.Warnings = slices.Concat(chartWarnings(base, target), kept.warnings)
+	result.Warnings = slices.Concat(chartWarnings(base, target), deadValueWarnings(base, target), kept.warnings)
 	if base != nil && minorVersion(record.HelmVersion) != minorVersion(local.last.HelmVersion) {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the package was rendered by Helm %s, and this is %s; "+
 			"where the two differ, the old output counts as your edit", local.last.HelmVersion, record.HelmVersion))

@@ -65,8 +65,8 @@ type randomKeeper struct {
 	// settled has the target's fields that have their final value.
 	settled map[*randomField]bool
 	// These name the fields to warn of.
-	unmerged, added, checksums, certificates []string
-	isUncertain                              bool
+	unmerged, added, dropped, checksums, certificates []string
+	isUncertain                                       bool
 }
 
 // keepRandomValues takes the samples of base and target, either of which may have none.
@@ -98,6 +98,10 @@ func keepRandomValues(baseSamples, targetSamples [][]manifest, local *regraft.Pa
 	}
 	warn(k.unmerged, `these generated values stay as they are, though the chart may have changed the text around them; compare with "helm template"`)
 	warn(k.certificates, "these certificates stay as they are, though the chart now issues them for other names; replace them")
+	if len(target) > 0 {
+		warn(k.dropped, "the chart no longer generates these values here, so the update replaces or removes them, "+
+			"even if you wrote them; take any that is still in use from version control")
+	}
 	if len(k.settled) > 0 {
 		warn(k.added, "these values are newly generated while others stay; check that they fit, as a certificate must fit its CA")
 	}
@@ -194,7 +198,8 @@ func (k *randomKeeper) findStored(r *sampledResource) *yamldoc.Node {
 func (k *randomKeeper) keepField(r *sampledResource, field randomField, stored *yamldoc.Node, successor *sampledResource) {
 	sample := field.position.in(r.doc.Root)
 	value := sample
-	if at, exists := field.position.follow(r.doc.Root, stored); exists {
+	at, isStored := field.position.follow(r.doc.Root, stored)
+	if isStored {
 		value = at.in(stored)
 	}
 	text, isText := field.textOf(value)
@@ -210,11 +215,14 @@ func (k *randomKeeper) keepField(r *sampledResource, field randomField, stored *
 
 	next := successor.fieldFor(field, r)
 	if next == nil {
+		if isStored && !field.isChecksum() && !successor.hasValue(field, r, at.in(stored)) {
+			k.dropped = append(k.dropped, r.describe(field))
+		}
 		return
 	}
 	k.settled[next] = true
 	name, nextSample := successor.describe(*next), next.position.in(successor.doc.Root)
-	if strings.Contains(strings.ToLower(string(next.path)), "checksum") {
+	if next.isChecksum() {
 		k.checksums = append(k.checksums, name)
 	}
 	if certifiedNames(field.pattern) != certifiedNames(next.pattern) {
@@ -280,6 +288,20 @@ func (r *sampledResource) fieldFor(field randomField, earlier *sampledResource) 
 		}
 	}
 	return nil
+}
+
+// hasValue reports whether the resource has value in the place of an earlier version's field, as it does
+// once the user has set a generated password in values.yaml.
+func (r *sampledResource) hasValue(field randomField, earlier *sampledResource, value *yamldoc.Node) bool {
+	if r == nil {
+		return false
+	}
+	at, exists := field.position.follow(earlier.doc.Root, r.doc.Root)
+	return exists && at.in(r.doc.Root).Equal(value)
+}
+
+func (f randomField) isChecksum() bool {
+	return strings.Contains(strings.ToLower(string(f.path)), "checksum")
 }
 
 func secretKey(field randomField) string {

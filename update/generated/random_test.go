@@ -80,7 +80,9 @@ func TestRandomValuesStayWhileTheTextAroundThemChanges(t *testing.T) {
 			old:  `stringData: {pass: {{ $a }} }`,
 			next: `data: {pass: {{ b64enc $a }} }`, want: "pass: A",
 		},
-		"it becomes fixed": {old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: fixed}`, want: "pass: fixed"},
+		"it becomes fixed": {
+			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: fixed}`, want: "pass: fixed", warns: "no longer generates",
+		},
 		"replaced by hand": {
 			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: {{ $a }}, user: me}`,
 			edit: [2]string{"pass: aa", "pass: mine-aa"}, want: "pass: mine-A\nuser: me",
