@@ -81,8 +81,7 @@ func renderedUpdate(t *testing.T, releases *regraft.Package) string {
 func TestRealReleasesRendered(t *testing.T) {
 	const container = "needs a container"
 	exceptions := map[string]string{
-		"blueprints-hierarchy-bu": container, "blueprints-landing-zone": container,
-		"nephio-mgmt": container, "nephio-pkg-example-cucp-bp": container,
+		"blueprints-landing-zone": container, "nephio-mgmt": container, "nephio-pkg-example-cucp-bp": container,
 	}
 	for _, dir := range must(filepath.Glob(filepath.Join(testenv.Shared(t, "data", "history"), "*", "old"))) {
 		dir = filepath.Dir(dir)

@@ -87,7 +87,7 @@ func TestResourceKeepsItsIdentityWhenAPlaceholderChanges(t *testing.T) {
 	release := func(setter, placeholder, size string) files {
 		bucket := "apiVersion: example.com/v1\nkind: Bucket\nmetadata:\n  name: VALUE-logs # kpt-set: ${SETTER}-logs\nspec:\n" +
 			"  project: VALUE # kpt-set: ${SETTER}\n  url: VALUE.example # kpt-set: ${SETTER}.example\n  size: " + size + "\n  days: 1\n"
-		return withSetter(webV1, "replicas: 1", setter, placeholder).without("app.yaml").
+		return withReplicasSetter(webV1, setter, placeholder).without("app.yaml").
 			with("bucket.yaml", "", strings.NewReplacer("VALUE", placeholder, "SETTER", setter).Replace(bucket))
 	}
 	b := newBlueprints(t, release("project", "mine", "1"), release("project", "todo", "2"), release("project-id", "todo", "2")).rendering()
@@ -111,7 +111,7 @@ func TestReportKnowsAnUnmarkedResourceByItsRenderedName(t *testing.T) {
 }
 
 func TestLostInputClosesWhenItFeedsItsFieldsAgain(t *testing.T) {
-	v1 := withSetter(webV1, "replicas: 1", "replicas", `"1"`)
+	v1 := withReplicasSetter(webV1, "replicas", `"1"`)
 	b := newBlueprints(t, v1, v1.with("app.yaml", " # kpt-set: ${replicas}", ""), v1)
 	rendering := b.rendering()
 	lost := revisionOf(rendering.update(rendering.withInput(rendering.clone("v1"), "setters.yaml", `"1"`, `"5"`), "v2"))

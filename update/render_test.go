@@ -22,8 +22,8 @@ func withSetNamespace(f files) files {
 		with("Kptfile", "", "pipeline:\n  mutators:\n    - image: set-namespace:v0.4.1\n      configPath: package-context.yaml\n")
 }
 
-func withSetter(f files, marked, setter, value string) files {
-	return f.with("app.yaml", marked, marked+" # kpt-set: ${"+setter+"}").
+func withReplicasSetter(f files, setter, value string) files {
+	return f.with("app.yaml", "replicas: 1", "replicas: 1 # kpt-set: ${"+setter+"}").
 		with("setters.yaml", "", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: setters\n"+localConfig+"data:\n  "+setter+": "+value+"\n").
 		with("Kptfile", "", "pipeline:\n  mutators:\n    - image: apply-setters:v0.2\n      configPath: setters.yaml\n")
 }
@@ -63,7 +63,7 @@ func TestDerivedValuesDoNotStopFastForward(t *testing.T) {
 }
 
 func TestDerivedValueThatTheNewRenderLeavesAloneConflicts(t *testing.T) {
-	v1 := withSetter(webV1, "replicas: 1", "replicas", `"1"`)
+	v1 := withReplicasSetter(webV1, "replicas", `"1"`)
 	b := newBlueprints(t, v1, v1.with("app.yaml", "replicas: 1 # kpt-set: ${replicas}", "replicas: 2"), v1.with("app.yaml", "replicas: 1", "replicas: 2")).rendering()
 	rev := b.withInput(b.clone("v1"), "setters.yaml", `"1"`, `"5"`)
 	wantConflicts(t, b.update(rev, "v2").Conflicts, "spec.replicas: 5 against 2")
@@ -73,7 +73,7 @@ func TestDerivedValueThatTheNewRenderLeavesAloneConflicts(t *testing.T) {
 }
 
 func TestNewSetterOnAnEditedField(t *testing.T) {
-	v2 := withSetter(webV2, "replicas: 1", "replica-count", `"1"`)
+	v2 := withReplicasSetter(webV2, "replica-count", `"1"`)
 	b := newBlueprints(t, webV1, v2, v2.with("app.yaml", "web:2.0", "web:3.0")).rendering()
 	eachWay(t, func(t *testing.T, strategy update.Strategy) {
 		res := must(b.Update(ctx, edit(b.clone("v1"), "app.yaml", "replicas: 1", "replicas: 4"), regraft.Ref{Version: "v2"}, strategy))
