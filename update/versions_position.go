@@ -64,6 +64,8 @@ func (x *releaseIndex) locate(ctx context.Context, current regraft.Lock) (at pos
 	return x.locateCommit(ctx, at, current)
 }
 
+const noTags = "the upstream has no tags"
+
 // chooseSeries returns the series for a package that is on no release of this upstream, or else why none fits.
 func (x *releaseIndex) chooseSeries(current regraft.Lock) (_ selector.Series, cannotTell string) {
 	// A blueprint that moves usually keeps the form of its tags.
@@ -76,7 +78,7 @@ func (x *releaseIndex) chooseSeries(current regraft.Lock) (_ selector.Series, ca
 	case len(likeliest) == 1:
 		return likeliest[0], ""
 	case len(x.isTag) == 0:
-		return selector.Series{}, "the upstream has no tags"
+		return selector.Series{}, noTags
 	case len(likeliest) == 0:
 		return selector.Series{}, "no tag of this package has a version, such as v1.2.3 or v3"
 	}
@@ -90,7 +92,11 @@ func (x *releaseIndex) chooseSeries(current regraft.Lock) (_ selector.Series, ca
 // locateRelease goes by numbers, and by history only to leave out a higher number on an older commit.
 func (x *releaseIndex) locateRelease(ctx context.Context, at position, current regraft.Lock) (position, error) {
 	at.series = x.series(at.version.Prefix())
-	if len(at.series.Releases) == 0 {
+	switch {
+	case len(x.isTag) == 0:
+		at.cannotTell = noTags
+		return at, nil
+	case len(at.series.Releases) == 0:
 		at.cannotTell = fmt.Sprintf("the upstream no longer has %s, or any tag like it", at.version)
 		return at, nil
 	}

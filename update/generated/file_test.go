@@ -53,6 +53,10 @@ func TestAReleaseFileTakesTheNextRelease(t *testing.T) {
 			if !errors.Is(err, regraft.ErrNotFound) {
 				t.Errorf("a missing version gives %v", err)
 			}
+			latest := must(newEngine(t).Update(t.Context(), update.Revision{Content: got}, regraft.Ref{Version: update.Latest}, nil))
+			if c.next != update.Latest && !strings.Contains(latest.CannotTell, "has no tags") {
+				t.Errorf("latest, with no list of versions, says %q", latest.CannotTell)
+			}
 		})
 	}
 }
