@@ -7,6 +7,9 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
+// mergeKey is the key by which a mapping inherits the entries of others.
+const mergeKey = "<<"
+
 // mergedAnchors holds the anchored values of a document that both sides have, by each side's name for the anchor.
 type mergedAnchors map[string]mergedAnchor
 

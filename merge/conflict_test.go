@@ -160,3 +160,19 @@ func TestSecretsAreMasked(t *testing.T) {
 		}
 	}
 }
+
+// In these cases local has no edit but the one in conflict, so taking upstream's side gives upstream's values.
+func TestTakingUpstreamLeavesNothingOfARival(t *testing.T) {
+	for _, name := range []string{
+		"both-add-local-in-a-list", "both-add-upstream-in-a-list", "text-file-renamed-by-both",
+		"merge-key-brings-an-exclusive-field", "merge-key-anchor-gains-an-exclusive-field", "merge-key-exclusive-conflict-once",
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := loadCase(t, "../testdata/cases/"+name+".txtar")
+			res := must(merge.Packages(c.base, c.upstream, c.local, merge.OnConflict(merge.TakeUpstream)))
+			if changes := merge.Diff(c.upstream, res.Package); len(changes) > 0 {
+				t.Errorf("the result differs from upstream: %v", changes)
+			}
+		})
+	}
+}

@@ -69,7 +69,7 @@ func strategiesClash(upstream, local *yamldoc.Node) bool {
 // An empty string counts only if no other field is set, since the API server allows it beside one.
 func (x exclusion) choice(mapping *yamldoc.Node) string {
 	set := slices.DeleteFunc(slices.Clone(x.fields), func(field string) bool {
-		value := mapping.Entry(field).Node()
+		value := mapping.Get(field)
 		return value == nil || value.Kind == yamldoc.Scalar && value.IsEmpty()
 	})
 	if len(set) > 1 {
@@ -87,6 +87,18 @@ func (x exclusion) clashes(v nodes) bool {
 	}
 	upstream := x.choice(v.upstream)
 	return upstream != "" && !slices.Contains([]string{"", upstream}, x.choice(v.local))
+}
+
+// isInherited reports whether a mapping has a field of the exclusion from its merge key.
+func (x exclusion) isInherited(mapping *yamldoc.Node) bool {
+	return slices.ContainsFunc(x.fields, func(field string) bool { return mapping.Entry(field) == nil && mapping.Get(field) != nil })
+}
+
+// isDecidedAtAnchor reports whether both sides have the fields from one anchor alone, whose merged value sets only one.
+func (d *document) isDecidedAtAnchor(x exclusion, v nodes) bool {
+	alias := v.local.Get(mergeKey).Alias()
+	return x.fields.pick(v.upstream) == nil && x.fields.pick(v.local) == nil &&
+		alias == v.upstream.Get(mergeKey).Alias() && x.choice(d.anchors[alias].value) != ""
 }
 
 // decideExclusiveFields raises one conflict for each set of fields that the sides changed in ways that
@@ -108,8 +120,12 @@ func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.S
 		decide(subpackageUpstream, regraft.BothChanged)
 	}
 	for _, x := range exclusions {
-		if p.matches(x.at...) && x.clashes(v) {
+		switch {
+		case !p.matches(x.at...) || !x.clashes(v):
+		case !x.isInherited(v.upstream) && !x.isInherited(v.local):
 			decide(x.fields, regraft.Exclusive)
+		case !d.isDecidedAtAnchor(x, v):
+			decide(slices.Concat(x.fields, fieldSet{mergeKey}), regraft.Exclusive)
 		}
 	}
 	return decided

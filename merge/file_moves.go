@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
 )
 
@@ -13,12 +14,12 @@ import (
 // local deleted the file.
 type fileMove = sides[string]
 
-// runAcrossFileMoves is [merger.run], but a plain file that one side renamed gets the other side's edits.
+// runAcrossFileMoves is [merger.runAcrossLists], but a plain file that one side renamed gets the other side's edits.
 // Such a file is merged at upstream's path, so that conflict ids owe nothing to local's name for it.
 func (m *merger) runAcrossFileMoves() (*regraft.Package, error) {
 	moves := m.findFileMoves()
 	if len(moves) == 0 {
-		return m.run()
+		return m.runAcrossLists()
 	}
 	inBase, inLocal, toResult := model.Moves{}, model.Moves{}, model.Moves{}
 	for _, move := range moves {
@@ -33,11 +34,17 @@ func (m *merger) runAcrossFileMoves() (*regraft.Package, error) {
 	base, baseFits := inBase.Apply(m.base.Content)
 	local, localFits := inLocal.Apply(m.local.Content)
 	if _, resultFits := toResult.Apply(m.upstream.Content); !baseFits || !localFits || !resultFits {
-		return m.run()
+		return m.runAcrossLists()
+	}
+	for _, move := range moves {
+		if m.decideFileName(move) == regraft.Upstream {
+			delete(toResult, move.upstream)
+		}
 	}
 	back := &relocation{toUpstream: inLocal, toResult: toResult}
 	inner := prepare(m.options.Cache.Read(base, m.base), m.upstream, nil, m.options).newMerger(local, back.restorePolicy(m.options))
-	merged, err := inner.run()
+	inner.report = m.report
+	merged, err := inner.runAcrossLists()
 	if err != nil {
 		return nil, back.restoreError(err)
 	}
@@ -49,6 +56,25 @@ func (m *merger) runAcrossFileMoves() (*regraft.Package, error) {
 		}
 	}
 	return back.restorePackage(merged)
+}
+
+// decideFileName returns the side whose name a renamed file gets. Two new names are a conflict.
+func (m *merger) decideFileName(move fileMove) regraft.Side {
+	switch {
+	case move.local == "" || move.local == move.base:
+		return regraft.Upstream
+	case move.upstream == move.base || move.upstream == move.local:
+		return regraft.Local
+	}
+	describe := func(path string) regraft.Value { return regraft.Value{Text: "(named " + path + ")", Present: true} }
+	names := sides[regraft.Value]{describe(move.base), describe(move.upstream), describe(move.local)}
+	// The old path keeps the subject apart from that of a conflict in the file's content.
+	subject := krm.Subject(move.base, regraft.ResourceID{}, "")
+	conflict := m.decide(regraft.Location{File: move.local}, subject, regraft.BothChanged, names, move.upstream)
+	if conflict.Kept == regraft.Upstream {
+		conflict.File = move.upstream
+	}
+	return conflict.Kept
 }
 
 // findFileMoves returns the renames of plain files that an edit of the other side has to follow.

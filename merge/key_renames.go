@@ -45,7 +45,7 @@ func findRenamedKeys(p *place, base, upstream *yamldoc.Node) map[int]int {
 		keys, inOther := map[uint64][]int{}, model.IndexFields(other.Fields())
 		for i, entry := range mapping.Fields() {
 			isDistinctive := len(entry.Value.Entries) > 0 || strings.Contains(strings.TrimSpace(entry.Value.Value), "\n")
-			if isDistinctive && entry.Key != "<<" && inOther.Of(entry.Key) < 0 {
+			if isDistinctive && entry.Key != mergeKey && inOther.Of(entry.Key) < 0 {
 				keys[entry.Value.Hash()] = append(keys[entry.Value.Hash()], i)
 			}
 		}

@@ -18,6 +18,11 @@ func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 		e := entriesAt(s, v.base.Fields(), v.upstream.Entries, v.local.Entries)
 		key := cmp.Or(e.upstream, e.local).Key
 		switch {
+		// A merge key that was decided keeps its side's value: the merged anchor may bring the field that lost.
+		case key == mergeKey && decided[key] == regraft.Local:
+			result.add(e.local, e)
+		case key == mergeKey && decided[key] == regraft.Upstream:
+			result.add(e.upstream, e)
 		case decided[key] == regraft.Local:
 			result.add(trackingAnchors(e.local), e)
 		case decided[key] == regraft.Upstream:

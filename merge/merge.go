@@ -45,7 +45,9 @@ type Prepared struct {
 	tracks    func() []track
 	// renamedFiles returns the plain files that upstream renamed.
 	renamedFiles func() model.Moves
-	options      options
+	// additions returns the resources that upstream added.
+	additions func() []*model.Resource
+	options   options
 }
 
 // Prepare compares base with upstream. The options hold for every [Prepared.Apply].
@@ -77,6 +79,7 @@ func prepare(original, next *model.Package, moves model.Moves, options options) 
 	}
 	slices.Sort(p.changed)
 	p.tracks = sync.OnceValue(p.matchUpstream)
+	p.additions = sync.OnceValue(p.findAdditions)
 	p.renamedFiles = sync.OnceValue(func() model.Moves { return model.MatchFiles(p.base, p.upstream) })
 	return p
 }

@@ -74,6 +74,7 @@ func (m *merger) mergePlainFile(path string, f sides[*model.File]) error {
 		}
 		return m.decide(location, subject, regraft.BothChanged, h.values, h.cause).Kept == regraft.Upstream
 	})
+	m.report.warnOfRepeatedKey(regraft.Location{File: path}, merged, upstream.lines, local.lines)
 	if f.base == nil {
 		base.form = upstream.form
 	}

@@ -80,6 +80,7 @@ func (d *document) mergeMultiline(p *place, v nodes) *yamldoc.Node {
 	if !ends {
 		merged = strings.TrimSuffix(merged, "\n")
 	}
+	d.report.warnOfRepeatedKey(d.locate(p), merged, v.upstream.Value, v.local.Value)
 	if merged == v.local.Value {
 		return v.local
 	}

@@ -22,6 +22,7 @@ type Package struct {
 	kinds    memo[string, []*Resource]
 	byName   memo[string, map[regraft.ResourceID][]*Resource]
 	byID     memo[regraft.ResourceID, []*Resource]
+	items    memo[struct{}, map[regraft.ResourceID][]*Resource]
 	schemas  memo[versionedKind, listkeys.Schema]
 	searches atomic.Int32
 }
@@ -150,6 +151,17 @@ func (p *Package) Find(id regraft.ResourceID) []*Resource {
 			return r.UpstreamID != id && r.OwnID != id
 		})
 	})
+}
+
+// FindItems is like [Package.Find], but returns items of Lists.
+func (p *Package) FindItems(id regraft.ResourceID) []*Resource {
+	return p.items.get(struct{}{}, func() map[regraft.ResourceID][]*Resource {
+		var items []*Resource
+		for _, document := range p.documentsMentioning("List", "items") {
+			items = append(items, document.Items()...)
+		}
+		return indexByID(items)
+	})[id]
 }
 
 func indexByID(resources []*Resource) map[regraft.ResourceID][]*Resource {
