@@ -3,6 +3,7 @@ package merge
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
@@ -11,17 +12,32 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
+// lineUpdates is upstream's change to a file's text, as it is written and without its bookkeeping.
+type lineUpdates struct {
+	written *textmerge.Update
+	bare    func() *textmerge.Update
+}
+
+func compareLines(base, upstream *yamldoc.File) lineUpdates {
+	written := textmerge.NewUpdate(writtenText(base), writtenText(upstream))
+	return lineUpdates{written, sync.OnceValue(func() *textmerge.Update {
+		if bareBase, bareUpstream := bareText(base), bareText(upstream); bareBase != written.Base || bareUpstream != written.Upstream {
+			return textmerge.NewUpdate(bareBase, bareUpstream)
+		}
+		return written
+	})}
+}
+
 // mergeByLines returns what git would make of local, provided that this merge is clean, has the values
 // that were decided, mixes no styles of indentation and doubles no comment. Otherwise it returns nil.
-func (a *assembly) mergeByLines(local *yamldoc.File) *yamldoc.File {
-	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
-	written := sides[string]{writtenText(base), writtenText(upstream), writtenText(local)}
-	if merged := a.tryLines(written, local); merged != nil {
+func (a *assembly) mergeByLines(updates lineUpdates, local *yamldoc.File) *yamldoc.File {
+	written := writtenText(local)
+	if merged := a.tryLines(updates.written, written, local); merged != nil {
 		return merged
 	}
 	// Bookkeeping is no edit, so it must not be what makes two changes collide.
-	if bare := (sides[string]{bareText(base), bareText(upstream), bareText(local)}); bare != written {
-		return a.tryLines(bare, local)
+	if bare := bareText(local); bare != written || updates.bare() != updates.written {
+		return a.tryLines(updates.bare(), bare, local)
 	}
 	return nil
 }
@@ -60,9 +76,9 @@ func withoutBookkeeping(path string, doc *yamldoc.Doc) *yamldoc.Doc {
 	return doc.WithRoot(bare)
 }
 
-func (a *assembly) tryLines(texts sides[string], local *yamldoc.File) *yamldoc.File {
-	text, clean := textmerge.MergeClean(texts.base, texts.upstream, texts.local)
-	if !clean || doublesComment(text, texts) {
+func (a *assembly) tryLines(update *textmerge.Update, localText string, local *yamldoc.File) *yamldoc.File {
+	text, clean := update.MergeClean(localText)
+	if !clean || doublesComment(text, update.Upstream, localText) {
 		return nil
 	}
 	base, upstream := a.files.base.YAML(), a.files.upstream.YAML()
@@ -82,14 +98,14 @@ func (a *assembly) tryLines(texts sides[string], local *yamldoc.File) *yamldoc.F
 }
 
 // doublesComment reports whether merged has a comment line twice that upstream and local each have once.
-func doublesComment(merged string, texts sides[string]) bool {
+func doublesComment(merged, upstreamText, localText string) bool {
 	var upstream, local map[string]int
 	for comment, count := range countComments(merged) {
 		if count != 2 {
 			continue
 		}
 		if upstream == nil {
-			upstream, local = countComments(texts.upstream), countComments(texts.local)
+			upstream, local = countComments(upstreamText), countComments(localText)
 		}
 		if upstream[comment] == 1 && local[comment] == 1 {
 			return true

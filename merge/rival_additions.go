@@ -5,6 +5,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -45,6 +46,10 @@ func (p *Prepared) findAdditions() (added []*model.Resource) {
 		id  regraft.ResourceID
 	}
 	identify := func(r *model.Resource) identity { return identity{r.Package.PackageDir(r.Path), r.OwnID} }
+	parallel.Compute(len(p.changed), func(i int) {
+		p.base.File(p.changed[i])
+		p.upstream.File(p.changed[i])
+	})
 	count := map[identity]int{}
 	for _, path := range p.changed {
 		for _, r := range p.base.File(path).Resources() {

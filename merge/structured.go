@@ -108,7 +108,8 @@ func (a *assembly) print() (*yamldoc.File, error) {
 	if a.untouched || !a.canMergeByLines() {
 		return a.splice()
 	}
-	if merged := a.mergeByLines(a.files.local.YAML()); merged != nil {
+	updates := compareLines(a.files.base.YAML(), a.files.upstream.YAML())
+	if merged := a.mergeByLines(updates, a.files.local.YAML()); merged != nil {
 		return merged.Reparse()
 	}
 	spliced, err := a.splice()
@@ -117,7 +118,7 @@ func (a *assembly) print() (*yamldoc.File, error) {
 	}
 	// Splicing may have removed every collision. The rest of upstream's layout then arrives now, and
 	// not when the same update is merged again.
-	if merged := a.mergeByLines(spliced); merged != nil {
+	if merged := a.mergeByLines(updates, spliced); merged != nil {
 		return merged.Reparse()
 	}
 	return spliced, nil

@@ -5,13 +5,28 @@ import (
 	"strings"
 )
 
-// MergeClean merges three texts by git's rule, which is stricter than that of [Merge]: changes to
+// Update is upstream's change to a text, compared once for any number of merges.
+type Update struct {
+	Base, Upstream string
+
+	base, upstream []string
+	hunks          []Hunk
+}
+
+// NewUpdate compares the lines of base and upstream.
+func NewUpdate(base, upstream string) *Update {
+	u := &Update{Base: base, Upstream: upstream, base: Lines(base), upstream: Lines(upstream)}
+	u.hunks = Diff(u.base, u.upstream)
+	return u
+}
+
+// MergeClean merges the update into a text by git's rule, which is stricter than that of [Merge]: changes to
 // neighbouring lines collide, unless both sides made the same. It reports false on a collision.
-func MergeClean(baseText, upstreamText, localText string) (merged string, clean bool) {
-	base, upstream, local := Lines(baseText), Lines(upstreamText), Lines(localText)
-	upstreams, locals := &cursor{hunks: Diff(base, upstream)}, &cursor{hunks: Diff(base, local)}
+func (u *Update) MergeClean(localText string) (merged string, clean bool) {
+	base, upstream, local := u.base, u.upstream, Lines(localText)
+	upstreams, locals := &cursor{hunks: u.hunks}, &cursor{hunks: Diff(base, local)}
 	var out strings.Builder
-	out.Grow(max(len(upstreamText), len(localText)))
+	out.Grow(max(len(u.Upstream), len(localText)))
 	write := func(lines []string) {
 		for _, line := range lines {
 			out.WriteString(line)
@@ -20,11 +35,11 @@ func MergeClean(baseText, upstreamText, localText string) (merged string, clean 
 	touches := func(span, next Span) bool { return next.Start <= span.End }
 	done := 0
 	for len(upstreams.hunks)+len(locals.hunks) > 0 {
-		span, u, l := nextCluster(upstreams.hunks, locals.hunks, touches)
-		arriving, lines := Slice(upstream, upstreams.advance(span, u)), Slice(local, locals.advance(span, l))
-		if l == 0 {
+		span, inUpstream, inLocal := nextCluster(upstreams.hunks, locals.hunks, touches)
+		arriving, lines := Slice(upstream, upstreams.advance(span, inUpstream)), Slice(local, locals.advance(span, inLocal))
+		if inLocal == 0 {
 			lines = arriving
-		} else if u > 0 && !slices.Equal(arriving, lines) {
+		} else if inUpstream > 0 && !slices.Equal(arriving, lines) {
 			return "", false
 		}
 		write(base[done:span.Start])
