@@ -55,10 +55,10 @@ func TestGoSnippetsComeFromExamples(t *testing.T) {
 
 func TestDocumentsInTheManualAreValid(t *testing.T) {
 	pages := filesWhere(t, `\.md$`)
-	if _, err := guardrail.Parse("docs/guardrails.md", snippets(pages["docs/guardrails.md"], "yaml")[0]); err != nil {
+	if _, err := guardrail.Parse("docs/reference/guardrails.md", snippets(pages["docs/reference/guardrails.md"], "yaml")[0]); err != nil {
 		t.Error(err)
 	}
-	if _, err := bulk.Parse("docs/fleet.md", []byte(strings.Join(snippets(pages["docs/fleet.md"], "yaml"), ""))); err != nil {
+	if _, err := bulk.Parse("docs/guides/fleet.md", []byte(strings.Join(snippets(pages["docs/guides/fleet.md"], "yaml"), ""))); err != nil {
 		t.Error(err)
 	}
 }

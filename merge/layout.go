@@ -5,7 +5,7 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// This file chooses the spelling of what values.go has decided. See docs/splicer.md.
+// This file chooses the spelling of what values.go has decided. See docs/internals/splicer.md.
 
 // collected is the entries of a merged collection.
 type collected struct{ entries []*yamldoc.Entry }

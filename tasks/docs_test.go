@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheListInTheManualIsValid(t *testing.T) {
-	page, err := os.ReadFile("../docs/tasks.md")
+	page, err := os.ReadFile("../docs/reference/tasks.md")
 	if err != nil {
 		t.Fatal(err)
 	}

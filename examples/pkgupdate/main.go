@@ -1,4 +1,4 @@
-// Command pkgupdate updates customised kpt packages without losing an edit. See docs/command.md.
+// Command pkgupdate updates customised kpt packages without losing an edit. See docs/reference/command.md.
 package main
 
 import (

@@ -12,7 +12,7 @@ import (
 	"github.com/regraft/regraft/tasks"
 )
 
-// These types are a stored format, which docs/tasks.md describes.
+// These types are a stored format, which docs/reference/tasks.md describes.
 type (
 	layer struct {
 		Rendered bool         `json:"rendered,omitempty"`

@@ -2,7 +2,7 @@
 // cluster and no network, and reports only what the update brought.
 //
 // Give a [Checker] to an engine with [update.WithChecker], or ask it about one package with [Checker.Package].
-// See docs/checks.md for what each check covers.
+// See docs/reference/checks.md for what each check covers.
 //
 // Kustomizations are built with kustomize's own library, one at a time. That library loads its OpenAPI
 // schema into a global of package kyaml/openapi when it first needs it.

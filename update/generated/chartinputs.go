@@ -17,7 +17,7 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// What a chart's package holds besides its resources. docs/generated.md describes the format.
+// What a chart's package holds besides its resources. docs/guides/generated.md describes the format.
 const (
 	valuesName = "values.yaml"
 	// renderedValuesName does not end in .yaml, so that no tool takes the file for a manifest.

@@ -9,7 +9,7 @@ import (
 const (
 	annotationPrefix = "kpt:"
 	// formatVersion is the version of the record and the task list that this release writes, and the
-	// newest that it reads. docs/git-store.md describes both.
+	// newest that it reads. docs/reference/git-store.md describes both.
 	formatVersion = 1
 	// taskDir holds the task lists of the drafts that a commit writes. It is never published.
 	taskDir = ".regraft-tasks"

@@ -221,7 +221,7 @@ func (r *branchRepo) findMerged(draft branchDraft) *packageDir {
 
 const (
 	branchNotePrefix = "Regraft-Branch: "
-	// branchNoteVersion is the version of the format that docs/branch-store.md describes.
+	// branchNoteVersion is the version of the format that docs/guides/branch-store.md describes.
 	branchNoteVersion = 1
 )
 

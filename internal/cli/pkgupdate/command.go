@@ -1,4 +1,4 @@
-// Package pkgupdate is the command of that name. It parses flags, calls the library and prints. See docs/command.md.
+// Package pkgupdate is the command of that name. It parses flags, calls the library and prints. See docs/reference/command.md.
 package pkgupdate
 
 import (
