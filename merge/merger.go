@@ -17,9 +17,10 @@ import (
 // merger applies a prepared change to one package.
 type merger struct {
 	*Prepared
-	local   *model.Package
-	options options
-	report  report
+	local    *model.Package
+	options  options
+	report   report
+	isParsed bool
 
 	put    map[string]regraft.File
 	remove []string
@@ -33,8 +34,16 @@ func (m *merger) filesAt(path string) sides[*model.File] {
 	return sides[*model.File]{m.base.File(path), m.upstream.File(path), m.local.File(path)}
 }
 
+// parseChanged parses the changed files of all sides at once, unless it has done so.
+func (m *merger) parseChanged() {
+	if !m.isParsed {
+		parallel.Compute(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
+		m.isParsed = true
+	}
+}
+
 func (m *merger) run() (*regraft.Package, error) {
-	parallel.Compute(len(m.changed), func(i int) { m.filesAt(m.changed[i]) })
+	m.parseChanged()
 	var structured []string
 	var faults []error
 	isPlain, deletions := map[string]bool{}, m.findDeletions()

@@ -6,38 +6,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/parallel"
-	"github.com/regraft/regraft/internal/yamldoc"
 )
-
-// runAcrossLists is [merger.run], but a resource that both sides added is there once even if a List holds it.
-// The merge matches documents, and would not see that an item is the same resource as one outside its List.
-func (m *merger) runAcrossLists() (*regraft.Package, error) {
-	rivals := m.findRivalAdditions()
-	if len(rivals) == 0 {
-		return m.run()
-	}
-	var dropped sides[[]*model.Resource]
-	for _, t := range rivals {
-		if m.decideRivalAddition(t) == regraft.Local {
-			dropped.upstream = append(dropped.upstream, t.upstream)
-		} else {
-			dropped.local = append(dropped.local, t.local)
-		}
-	}
-	upstream, err := m.withoutResources(m.upstream, dropped.upstream)
-	if err != nil {
-		return nil, err
-	}
-	local, err := m.withoutResources(m.local, dropped.local)
-	if err != nil {
-		return nil, err
-	}
-	inner := prepare(m.base, m.options.Cache.Read(upstream, m.upstream), nil, m.options).newMerger(local, m.options)
-	inner.report = m.report
-	merged, err := inner.run()
-	m.report = inner.report
-	return merged, err
-}
 
 // findAdditions returns the resources, items of Lists included, that upstream has once and base lacks.
 func (p *Prepared) findAdditions() (added []*model.Resource) {
@@ -69,18 +38,23 @@ func (m *merger) findRivalAdditions() (rivals []track) {
 		if added.List == nil && len(m.local.FindItems(added.OwnID)) == 0 {
 			continue
 		}
-		namesakes := func(pkg *model.Package) []*model.Resource {
-			return slices.DeleteFunc(slices.Concat(pkg.Find(added.OwnID), pkg.FindItems(added.OwnID)), func(r *model.Resource) bool {
-				return r.OwnID != added.OwnID || pkg.PackageDir(r.Path) != m.upstream.PackageDir(added.Path)
-			})
-		}
-		locals := namesakes(m.local)
+		locals := namesakesOf(added, m.local)
 		isMatched := slices.ContainsFunc(locals, func(local *model.Resource) bool { return standAlike(added, local) })
-		if len(locals) > 0 && !isMatched && len(namesakes(m.base)) == 0 {
+		if len(locals) > 0 && !isMatched && len(namesakesOf(added, m.base)) == 0 {
 			rivals = append(rivals, track{upstream: added, local: locals[0]})
 		}
 	}
 	return rivals
+}
+
+// namesakesOf returns the documents and items of a package that have a resource's name, in the same subpackage.
+func namesakesOf(r *model.Resource, pkg *model.Package) []*model.Resource {
+	if !r.IsNamed() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(pkg.Find(r.OwnID), pkg.FindItems(r.OwnID)), func(found *model.Resource) bool {
+		return found.OwnID != r.OwnID || pkg.PackageDir(found.Path) != r.Package.PackageDir(r.Path)
+	})
 }
 
 // standAlike reports whether both resources are documents, or both are items of the same List of one file.
@@ -107,44 +81,4 @@ func (m *merger) decideRivalAddition(t track) regraft.Side {
 	}
 	d := &document{merger: m, track: t, path: t.local.Path}
 	return d.decideConflict(nil, regraft.Exclusive, v)
-}
-
-// withoutResources returns a side's content less some resources. A file or a new List that had no others goes too.
-func (m *merger) withoutResources(pkg *model.Package, resources []*model.Resource) (*regraft.Package, error) {
-	isDropped, files := map[*model.Resource]bool{}, map[string]*model.File{}
-	for _, r := range resources {
-		isDropped[r], files[r.Path] = true, pkg.File(r.Path)
-	}
-	put, remove := map[string]regraft.File{}, []string(nil)
-	for path, file := range files {
-		var docs []*yamldoc.Doc
-		for _, document := range file.Documents() {
-			doc := withoutItems(document, isDropped)
-			isEmptied := doc != document.Doc && doc.Root.Get("items").IsEmpty()
-			if !isDropped[document] && (!isEmptied || m.base.File(path) != nil) {
-				docs = append(docs, doc)
-			}
-		}
-		if len(docs) == 0 {
-			remove = append(remove, path)
-			continue
-		}
-		content, err := file.YAML().WithDocs(docs).Print()
-		if err != nil {
-			return nil, err
-		}
-		put[path] = regraft.File{Content: content, Mode: file.Mode}
-	}
-	return pkg.Content.Edit(put, remove...)
-}
-
-func withoutItems(document *model.Resource, isDropped map[*model.Resource]bool) *yamldoc.Doc {
-	doc := document.Doc
-	for i, item := range slices.Backward(document.Items()) {
-		if isDropped[item] {
-			items, _ := doc.Root.Get("items").Cut(i)
-			doc = doc.WithRoot(doc.Root.Set(items, "items"))
-		}
-	}
-	return doc
 }
