@@ -18,8 +18,9 @@ type document struct {
 	path   string
 	merged *yamldoc.Doc
 	// pendingLines are filled in once the file is printed.
-	pendingLines []pendingLine
-	anchors      mergedAnchors
+	pendingLines  []pendingLine
+	anchors       mergedAnchors
+	decidedFields []decidedField
 }
 
 // pendingLine ties a reported location to the place that it stands for.
@@ -131,7 +132,7 @@ func (d *document) mergeBoth(v nodes) {
 		}
 	}
 	root := d.anchors.refreshAliases(d.mergeResource(nil, v, false), v)
-	d.merged = local.Bare.WithRoot(root)
+	d.merged = local.Bare.WithRoot(d.enforceDecidedFields(root, v))
 }
 
 func (d *document) isKptfile() bool { return krm.IsKptfile(d.path) }

@@ -12,6 +12,7 @@ import (
 // mergeMapping merges a mapping key by key.
 func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 	decided := d.decideExclusiveFields(p, v)
+	d.decideInheritedKeys(p, v, decided)
 	d.decideRivalRenames(p, v, decided)
 	result := collected{entries: make([]*yamldoc.Entry, 0, len(v.local.Entries)+1)}
 	for _, s := range arrangeKeys(matchKeys(p, v, decided), v) {

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/model"
@@ -82,6 +84,20 @@ func (p *place) find(root *yamldoc.Node) (entry *yamldoc.Entry, isThere bool) {
 		return root.Entry(p.Key), true
 	}
 	return holder, false
+}
+
+// edit returns the merged document with another value at the place, if the document has the place.
+func (p *place) edit(root *yamldoc.Node, change func(*yamldoc.Node) *yamldoc.Node) *yamldoc.Node {
+	if p == nil {
+		return change(root)
+	}
+	entry, isThere := p.find(root)
+	if !isThere {
+		return root
+	}
+	return p.parent.edit(root, func(holder *yamldoc.Node) *yamldoc.Node {
+		return holder.Replace(slices.Index(holder.Entries, entry), entry.WithValue(change(entry.Value)))
+	})
 }
 
 // inLocal returns the entry at the place in local, or the nearest that would hold it.
