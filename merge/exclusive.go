@@ -119,6 +119,9 @@ func (d *document) decideExclusiveFields(p *place, v nodes) map[string]regraft.S
 	if p == nil && d.isKptfile() {
 		decide(subpackageUpstream, regraft.BothChanged)
 	}
+	if d.grantsAnew(v) {
+		decide(grant, regraft.Exclusive)
+	}
 	for _, x := range exclusions {
 		switch {
 		case !p.matches(x.at...) || !x.clashes(v):
