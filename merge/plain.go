@@ -66,7 +66,7 @@ func (m *merger) mergePlainFile(path string, f sides[*model.File]) error {
 		base.lines, local.lines = bareText(f.base.YAML()), bareText(f.local.YAML())
 	}
 	subject, secret := krm.Subject(path, regraft.ResourceID{}, ""), mentionsSecret(f)
-	merged := mergeLines(sides[string]{base.lines, upstream.lines, local.lines}, secret, func(h hunk) bool {
+	merged, repeatsKey := mergeLines(sides[string]{base.lines, upstream.lines, local.lines}, secret, func(h hunk) bool {
 		location := regraft.Location{File: path, Line: h.line}
 		if h.cause == "" {
 			m.report.change(newHunkChange(location, h))
@@ -74,7 +74,9 @@ func (m *merger) mergePlainFile(path string, f sides[*model.File]) error {
 		}
 		return m.decide(location, subject, regraft.BothChanged, h.values, h.cause).Kept == regraft.Upstream
 	})
-	m.report.warnOfRepeatedKey(regraft.Location{File: path}, merged, upstream.lines, local.lines)
+	if repeatsKey {
+		m.report.warnOfRepeatedKey(regraft.Location{File: path})
+	}
 	if f.base == nil {
 		base.form = upstream.form
 	}
