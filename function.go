@@ -1,5 +1,10 @@
 package regraft
 
+import (
+	"maps"
+	"slices"
+)
+
 // Pipeline lists the functions that render a package.
 type Pipeline struct {
 	Mutators   []Function `yaml:"mutators,omitempty" json:"mutators,omitempty"`
@@ -46,4 +51,24 @@ type ResourceSelector struct {
 	Namespace   string            `yaml:"namespace,omitempty" json:"namespace,omitempty"`
 	Labels      map[string]string `yaml:"labels,omitempty" json:"labels,omitempty"`
 	Annotations map[string]string `yaml:"annotations,omitempty" json:"annotations,omitempty"`
+}
+
+func cloneFunctions(functions []Function) []Function {
+	functions = slices.Clone(functions)
+	for i := range functions {
+		fn := &functions[i]
+		fn.ConfigMap, fn.Selectors, fn.Exclude = maps.Clone(fn.ConfigMap), cloneSelectors(fn.Selectors), cloneSelectors(fn.Exclude)
+		if fn.ConfigRef != nil {
+			fn.ConfigRef = new(*fn.ConfigRef)
+		}
+	}
+	return functions
+}
+
+func cloneSelectors(selectors []ResourceSelector) []ResourceSelector {
+	selectors = slices.Clone(selectors)
+	for i, selector := range selectors {
+		selectors[i].Labels, selectors[i].Annotations = maps.Clone(selector.Labels), maps.Clone(selector.Annotations)
+	}
+	return selectors
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,11 +49,12 @@ func (p *Package) Kptfile() (*Kptfile, error) {
 	if !ok || file.Mode == Symlink {
 		return nil, fmt.Errorf("%w: name the directory that holds the package's Kptfile, or adopt this one", ErrNoKptfile)
 	}
-	doc, line, err := cmp.Or(p.kptfile, new(parsedKptfile)).decode(file.Content)
-	if err != nil {
-		return nil, &FileError{Path: KptfileName, Line: line, Err: err}
+	parsed := cmp.Or(p.kptfile, new(parsedKptfile))
+	parsed.once.Do(func() { parsed.doc, parsed.line, parsed.err = decodeKptfile(file.Content) })
+	if parsed.err != nil {
+		return nil, &FileError{Path: KptfileName, Line: parsed.line, Err: parsed.err}
 	}
-	return doc.kptfile(), nil
+	return parsed.doc.kptfile(), nil
 }
 
 type kptfileUpstream struct {
@@ -80,21 +83,21 @@ type kptfileDocument struct {
 	Status   struct{ Conditions []Condition }
 }
 
-// parsedKptfile is a Kptfile's tree, or else its fault and the line of that.
+// parsedKptfile is a Kptfile's fields, or else its fault and the line of that.
 type parsedKptfile struct {
 	once sync.Once
-	root *yaml.Node
+	doc  *kptfileDocument
 	line int
 	err  error
 }
 
-// decode parses content on the first call. It returns values that the caller may change, or a fault with its line.
-func (p *parsedKptfile) decode(content string) (doc kptfileDocument, line int, err error) {
-	p.once.Do(func() { p.root, p.line, p.err = parseSingleDocument(content) })
-	if p.err != nil {
-		return doc, p.line, p.err
+func decodeKptfile(content string) (doc *kptfileDocument, line int, err error) {
+	root, line, err := parseSingleDocument(content)
+	if err != nil {
+		return nil, line, err
 	}
-	err = p.root.Decode(&doc)
+	doc = new(kptfileDocument)
+	err = root.Decode(doc)
 	if strings.HasPrefix(doc.APIVersion, "kpt.dev/v1alpha") {
 		return doc, 0, fmt.Errorf("%w: it is of version %s; to migrate, set apiVersion to kpt.dev/v1, move upstream.git.commit "+
 			"to upstreamLock, rename packageMetadata to info, and turn openAPI setters and functions into a pipeline",
@@ -127,16 +130,17 @@ func parseSingleDocument(content string) (root *yaml.Node, line int, err error) 
 	}
 }
 
-func (doc kptfileDocument) kptfile() *Kptfile {
+// kptfile returns a copy that the caller may change.
+func (doc *kptfileDocument) kptfile() *Kptfile {
 	kptfile := &Kptfile{
 		Name:           doc.Metadata.Name,
-		Labels:         doc.Metadata.Labels,
-		Annotations:    doc.Metadata.Annotations,
+		Labels:         maps.Clone(doc.Metadata.Labels),
+		Annotations:    maps.Clone(doc.Metadata.Annotations),
 		Upstream:       doc.Upstream.ref(),
 		Lock:           Lock{Ref: doc.UpstreamLock.ref(), Commit: doc.UpstreamLock.Git.Commit},
 		UpdateStrategy: doc.Upstream.UpdateStrategy,
-		Pipeline:       doc.Pipeline,
-		Conditions:     doc.Status.Conditions,
+		Pipeline:       Pipeline{Mutators: cloneFunctions(doc.Pipeline.Mutators), Validators: cloneFunctions(doc.Pipeline.Validators)},
+		Conditions:     slices.Clone(doc.Status.Conditions),
 	}
 	for _, gate := range doc.Info.ReadinessGates {
 		kptfile.ReadinessGates = append(kptfile.ReadinessGates, gate.ConditionType)

@@ -73,3 +73,18 @@ func TestBadKptfileNamesTheCause(t *testing.T) {
 		t.Errorf("got %v, want ErrNoKptfile", err)
 	}
 }
+
+func TestKptfileIsTheCallersToChange(t *testing.T) {
+	const step = "[{image: a, configMap: {k: v}, configRef: {kind: K}, selectors: [{labels: {k: v}}], exclude: [{annotations: {k: v}}]}]"
+	files := map[string]string{"Kptfile": "metadata: {labels: {k: v}, annotations: {k: v}}\nstatus: {conditions: [{type: T}]}\n" +
+		"pipeline: {mutators: " + step + ", validators: " + step + "}\n"}
+	pkg, untouched := must(regraft.FromMap(files)), must(regraft.FromMap(files))
+	changed := must(pkg.Kptfile())
+	changed.Labels["k"], changed.Annotations["k"], changed.Conditions[0].Type = "", "", ""
+	for _, fn := range []*regraft.Function{&changed.Pipeline.Mutators[0], &changed.Pipeline.Validators[0]} {
+		fn.Image, fn.ConfigMap["k"], fn.ConfigRef.Kind, fn.Selectors[0].Labels["k"], fn.Exclude[0].Annotations["k"] = "", "", "", "", ""
+	}
+	if diff := cmp.Diff(must(untouched.Kptfile()), must(pkg.Kptfile())); diff != "" {
+		t.Errorf("a change to one result shows in the next:\n%s", diff)
+	}
+}

@@ -15,6 +15,10 @@ type (
 
 // UnmarshalJSON reads a task in Porch's JSON.
 func (t *Task) UnmarshalJSON(data []byte) (err error) {
+	if patch, ok := decodePlainPatch(data); ok {
+		*t = patch
+		return nil
+	}
 	*t = Task{}
 	t.unknown, err = decodeKnown(data, (*knownTask)(t))
 	return err
@@ -22,7 +26,50 @@ func (t *Task) UnmarshalJSON(data []byte) (err error) {
 
 // MarshalJSON writes the task in Porch's JSON, with any unknown fields that it was read with.
 func (t Task) MarshalJSON() ([]byte, error) {
+	if patch, ok := t.asPlainPatch(); ok {
+		return json.Marshal(patch)
+	}
 	return t.unknown.encodeWith(knownTask(t))
+}
+
+// plainPatch is a patch task without unknown fields. Patches are most of a list's text, and encoding/json reads that
+// text again at each level that has methods of its own. This type has none.
+type plainPatch struct {
+	Type  Type `json:"type"`
+	Patch struct {
+		Files []knownFilePatch `json:"patches,omitempty"`
+	} `json:"patch"`
+	Pin *Pin `json:"regraft,omitempty"`
+}
+
+func (t Task) asPlainPatch() (plain plainPatch, ok bool) {
+	if t.Type != TypePatch || t.checkBody() != nil || len(t.unknown) > 0 {
+		return plain, false
+	}
+	plain.Type, plain.Pin, plain.Patch.Files = t.Type, t.Pin, make([]knownFilePatch, len(t.Patch.Files))
+	for i, file := range t.Patch.Files {
+		if len(file.unknown) > 0 {
+			return plain, false
+		}
+		plain.Patch.Files[i] = knownFilePatch(file)
+	}
+	return plain, true
+}
+
+// decodePlainPatch reports false unless data is exactly what a plainPatch encodes to, and so has nothing unknown.
+func decodePlainPatch(data []byte) (task Task, ok bool) {
+	var plain plainPatch
+	if !bytes.HasPrefix(data, []byte(`{"type":"patch",`)) || json.Unmarshal(data, &plain) != nil {
+		return task, false
+	}
+	if encoded, err := json.Marshal(plain); err != nil || !bytes.Equal(encoded, data) {
+		return task, false
+	}
+	task = Task{Type: plain.Type, Patch: new(Patch), Pin: plain.Pin}
+	for _, file := range plain.Patch.Files {
+		task.Patch.Files = append(task.Patch.Files, FilePatch(file))
+	}
+	return task, true
 }
 
 // UnmarshalJSON reads a patch in Porch's JSON.

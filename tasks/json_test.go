@@ -71,6 +71,23 @@ func TestUnknownFieldsSurviveAChange(t *testing.T) {
 	}
 }
 
+func TestPatchesKeepUnknownAndEmptyFields(t *testing.T) {
+	for _, text := range []string{
+		`{"type":"patch","patch":{}}`,
+		`{"type":"patch","patch":{"patches":[{"file":"a","contents":"\u003c\n","patchType":"CreateFile","mode":"100755"}]},"regraft":{"version":1}}`,
+		`{"patch":{"patches":[{"file":"a","note":1,"patchType":"DeleteFile"}]},"type":"patch"}`,
+		`{"type":"patch","patch":{"patches":[{"file":"a","note":1,"patchType":"DeleteFile"}]}}`,
+		`{"type":"patch","patch":{"patches":[{"file":"a","contents":"","patchType":"CreateFile"}]}}`,
+		`{"type":"patch","patch":{},"regraft":{"version":2,"later":true}}`,
+		`{"type":"patch","patch":{},"eval":{"image":"a"}}`,
+	} {
+		written := encode(t, decode(t, text))
+		if diff := cmp.Diff(jsonValue(t, []byte(text)), jsonValue(t, written)); diff != "" || len(written) != len(text) {
+			t.Errorf("%s was written as %s", text, written)
+		}
+	}
+}
+
 func TestUpstreamNamesTheRefItWasMadeFrom(t *testing.T) {
 	for _, ref := range []regraft.Ref{
 		{Repo: "https://example.com/b.git", Directory: "/web", Version: "web/v1"},

@@ -59,8 +59,11 @@ type matcher[T comparable] struct {
 	partner []int
 }
 
-// occurrences records where one value stands on each side.
-type occurrences struct{ inA, inB, lastInB int }
+// occurrences records where one value stands on each side, and the symbol that stands for the value in an exact diff.
+type occurrences struct {
+	inA, inB, lastInB int
+	symbol            rune
+}
 
 func (m *matcher[T]) match(a, b Span, maySplit bool) {
 	for ; a.Len() > 0 && b.Len() > 0 && m.a[a.Start] == m.b[b.Start]; a.Start, b.Start = a.Start+1, b.Start+1 {
@@ -72,40 +75,59 @@ func (m *matcher[T]) match(a, b Span, maySplit bool) {
 	if a.Len() == 0 || b.Len() == 0 {
 		return
 	}
-	seen := make(map[T]occurrences, a.Len())
-	for _, item := range m.a[a.Start:a.End] {
-		seen[item] = occurrences{inA: seen[item].inA + 1}
-	}
-	for j := b.Start; j < b.End; j++ {
-		if o, ok := seen[m.b[j]]; ok {
-			seen[m.b[j]] = occurrences{o.inA, o.inB + 1, j}
-		}
-	}
+	ofA, ofB := m.count(a, b)
 	// Items that the other side lacks cannot match, and leaving them out keeps unrelated texts linear.
-	shared := func(items []T, span Span) (indexes []int) {
-		for i := span.Start; i < span.End; i++ {
-			if seen[items[i]].inB > 0 {
-				indexes = append(indexes, i)
-			}
-		}
-		return indexes
-	}
-	inA, inB := shared(m.a, a), shared(m.b, b)
-	switch size := len(inA) + len(inB); {
-	case size > splitThreshold && maySplit:
-		m.splitAtUniqueItems(a, b, seen)
-	case size > 0 && size <= maxExactDiff:
+	switch inA, inB := sharedItems(ofA, a.Start), sharedItems(ofB, b.Start); {
+	case len(inA)+len(inB) > splitThreshold && maySplit:
+		m.splitAtUniqueItems(a, b, ofA)
+	case len(inA) > 0 && len(inA)+len(inB) <= maxExactDiff:
 		m.matchExactly(inA, inB)
 	}
 }
 
+// count returns the occurrences of each item of both spans, which are nil for an item that only b has.
+// It looks each item up once, since hashing lines is most of the work of a small diff.
+func (m *matcher[T]) count(a, b Span) (ofA, ofB []*occurrences) {
+	seen, distinct := make(map[T]*occurrences, a.Len()), make([]occurrences, a.Len())
+	ofA, ofB = make([]*occurrences, a.Len()), make([]*occurrences, b.Len())
+	for i, item := range m.a[a.Start:a.End] {
+		if ofA[i] = seen[item]; ofA[i] == nil {
+			ofA[i], seen[item] = &distinct[i], &distinct[i]
+		}
+		ofA[i].inA++
+	}
+	for j, item := range m.b[b.Start:b.End] {
+		if ofB[j] = seen[item]; ofB[j] != nil {
+			ofB[j].inB++
+			ofB[j].lastInB = b.Start + j
+		}
+	}
+	return ofA, ofB
+}
+
+// sharedItem is an item whose value both sides have.
+type sharedItem struct {
+	index int
+	*occurrences
+}
+
+func sharedItems(side []*occurrences, start int) []sharedItem {
+	shared := make([]sharedItem, 0, len(side))
+	for i, o := range side {
+		if o != nil && o.inB > 0 {
+			shared = append(shared, sharedItem{start + i, o})
+		}
+	}
+	return shared
+}
+
 // splitAtUniqueItems matches the longest rising run of unique items, and then the stretches between them.
-func (m *matcher[T]) splitAtUniqueItems(a, b Span, seen map[T]occurrences) {
+func (m *matcher[T]) splitAtUniqueItems(a, b Span, ofA []*occurrences) {
 	type anchor struct{ i, j, previous int }
 	var anchors []anchor
 	var runEnds []int
 	for i := a.Start; i < a.End; i++ {
-		o := seen[m.a[i]]
+		o := ofA[i-a.Start]
 		if o.inA != 1 || o.inB != 1 {
 			continue
 		}
@@ -131,26 +153,33 @@ func (m *matcher[T]) splitAtUniqueItems(a, b Span, seen map[T]occurrences) {
 	m.match(a, b, false)
 }
 
-func (m *matcher[T]) matchExactly(inA, inB []int) {
+func (m *matcher[T]) matchExactly(inA, inB []sharedItem) {
+	if slices.EqualFunc(inA, inB, func(a, b sharedItem) bool { return a.occurrences == b.occurrences }) {
+		for k, item := range inA {
+			m.partner[item.index] = inB[k].index
+		}
+		return
+	}
 	// There are at most maxExactDiff symbols, so none is a surrogate, which a string cannot hold.
-	symbols := map[T]rune{}
-	encode := func(items []T, indexes []int) []rune {
-		runes := make([]rune, len(indexes))
-		for k, i := range indexes {
-			if symbols[items[i]] == 0 {
-				symbols[items[i]] = rune(len(symbols) + 1)
+	var last rune
+	encode := func(items []sharedItem) []rune {
+		runes := make([]rune, len(items))
+		for k, item := range items {
+			if item.symbol == 0 {
+				last++
+				item.symbol = last
 			}
-			runes[k] = symbols[items[i]]
+			runes[k] = item.symbol
 		}
 		return runes
 	}
 	differ := diffmatchpatch.New()
 	differ.DiffTimeout = 0 // a timeout would make the result depend on the machine's load
-	for _, piece := range differ.DiffMainRunes(encode(m.a, inA), encode(m.b, inB), false) {
+	for _, piece := range differ.DiffMainRunes(encode(inA), encode(inB), false) {
 		n := utf8.RuneCountInString(piece.Text)
 		if piece.Type == diffmatchpatch.DiffEqual {
 			for k := range n {
-				m.partner[inA[k]] = inB[k]
+				m.partner[inA[k].index] = inB[k].index
 			}
 		}
 		if piece.Type != diffmatchpatch.DiffInsert {

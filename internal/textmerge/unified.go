@@ -15,6 +15,7 @@ func Unified(oldName, newName, oldText, newText string) string {
 	}
 	a, b := Lines(oldText), Lines(newText)
 	var out strings.Builder
+	out.Grow(min(len(oldText), 2048)) // spares a small diff the steps of growing
 	write := func(sign byte, lines []string) {
 		for _, line := range lines {
 			out.WriteByte(sign)

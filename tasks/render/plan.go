@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/krmignore"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
@@ -53,7 +54,7 @@ func ownSteps(req regraft.RenderRequest) ([]*step, error) {
 		order     = childrenFirst
 	)
 	for name, file := range req.Package.All() {
-		if path.Base(name) != regraft.KptfileName || file.Mode == regraft.Symlink {
+		if path.Base(name) != regraft.KptfileName || file.Mode == regraft.Symlink || name == regraft.KptfileName && saysNothingOfRendering(req.Package) {
 			continue
 		}
 		functions, breadthFirst, err := readPipeline(name, file.Content)
@@ -83,6 +84,15 @@ func ownSteps(req regraft.RenderRequest) ([]*step, error) {
 		steps = append(steps, p.steps...)
 	}
 	return steps, nil
+}
+
+// saysNothingOfRendering spares parsing a root Kptfile again that is sound, and has no pipeline and no order for those below it.
+func saysNothingOfRendering(pkg *regraft.Package) bool {
+	if file, _ := pkg.File(regraft.KptfileName); krm.MayMention(file.Content, "pipeline") {
+		return false
+	}
+	kptfile, err := pkg.Kptfile()
+	return err == nil && len(kptfile.Pipeline.Mutators)+len(kptfile.Pipeline.Validators) == 0 && kptfile.Annotations[breadthFirstAnnotation] == ""
 }
 
 // readPipeline is strict about the pipeline alone, where a misspelt key would drop a step in silence.
