@@ -14,13 +14,6 @@ type Mirror struct {
 	To string `json:"to" yaml:"to"`
 }
 
-// ParseMirror reads the form FROM=TO.
-func ParseMirror(text string) (Mirror, error) {
-	from, to, _ := strings.Cut(text, "=")
-	mirror := Mirror{From: strings.TrimSpace(from), To: strings.TrimSpace(to)}
-	return mirror, mirror.Validate()
-}
-
 // Validate returns an error unless both prefixes can begin the name of an image.
 func (m Mirror) Validate() error {
 	for _, prefix := range []string{m.From, m.To} {

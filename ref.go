@@ -9,6 +9,7 @@ import (
 
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/repokind"
 )
 
 // Ref names a version of an upstream package. What it stands for can change, as a tag can move.
@@ -64,7 +65,7 @@ func ParseRef(text string) (Ref, error) {
 }
 
 func isGitHub(schemeAndHost string) bool {
-	isDownload := strings.HasPrefix(schemeAndHost, "oci:") || strings.HasPrefix(schemeAndHost, "file+")
+	isDownload := strings.HasPrefix(schemeAndHost, "oci:") || strings.HasPrefix(schemeAndHost, repokind.File)
 	return strings.TrimPrefix(canonicalRepo(schemeAndHost), "www.") == "github.com/" && !isDownload
 }
 

@@ -108,7 +108,8 @@ func TestMirrors(t *testing.T) {
 	}
 
 	for _, text := range []string{"gcr.io", "=corp", "https://gcr.io=corp", "gcr.io=corp/a:1", "gcr.io=me:hunter2@corp"} {
-		if _, err := regraft.ParseMirror(text); err == nil || strings.Contains(err.Error(), "hunter2") {
+		from, to, _ := strings.Cut(text, "=")
+		if err := (regraft.Mirror{From: from, To: to}).Validate(); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got the error %v", text, err)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// check is the stage that runs the package's validators, and then holds the package to its guardrails.
+// validate is the part of the stage check that runs the validators, and then holds the package to its guardrails.
 // It returns all findings so far.
-func (e *Engine) check(ctx context.Context, out rendered) ([]regraft.Finding, error) {
+func (e *Engine) validate(ctx context.Context, out rendered) ([]regraft.Finding, error) {
 	findings := out.findings
 	if e.skipCheck {
 		return findings, nil

@@ -73,8 +73,8 @@ func RefuseFindings(accepted ...string) Option {
 	return func(e *Engine) { e.checks.refuses, e.checks.accepted = true, accepted }
 }
 
-// checkUpdate is the part of the stage check that compares the package before and after, and mends it if asked to.
-func (e *Engine) checkUpdate(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, out rendered) (rendered, error) {
+// runChecker is the part of the stage check that compares the package before and after, and mends it if asked to.
+func (e *Engine) runChecker(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, out rendered) (rendered, error) {
 	if e.checks.checker == nil || e.skipCheck {
 		return out, nil
 	}

@@ -39,7 +39,7 @@ func (e *Engine) Clone(ctx context.Context, ref regraft.Ref, name string, opts .
 	if err != nil {
 		return nil, err
 	}
-	findings, err := e.check(ctx, out)
+	findings, err := e.validate(ctx, out)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (e *Engine) edit(ctx context.Context, rev Revision, content *regraft.Packag
 	if err != nil {
 		return nil, err
 	}
-	findings, err := e.check(ctx, out)
+	findings, err := e.validate(ctx, out)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (e *Engine) Render(ctx context.Context, rev Revision, opts ...Option) (*Res
 	}
 	// An edit that a function overwrote is a change here, and no conflict.
 	out.conflicts = slices.DeleteFunc(out.conflicts, func(c regraft.Conflict) bool { return c.Kept == regraft.Upstream })
-	findings, err := e.check(ctx, out)
+	findings, err := e.validate(ctx, out)
 	if err != nil {
 		return nil, err
 	}

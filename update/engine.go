@@ -112,10 +112,10 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
-	if out, err = e.checkUpdate(ctx, in, unrendered, combined, out); err != nil {
+	if out, err = e.runChecker(ctx, in, unrendered, combined, out); err != nil {
 		return nil, err
 	}
-	findings, err := e.check(ctx, out)
+	findings, err := e.validate(ctx, out)
 	if err != nil {
 		return nil, err
 	}

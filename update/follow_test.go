@@ -33,7 +33,7 @@ func TestAPackageFollowsARange(t *testing.T) {
 			wantEqual(t, "only the range", step("", "v1.9.0", "1.x", update.Follow("1.x")).Outcome(), update.Updated)
 
 			repo.Tag("v1.10.0", repo.Commit("main", "web", files{"Kptfile": kptfile("web"), "built.txt": "v1.10.0\n"}))
-			available := must(engine.Versions(t.Context(), rev))
+			available := must(engine.AvailableFor(t.Context(), rev))
 			wantEqual(t, "allowed and beyond", fmt.Sprint(available.Allowed, available.Beyond), "[v1.10.0] [v2.0.0]")
 			step("", "v1.10.0", "1.x")
 
@@ -70,7 +70,7 @@ func TestABadRangeIsRefused(t *testing.T) {
 
 	damaged := edit(revisionOf(must(engine.Update(t.Context(), rev, regraft.Ref{}, nil, update.Follow("~1.0")))), "Kptfile", "~1.0", "one")
 	wantText(t, fmt.Sprint(failure(engine.Update(t.Context(), damaged, regraft.Ref{}, nil))), "Kptfile", "regraft/follow")
-	wantText(t, fmt.Sprint(failure(engine.Versions(t.Context(), damaged))), "Kptfile", "regraft/follow")
+	wantText(t, fmt.Sprint(failure(engine.AvailableFor(t.Context(), damaged))), "Kptfile", "regraft/follow")
 	wantFile(t, must(engine.Update(t.Context(), damaged, regraft.Ref{}, nil, update.Follow("^1"))).Package, "built.txt", "v1.1.0")
 }
 
@@ -80,7 +80,7 @@ func TestAnUpdateThatCannotTellChangesNothing(t *testing.T) {
 	res := must(engine.Update(t.Context(), rev, regraft.Ref{Version: update.Latest}, nil))
 	wantEqual(t, "outcome", res.Outcome(), update.Unchanged)
 	wantText(t, res.CannotTell, "v1.1.0")
-	wantText(t, must(engine.Versions(t.Context(), rev)).CannotTell, "v1.1.0")
+	wantText(t, must(engine.AvailableFor(t.Context(), rev)).CannotTell, "v1.1.0")
 }
 
 func TestAStoredRangeOfVersion1IsFollowed(t *testing.T) {
@@ -96,7 +96,7 @@ func ExampleFollow() {
 	defer cleanUp()
 
 	res := must(b.Update(ctx, b.clone("v1"), regraft.Ref{}, nil, update.Follow("<3")))
-	available := must(b.Versions(ctx, revisionOf(res)))
+	available := must(b.AvailableFor(ctx, revisionOf(res)))
 	fmt.Println("on", res.To.Version, "following", available.Follow, "with", available.Beyond, "beyond")
 	// Output: on web/v2 following <3 with [v3] beyond
 }

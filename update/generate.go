@@ -17,7 +17,7 @@ type Generator interface {
 
 // GenerateRequest asks a [Generator] for the upstreams of one package.
 type GenerateRequest struct {
-	// Package is the package as it is stored. For a clone it is what [WithInputs] gave, and may be nil.
+	// Package is the package as it is stored. For a clone it is what [WithGeneratorInputs] gave, and may be nil.
 	Package *regraft.Package
 	// Name is a clone's name. It is empty if the package exists already, or if the caller gave none.
 	Name string
@@ -33,16 +33,16 @@ type GenerateResult struct {
 	Warnings []string
 }
 
-// LockVerifier is a [regraft.Source] in which a published version must keep its content.
-type LockVerifier interface {
+// lockVerifier is a source of package generated, in which a published version must keep its content.
+type lockVerifier interface {
 	// VerifyLock is asked before an update whose target is the package's own version under another Commit.
 	// An error stops the update. It is not asked if [WithBase] names the base.
 	VerifyLock(ctx context.Context, locked, now regraft.Lock) error
 }
 
-// WithInputs gives a [Generator] the files that a new package is generated from, such as a chart's values.
+// WithGeneratorInputs gives a [Generator] the files that a new package is generated from, such as a chart's values.
 // It applies to Clone.
-func WithInputs(inputs *regraft.Package) Option {
+func WithGeneratorInputs(inputs *regraft.Package) Option {
 	return func(e *Engine) { e.seed = inputs }
 }
 
@@ -50,7 +50,7 @@ func (e *Engine) verifyLock(ctx context.Context, locked, now regraft.Lock) error
 	if locked.Commit == "" || locked.Commit == now.Commit || !isSameRef(locked.Ref, now.Ref) || e.base != (regraft.Ref{}) {
 		return nil
 	}
-	verifier, err := extensionOf[LockVerifier](ctx, e.source, now.Ref)
+	verifier, err := extensionOf[lockVerifier](ctx, e.source, now.Ref)
 	if verifier == nil {
 		return err
 	}

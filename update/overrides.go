@@ -138,7 +138,7 @@ func dirAround(dirs []string, file string) string {
 func (e *Engine) foresee(ctx context.Context, found *inspection, target regraft.Ref, c *Customization) (*override.Forecast, error) {
 	rev := found.in.local.Revision
 	if target == (regraft.Ref{}) {
-		available, err := e.Versions(ctx, rev)
+		available, err := e.AvailableFor(ctx, rev)
 		if err != nil {
 			return nil, err
 		}

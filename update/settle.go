@@ -57,7 +57,7 @@ func (e *Engine) Settle(ctx context.Context, rev Revision, decisions map[string]
 	}
 	var findings []regraft.Finding
 	if len(chosen.forUpstream()) > 0 {
-		if findings, err = e.check(ctx, out); err != nil {
+		if findings, err = e.validate(ctx, out); err != nil {
 			return nil, err
 		}
 	}

@@ -28,7 +28,7 @@ type History interface {
 	ReadFile(ctx context.Context, lock regraft.Lock, name string) (regraft.File, error)
 	// Closest finds the states of ref's directory that are most like content, in the whole history. It returns
 	// at most limit of them, the closest first; of equally close ones, those with a tag and then the newer.
-	Closest(ctx context.Context, ref regraft.Ref, content *regraft.Package, limit int) ([]State, error)
+	Closest(ctx context.Context, ref regraft.Ref, content *regraft.Package, limit int) ([]HistoryMatch, error)
 }
 
 // Relation says what one commit is to another.
@@ -43,13 +43,13 @@ const (
 	Descendant
 )
 
-// State is one content that a package's directory has had.
-type State struct {
+// HistoryMatch is a content that a package's directory has had, as [History.Closest] finds it.
+type HistoryMatch struct {
 	// Tags has a lock for each tag with this content, the newest commit first.
 	Tags []regraft.Lock
 	// Commit is the newest commit with this content. Its Version is the commit too.
 	Commit regraft.Lock
-	// Order is higher for a state whose Commit is newer.
+	// Order is higher for a match whose Commit is newer.
 	Order int
 }
 

@@ -39,7 +39,7 @@ func (e *Engine) Status(ctx context.Context, rev Revision, opts ...Option) (*Sta
 			status.Overrides++
 		}
 	}
-	available, err := e.Versions(ctx, rev)
+	available, err := e.AvailableFor(ctx, rev)
 	if err != nil {
 		status.Availability = Availability{Current: local.kptfile.Lock, CannotTell: redact.URL(err.Error())}
 		if errors.Is(err, regraft.ErrOffline) {

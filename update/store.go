@@ -88,9 +88,9 @@ const (
 	Move Action = "move"
 	// Delete removes a revision that is not Published.
 	Delete Action = "delete"
-	// Sync rebuilds the branches of the upgrade that Upgrade names on the main branch, and deletes
+	// SyncBranches rebuilds the branches of the upgrade that Upgrade names on the main branch, and deletes
 	// those that are merged. It changes no draft's content. Only a store with Branches has it.
-	Sync Action = "sync"
+	SyncBranches Action = "sync"
 )
 
 // Operation is one change to a [Store].

@@ -14,7 +14,7 @@ type DivergenceLister interface {
 
 // Divergence is a package on which a store's main branch and its revisions disagree.
 type Divergence struct {
-	// RevisionInfo describes the latest published revision or, for [OnlyOnMain] and [InsidePackage], the directory.
+	// RevisionInfo describes the latest published revision or, for [OnlyOnMain] and [SubpackageOnMain], the directory.
 	regraft.RevisionInfo
 	Kind DivergenceKind
 }
@@ -30,6 +30,6 @@ const (
 	RemovedFromMain DivergenceKind = "removed"
 	// OnlyOnMain means that the package has no published revision.
 	OnlyOnMain DivergenceKind = "unpublished"
-	// InsidePackage means that the package has an upstream, but no revisions: it is a subpackage of another.
-	InsidePackage DivergenceKind = "subpackage"
+	// SubpackageOnMain means that the package has an upstream, but no revisions: it is a subpackage of another.
+	SubpackageOnMain DivergenceKind = "subpackage"
 )

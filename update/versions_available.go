@@ -34,8 +34,8 @@ type Availability struct {
 	CannotTell string `json:"cannotTell,omitempty"`
 }
 
-// Versions returns what a package can be updated to, and which of that the range that it follows allows.
-func (e *Engine) Versions(ctx context.Context, rev Revision) (*Availability, error) {
+// AvailableFor returns what a package can be updated to, and which of that the range that it follows allows.
+func (e *Engine) AvailableFor(ctx context.Context, rev Revision) (*Availability, error) {
 	kptfile, err := rev.Content.Kptfile()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (e *Engine) Versions(ctx context.Context, rev Revision) (*Availability, err
 	return e.listAvailable(Batch(ctx), kptfile.Lock, followed)
 }
 
-// Available is [Engine.Versions] for a package of which only the lock is known.
+// Available is [Engine.AvailableFor] for a package of which only the lock is known.
 func (e *Engine) Available(ctx context.Context, current regraft.Lock) (*Availability, error) {
 	return e.listAvailable(Batch(ctx), current, "")
 }

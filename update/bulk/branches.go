@@ -64,7 +64,7 @@ func (r *run) keepingBranches(ctx context.Context, step func() error) error {
 	if err := step(); err != nil {
 		return err
 	}
-	results, err := r.store.Write(ctx, []update.Operation{{Action: update.Sync, Upgrade: &update.UpgradeRecord{Name: r.Name}}})
+	results, err := r.store.Write(ctx, []update.Operation{{Action: update.SyncBranches, Upgrade: &update.UpgradeRecord{Name: r.Name}}})
 	if err != nil {
 		return fmt.Errorf("%w; run again to go on from here", err)
 	}

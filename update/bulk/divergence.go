@@ -49,7 +49,7 @@ func (r *run) markDivergences(ctx context.Context) error {
 			}
 		case divergence.Kind == update.OnlyOnMain:
 			unlisted[onlyOnMain] = append(unlisted[onlyOnMain], divergence.RevisionInfo)
-		case divergence.Kind == update.InsidePackage && !isInsideMember(idOf(&divergence.RevisionInfo), members):
+		case divergence.Kind == update.SubpackageOnMain && !isInsideMember(idOf(&divergence.RevisionInfo), members):
 			unlisted[insidePackage] = append(unlisted[insidePackage], divergence.RevisionInfo)
 		}
 	}

@@ -72,7 +72,7 @@ func (r *run) missingError(m *member) error {
 	switch m.divergence {
 	case update.OnlyOnMain:
 		return fmt.Errorf("%w: %s", regraft.ErrNotFound, onlyOnMain)
-	case update.InsidePackage:
+	case update.SubpackageOnMain:
 		return fmt.Errorf("%w: %s", regraft.ErrNotFound, insidePackage)
 	}
 	m.explainMissing.Do(func() {

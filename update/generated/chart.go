@@ -24,7 +24,7 @@ const shownInWarning = 5
 
 // chartGenerator renders a chart for one package at a time.
 type chartGenerator struct {
-	regraft.Source
+	fixedReleases
 	owner *Source
 }
 

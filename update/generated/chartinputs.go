@@ -53,7 +53,7 @@ func WithChartInputs(inputs ChartInputs) update.Option {
 	seed, _ = krm.EditKptfile(seed, ".", func(root *yamldoc.Node) *yamldoc.Node {
 		return annotate(root.Delete("metadata", "name"), settings{Namespace: inputs.Namespace, KubeVersion: inputs.KubeVersion})
 	})
-	return update.WithInputs(seed)
+	return update.WithGeneratorInputs(seed)
 }
 
 // settings are the inputs of a render, but for the values.

@@ -16,6 +16,7 @@ import (
 	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/repokind"
 )
 
 const chartFileName = "Chart.yaml"
@@ -112,7 +113,7 @@ func (c chartRepository) find(ctx context.Context, ref regraft.Ref) (chartReleas
 // image returns the reference of a release that the index has moved to a registry.
 func (r chartRelease) image() (ref regraft.Ref, isImage bool) {
 	repo := strings.TrimSuffix(r.URLs[0], ":"+strings.ReplaceAll(r.Version, "+", "_"))
-	return regraft.Ref{Repo: chartKind + repo, Version: r.Version}, strings.HasPrefix(repo, ociScheme)
+	return regraft.Ref{Repo: repokind.Chart + repo, Version: r.Version}, strings.HasPrefix(repo, ociScheme)
 }
 
 func (c chartRepository) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, error) {

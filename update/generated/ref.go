@@ -9,14 +9,8 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
+	"github.com/regraft/regraft/internal/repokind"
 	"github.com/regraft/regraft/update"
-)
-
-// The kinds of upstream, as they begin a Repo.
-const (
-	fileKind          = "file+"
-	chartKind         = "helm+"
-	kustomizationKind = "kustomize+"
 )
 
 const (
@@ -24,21 +18,6 @@ const (
 	// versionMark stands for the version in the location of a release file.
 	versionMark = "{version}"
 )
-
-// Serves reports whether repo is that of a release file, a chart or a kustomization.
-func Serves(repo string) bool {
-	kind, _ := splitKind(repo)
-	return kind != ""
-}
-
-func splitKind(repo string) (kind, rest string) {
-	for _, kind := range []string{fileKind, chartKind, kustomizationKind} {
-		if rest, isOfKind := strings.CutPrefix(repo, kind); isOfKind {
-			return kind, rest
-		}
-	}
-	return "", repo
-}
 
 func isHTTP(location string) bool {
 	return strings.HasPrefix(location, "https://") || strings.HasPrefix(location, "http://")
@@ -57,7 +36,7 @@ func FileRef(location, version string) (regraft.Ref, error) {
 	if !strings.Contains(location, versionMark) && (strings.Contains(location, ".git/") || strings.Contains(afterScheme, "//")) {
 		ref, err := regraft.ParseRef(location)
 		ref.Version = cmp.Or(version, ref.Version)
-		return withKind(fileKind, ref, err)
+		return withKind(repokind.File, ref, err)
 	}
 	ref, err := regraft.Ref{Repo: location, Version: version}, error(nil)
 	switch {
@@ -66,7 +45,7 @@ func FileRef(location, version string) (regraft.Ref, error) {
 	case !isHTTP(location):
 		ref.Repo, err = filepath.Abs(location)
 	}
-	return withKind(fileKind, ref, err)
+	return withKind(repokind.File, ref, err)
 }
 
 // ChartRef reads the reference of a Helm chart: URL/NAME@VERSION for the chart NAME in the chart repository
@@ -80,13 +59,13 @@ func ChartRef(text string) (regraft.Ref, error) {
 	if !isGit(ref) || strings.HasPrefix(ref.Repo, ociScheme) {
 		ref.Version = cmp.Or(ref.Version, update.Latest)
 	}
-	return withKind(chartKind, ref, err)
+	return withKind(repokind.Chart, ref, err)
 }
 
 // KustomizationRef reads REPO.git/DIR@REF, where DIR holds a kustomization.
 func KustomizationRef(text string) (regraft.Ref, error) {
 	ref, err := regraft.ParseRef(text)
-	return withKind(kustomizationKind, ref, err)
+	return withKind(repokind.Kustomization, ref, err)
 }
 
 // withKind makes the path of a local repository absolute, since a Kptfile is read from many directories.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/repokind"
 	"github.com/regraft/regraft/selector"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
@@ -34,7 +35,6 @@ var (
 	_ regraft.Source       = (*Source)(nil)
 	_ update.Router        = (*Source)(nil)
 	_ update.ReleaseLister = (*Source)(nil)
-	_ update.LockVerifier  = (*Source)(nil)
 )
 
 // Option configures a [Source].
@@ -77,21 +77,21 @@ func NewSource(opts ...Option) *Source {
 
 // sourceOf returns the source for ref's kind and place, which takes references without the kind's prefix.
 func (s *Source) sourceOf(ref regraft.Ref) (source regraft.Source, inner regraft.Ref, err error) {
-	kind, repo := splitKind(ref.Repo)
+	kind, repo := repokind.Split(ref.Repo)
 	inner, needs := ref, s.git
 	inner.Repo = repo
-	switch isInGit := kind == kustomizationKind || isGit(inner); {
+	switch isInGit := kind == repokind.Kustomization || isGit(inner); {
 	case kind == "":
 		return nil, ref, fmt.Errorf("%s: %w: it is no release file, chart or kustomization", ref, errors.ErrUnsupported)
-	case kind == chartKind && strings.HasPrefix(repo, ociScheme):
+	case kind == repokind.Chart && strings.HasPrefix(repo, ociScheme):
 		source, needs = chartsInRegistry{s.oci}, s.oci
-	case kind == kustomizationKind:
+	case kind == repokind.Kustomization:
 		source = kustomizations{s.git}
-	case kind == chartKind && isInGit:
+	case kind == repokind.Chart && isInGit:
 		source = s.git
-	case kind == fileKind && isInGit:
+	case kind == repokind.File && isInGit:
 		source = filesInGit{s.git}
-	case kind == chartKind:
+	case kind == repokind.Chart:
 		return chartRepository{s}, inner, nil
 	default:
 		return downloadedFiles{s}, inner, nil
@@ -112,7 +112,7 @@ func (s *Source) Resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, er
 	if err != nil {
 		return regraft.Lock{}, err
 	}
-	kind, _ := splitKind(ref.Repo)
+	kind, _ := repokind.Split(ref.Repo)
 	lock.Repo = kind + lock.Repo
 	return lock, nil
 }
@@ -151,17 +151,20 @@ func (s *Source) Releases(ctx context.Context, ref regraft.Ref) ([]selector.Rele
 	return selector.Releases(versions...), err
 }
 
-// SourceFor returns an [update.Generator] for a chart, and nil for any other reference.
+// SourceFor returns the source that an engine is to use for ref. For a chart that is an [update.Generator].
 func (s *Source) SourceFor(_ context.Context, ref regraft.Ref) (regraft.Source, error) {
-	if kind, _ := splitKind(ref.Repo); kind == chartKind {
-		return chartGenerator{Source: s, owner: s}, nil
+	if kind, _ := repokind.Split(ref.Repo); kind == repokind.Chart {
+		return chartGenerator{fixedReleases: fixedReleases{s}, owner: s}, nil
 	}
-	return nil, nil
+	return fixedReleases{s}, nil
 }
+
+// fixedReleases is a source whose releases must keep their content. The engine finds the method VerifyLock.
+type fixedReleases struct{ regraft.Source }
 
 // VerifyLock refuses a release whose content has changed since it was locked. A name that is no version
 // number, such as a branch or "stable", is meant to move.
-func (s *Source) VerifyLock(ctx context.Context, locked, now regraft.Lock) error {
+func (s fixedReleases) VerifyLock(ctx context.Context, locked, now regraft.Lock) error {
 	if _, isRelease := selector.ParseTag(locked.Version); !isRelease {
 		return nil
 	}

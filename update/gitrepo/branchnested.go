@@ -39,7 +39,7 @@ func (s *BranchStore) ListDivergences(ctx context.Context) (divergences []update
 		}
 		if !dir.lock.IsZero() {
 			info := regraft.RevisionInfo{Package: found.path, Lifecycle: regraft.Published, Labels: maps.Clone(dir.labels), Lock: dir.lock}
-			divergences = append(divergences, update.Divergence{RevisionInfo: info, Kind: update.InsidePackage})
+			divergences = append(divergences, update.Divergence{RevisionInfo: info, Kind: update.SubpackageOnMain})
 		}
 	}
 	return divergences, ctx.Err()

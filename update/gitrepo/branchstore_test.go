@@ -57,7 +57,7 @@ func TestBranchStoreReadsFormat1(t *testing.T) {
 
 	// Only a branch whose commits are known to be regraft's is rebuilt without a merge.
 	repo.Commit("main", "docs", map[string]string{"README.md": "Our sites\n"})
-	_, err = store.Write(t.Context(), []update.Operation{{Action: update.Sync, Upgrade: &update.UpgradeRecord{Name: "web-v2"}}})
+	_, err = store.Write(t.Context(), []update.Operation{{Action: update.SyncBranches, Upgrade: &update.UpgradeRecord{Name: "web-v2"}}})
 	check(t, err)
 	equal(t, "the branch's parents", repo.Git(t, "rev-parse", "upgrade/web-v2/rest^@"), repo.Git(t, "rev-parse", "main"))
 }

@@ -71,7 +71,7 @@ type branchOps struct {
 // groupByBranch fails the operations that the store does not support.
 func groupByBranch(all []*operation) (groups []branchOps, syncs []*operation) {
 	for _, o := range all {
-		if o.op.Action == update.Sync && o.op.Upgrade != nil && o.op.Upgrade.Name != "" {
+		if o.op.Action == update.SyncBranches && o.op.Upgrade != nil && o.op.Upgrade.Name != "" {
 			syncs = append(syncs, o)
 			continue
 		}

@@ -17,8 +17,8 @@ import (
 
 // Closest finds the states of ref's directory that are most like content, on all branches and tags.
 // Files are compared by their hashes, and by their lines only where the hashes differ.
-func (s *Source) Closest(ctx context.Context, ref regraft.Ref, content *regraft.Package, limit int) ([]update.State, error) {
-	return withRepository(ctx, s, ref, func(ctx context.Context, repo repository) ([]update.State, error) {
+func (s *Source) Closest(ctx context.Context, ref regraft.Ref, content *regraft.Package, limit int) ([]update.HistoryMatch, error) {
+	return withRepository(ctx, s, ref, func(ctx context.Context, repo repository) ([]update.HistoryMatch, error) {
 		refs, err := listOnce(ctx, repo)
 		if err != nil {
 			return nil, err
@@ -34,7 +34,7 @@ func (s *Source) Closest(ctx context.Context, ref regraft.Ref, content *regraft.
 			return nil, err
 		}
 		ref.Repo = redact.URL(ref.Repo)
-		closest := make([]update.State, len(states))
+		closest := make([]update.HistoryMatch, len(states))
 		for i, state := range states {
 			closest[i] = state.describe(ref)
 		}
@@ -80,12 +80,12 @@ func compareBools(a, b bool) int {
 	return -1
 }
 
-func (s *directoryState) describe(ref regraft.Ref) update.State {
+func (s *directoryState) describe(ref regraft.Ref) update.HistoryMatch {
 	lock := func(version string, commit datedCommit) regraft.Lock {
 		ref.Version = version
 		return regraft.Lock{Ref: ref, Commit: commit.hash.String()}
 	}
-	state := update.State{Commit: lock(s.newest.hash.String(), s.newest), Order: s.newest.position}
+	state := update.HistoryMatch{Commit: lock(s.newest.hash.String(), s.newest), Order: s.newest.position}
 	slices.SortStableFunc(s.tags, func(a, b datedTag) int { return compareAge(b.commit, a.commit) })
 	for _, tag := range s.tags {
 		state.Tags = append(state.Tags, lock(tag.name, tag.commit))

@@ -11,7 +11,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/redact"
-	"github.com/regraft/regraft/update/generated"
+	"github.com/regraft/regraft/internal/repokind"
 	"github.com/regraft/regraft/update/ocirepo"
 )
 
@@ -23,7 +23,8 @@ type Mux struct {
 	Git regraft.Source
 	// OCI serves the repositories that begin with [ocirepo.Scheme].
 	OCI regraft.Source
-	// Generated serves release files, Helm charts and kustomizations: the repositories that [generated.Serves].
+	// Generated serves release files, Helm charts and kustomizations: the repositories that begin with
+	// "file+", "helm+" or "kustomize+". Package update/generated has such a source.
 	Generated regraft.Source
 
 	_ struct{} // makes callers name the fields
@@ -36,7 +37,7 @@ func (m *Mux) sourceFor(repo string) (regraft.Source, error) {
 	source, kind := m.Git, "git"
 	if strings.HasPrefix(repo, ocirepo.Scheme) {
 		source, kind = m.OCI, "OCI"
-	} else if generated.Serves(repo) {
+	} else if prefix, _ := repokind.Split(repo); prefix != "" {
 		source, kind = m.Generated, "release file, chart or kustomization"
 	}
 	if source == nil {

@@ -30,7 +30,7 @@ func branches(f *fixture) {
 	f.wantEdition(f.mustWrite(moveOp(a, regraft.Published, update.Entry{})), "v2")
 	f.wantEdition(f.findPublished("b", 1), "v1")
 	before := f.list()
-	f.must(f.write(update.Operation{Action: update.Sync, Upgrade: &update.UpgradeRecord{Name: "next"}})[0].Err)
+	f.must(f.write(update.Operation{Action: update.SyncBranches, Upgrade: &update.UpgradeRecord{Name: "next"}})[0].Err)
 	if after := f.list(); !reflect.DeepEqual(before, after) {
 		f.Errorf("a sync changed\n%+v\nto\n%+v", before, after)
 	}

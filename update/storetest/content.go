@@ -231,7 +231,7 @@ func refusesUnsupported(f *fixture) {
 	entry := f.addEditable("web")
 	f.wantRefusal(update.Operation{Action: "rename", Revision: entry.RevisionInfo}, errors.ErrUnsupported)
 	if !f.capabilities.Branches {
-		f.wantRefusal(update.Operation{Action: update.Sync, Revision: entry.RevisionInfo, Upgrade: &update.UpgradeRecord{Name: "web-v2"}}, errors.ErrUnsupported)
+		f.wantRefusal(update.Operation{Action: update.SyncBranches, Revision: entry.RevisionInfo, Upgrade: &update.UpgradeRecord{Name: "web-v2"}}, errors.ErrUnsupported)
 	}
 	empty := f.replaceOp(entry, "v2")
 	empty.Content = nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -43,9 +44,10 @@ func (f *renderFlags) bindFunctions(cmd *cobra.Command) {
 	flags.StringVar(&f.containerRuntime, "container-runtime", "", "run functions that are not built in with `PROGRAM`: docker or podman")
 	flags.StringArrayVar(&f.skip, "skip-function", nil, "leave out the steps with this `NAME`, function or image (can be repeated)")
 	flags.Func("mirror", "the images under one prefix are also under another, as `FROM=TO` (can be repeated)", func(text string) error {
-		mirror, err := regraft.ParseMirror(text)
+		from, to, _ := strings.Cut(text, "=")
+		mirror := regraft.Mirror{From: strings.TrimSpace(from), To: strings.TrimSpace(to)}
 		f.mirrors = append(f.mirrors, mirror)
-		return err
+		return mirror.Validate()
 	})
 }
 

@@ -84,7 +84,7 @@ func availableIn(ctx context.Context, engine *update.Engine, dir string) (*updat
 	if err != nil {
 		return nil, err
 	}
-	available, err := engine.Versions(ctx, update.Revision{Content: pkg})
+	available, err := engine.AvailableFor(ctx, update.Revision{Content: pkg})
 	if err == nil {
 		available.Current.Repo, available.Moved.Repo = redact.URL(available.Current.Repo), redact.URL(available.Moved.Repo)
 	}
