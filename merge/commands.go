@@ -23,9 +23,9 @@ func areDifferentPrograms(v nodes) bool {
 	for _, side := range []*yamldoc.Node{v.upstream, v.local} {
 		words, keepsWord := model.AlignItems(nil, nil, v.base, side), false
 		for i, j := range words.Partner {
-			keepsWord = keepsWord || j >= 0 && (old[i].Value.Equal(side.Entries[j].Value) || words.IsNamed(i))
+			keepsWord = keepsWord || j >= 0 && (old[i].Value.Equal(side.Entries()[j].Value) || words.IsNamed(i))
 		}
-		if !keepsWord && max(len(old), len(side.Entries)) > 1 {
+		if !keepsWord && max(len(old), side.Len()) > 1 {
 			return true
 		}
 		if words.Partner[0] > 0 && words.Source[0] < 0 {
@@ -40,11 +40,11 @@ func areDifferentSubcommands(v nodes) bool { return isNothing(v.base) && startDi
 
 // startDifferently reports whether the sides' first words differ, and are neither flags nor assignments.
 func startDifferently(v nodes) bool {
-	if v.upstream.IsEmpty() || v.local.IsEmpty() || v.upstream.Entries[0].Value.Equal(v.local.Entries[0].Value) {
+	if v.upstream.IsEmpty() || v.local.IsEmpty() || v.upstream.Entries()[0].Value.Equal(v.local.Entries()[0].Value) {
 		return false
 	}
 	isBare := func(words *yamldoc.Node) bool {
-		id := listkeys.Identify(words.Entries[:1], listkeys.Rule{})[0]
+		id := listkeys.Identify(words.Entries()[:1], listkeys.Rule{})[0]
 		return id.Name == "" && id.Key == ""
 	}
 	return isBare(v.upstream) && isBare(v.local)

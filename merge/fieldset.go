@@ -92,7 +92,7 @@ func (f fieldSet) copyFrom(source, value *yamldoc.Node) *yamldoc.Node {
 	case slices.Contains(f, ""):
 		return source
 	case value.Is(yamldoc.Sequence):
-		items := slices.Clone(value.Entries)
+		items := slices.Clone(value.Entries())
 		for j, i := range model.AlignItems(nil, nil, source, value).Source {
 			items[j] = items[j].WithValue(f.below(listkeys.AnyItem).copyFrom(at(source.Items(), i).Node(), items[j].Value))
 		}

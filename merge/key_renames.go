@@ -44,7 +44,7 @@ func findRenamedKeys(p *place, base, upstream *yamldoc.Node) map[int]int {
 	keysByValue := func(mapping, other *yamldoc.Node) map[uint64][]int {
 		keys, inOther := map[uint64][]int{}, model.IndexFields(other.Fields())
 		for i, entry := range mapping.Fields() {
-			isDistinctive := len(entry.Value.Entries) > 0 || strings.Contains(strings.TrimSpace(entry.Value.Value), "\n")
+			isDistinctive := entry.Value.Len() > 0 || strings.Contains(strings.TrimSpace(entry.Value.Value), "\n")
 			if isDistinctive && entry.Key != mergeKey && inOther.Of(entry.Key) < 0 {
 				keys[entry.Value.Hash()] = append(keys[entry.Value.Hash()], i)
 			}
@@ -53,7 +53,7 @@ func findRenamedKeys(p *place, base, upstream *yamldoc.Node) map[int]int {
 	}
 	renamedFrom, gone := map[int]int{}, keysByValue(base, upstream)
 	for value, added := range keysByValue(upstream, base) {
-		if len(added) == 1 && len(gone[value]) == 1 && mayBeRenamedKey(p, base.Entries[gone[value][0]], upstream.Entries[added[0]].Key) {
+		if len(added) == 1 && len(gone[value]) == 1 && mayBeRenamedKey(p, base.Entries()[gone[value][0]], upstream.Entries()[added[0]].Key) {
 			renamedFrom[added[0]] = gone[value][0]
 		}
 	}
@@ -74,18 +74,18 @@ func (d *document) decideRivalRenames(p *place, v nodes, decided map[string]regr
 	if isOneSided(v) {
 		return
 	}
-	inUpstream, inLocal := model.IndexFields(v.upstream.Entries), model.IndexFields(v.local.Entries)
+	inUpstream, inLocal := model.IndexFields(v.upstream.Entries()), model.IndexFields(v.local.Entries())
 	isGone := func(entry *yamldoc.Entry) bool { return inUpstream.Of(entry.Key) < 0 && inLocal.Of(entry.Key) < 0 }
 	if !slices.ContainsFunc(v.base.Fields(), isGone) {
 		return
 	}
 	localKeys := map[int]string{}
 	for i, old := range findRenamedKeys(p, v.base, v.local) {
-		localKeys[old] = v.local.Entries[i].Key
+		localKeys[old] = v.local.Entries()[i].Key
 	}
 	byUpstream := findRenamedKeys(p, v.base, v.upstream)
 	for _, i := range slices.Sorted(maps.Keys(byUpstream)) {
-		old, upstream := v.base.Entries[byUpstream[i]], v.upstream.Entries[i]
+		old, upstream := v.base.Entries()[byUpstream[i]], v.upstream.Entries()[i]
 		localKey, isRenamed := localKeys[byUpstream[i]]
 		if !isRenamed || inLocal.Of(upstream.Key) >= 0 || inUpstream.Of(localKey) >= 0 || decided[upstream.Key] != "" {
 			continue

@@ -151,7 +151,7 @@ func (m *merger) mergeListMove(t track, edits rewrites) *document {
 		edits[kept] = d.result(false).Root
 	default: // the item keeps its own marks, and its way of standing beside the dash
 		bare, _ := krm.TakeMarks(d.result(false).Root)
-		edits[kept] = kept.WithBookkeeping(kept.Value().WithEntries(bare.Entries))
+		edits[kept] = kept.WithBookkeeping(kept.Value().WithEntries(bare.Entries()))
 	}
 	return d
 }
@@ -227,7 +227,7 @@ func (e rewrites) applyTo(document *model.Resource) *yamldoc.Doc {
 	for i, item := range slices.Backward(document.Items()) {
 		items := doc.Root.Get("items")
 		if value, isEdited := e[item]; value != nil {
-			items = items.Replace(i, items.Entries[i].WithValue(value))
+			items = items.Replace(i, items.Entries()[i].WithValue(value))
 		} else if isEdited {
 			items, _ = items.Cut(i)
 		} else {

@@ -26,7 +26,7 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 	} else if p.matches(commands...) && areDifferentPrograms(v) || p.matches("*args") && areDifferentSubcommands(v) {
 		return nil
 	}
-	matched, ok := model.MatchItems(rule, v.base.Items(), v.upstream.Entries, v.local.Entries)
+	matched, ok := model.MatchItems(rule, v.base.Items(), v.upstream.Entries(), v.local.Entries())
 	if !ok {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (d *document) mergeList(p *place, v nodes) *yamldoc.Node {
 	}
 	items, count := make([]listItem, len(slots)), 0
 	for i, s := range slots {
-		from := entriesAt(s, v.base.Items(), v.upstream.Entries, v.local.Entries)
+		from := entriesAt(s, v.base.Items(), v.upstream.Entries(), v.local.Entries())
 		at := p.item(matched[s.ref], count, v, from.local)
 		items[i] = listItem{at, from, d.mergeEntry(at, from, matched[s.ref].Whole)}
 		if items[i].merged != nil {
@@ -141,8 +141,8 @@ func findDuplicates(rule listkeys.Rule, v nodes, items []listItem) (pairs [][2]*
 		return nil
 	}
 	base, _ := claimsOf(rule, v.base.Items())
-	upstream, _ := claimsOf(rule, v.upstream.Entries)
-	local, _ := claimsOf(rule, v.local.Entries)
+	upstream, _ := claimsOf(rule, v.upstream.Entries())
+	local, _ := claimsOf(rule, v.local.Entries())
 	isPaired := map[*listItem]bool{}
 	for _, c := range inOrder {
 		if len(merged[c]) < 2 || max(len(base[c]), len(upstream[c]), len(local[c])) > 1 {

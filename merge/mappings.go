@@ -14,9 +14,9 @@ func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 	decided := d.decideExclusiveFields(p, v)
 	d.decideInheritedKeys(p, v, decided)
 	d.decideRivalRenames(p, v, decided)
-	result := collected{entries: make([]*yamldoc.Entry, 0, len(v.local.Entries)+1)}
+	result := collected{entries: make([]*yamldoc.Entry, 0, v.local.Len()+1)}
 	for _, s := range arrangeKeys(matchKeys(p, v, decided), v) {
-		e := entriesAt(s, v.base.Fields(), v.upstream.Entries, v.local.Entries)
+		e := entriesAt(s, v.base.Fields(), v.upstream.Entries(), v.local.Entries())
 		key := cmp.Or(e.upstream, e.local).Key
 		switch {
 		// A merge key that was decided keeps its side's value: the merged anchor may bring the field that lost.
@@ -40,7 +40,7 @@ func (d *document) mergeMapping(p *place, v nodes) *yamldoc.Node {
 
 // matchKeys returns a slot for each key of local, in order, and then for each that only upstream has.
 func matchKeys(p *place, v nodes, decided map[string]regraft.Side) []slot {
-	upstream, local := v.upstream.Entries, v.local.Entries
+	upstream, local := v.upstream.Entries(), v.local.Entries()
 	inBase, inUpstream, inLocal := model.IndexFields(v.base.Fields()), model.IndexFields(upstream), model.IndexFields(local)
 	slots := make([]slot, 0, len(local)+1)
 	for i, entry := range local {
@@ -58,20 +58,20 @@ func matchKeys(p *place, v nodes, decided map[string]regraft.Side) []slot {
 	}
 	for i, old := range findRenamedKeys(p, v.base, v.local) {
 		// Upstream made the same rename, and may have edited the value too.
-		if slots[i].upstream >= 0 && inUpstream.Of(v.base.Entries[old].Key) < 0 {
+		if slots[i].upstream >= 0 && inUpstream.Of(v.base.Entries()[old].Key) < 0 {
 			slots[i].base = old
 		}
 	}
 	renamedFrom, absorbed := findRenamedKeys(p, v.base, v.upstream), map[int]bool{}
 	for i, s := range slots {
 		old, isRenamed := renamedFrom[s.upstream]
-		if !isRenamed || decided[v.base.Entries[old].Key] != "" {
+		if !isRenamed || decided[v.base.Entries()[old].Key] != "" {
 			continue
 		}
-		switch underOldKey := inLocal.Of(v.base.Entries[old].Key); {
+		switch underOldKey := inLocal.Of(v.base.Entries()[old].Key); {
 		case underOldKey < 0: // local deleted the key, or renamed it too
 			slots[i].base = old
-		case s.local < 0 && !v.base.Entries[old].Value.SameSource(local[underOldKey].Value):
+		case s.local < 0 && !v.base.Entries()[old].Value.SameSource(local[underOldKey].Value):
 			slots[underOldKey].upstream, absorbed[s.upstream] = s.upstream, true
 		}
 	}
@@ -90,7 +90,7 @@ func withEmptiedMap(p *place, e sides[*yamldoc.Entry]) sides[*yamldoc.Entry] {
 	if !isNothing(v.upstream) || !v.base.Is(yamldoc.Mapping) || !p.matches(independentEntries...) {
 		return e
 	}
-	inBase := model.IndexFields(v.base.Entries)
+	inBase := model.IndexFields(v.base.Entries())
 	if slices.ContainsFunc(v.local.Fields(), func(entry *yamldoc.Entry) bool { return inBase.Of(entry.Key) < 0 }) {
 		e.upstream = cmp.Or(e.upstream, e.base).WithValue(yamldoc.NewMapping())
 	}

@@ -49,7 +49,7 @@ func arrange(slots []slot, how ordering) (arranged []slot, reordered bool) {
 // arrangeKeys puts the slots of a mapping in order. They come in local's order, before upstream's additions.
 func arrangeKeys(slots []slot, v nodes) []slot {
 	byUpstream := func(a, b slot) int { return a.upstream - b.upstream }
-	if len(slots) == len(v.local.Entries) && slices.IsSortedFunc(slots, byUpstream) {
+	if len(slots) == v.local.Len() && slices.IsSortedFunc(slots, byUpstream) {
 		return slots
 	}
 	slots, _ = arrange(slots, orderingFor(v, keyOrder))

@@ -79,7 +79,7 @@ func (p *place) find(root *yamldoc.Node) (entry *yamldoc.Entry, isThere bool) {
 	switch {
 	case !isThere || root.Alias() != "":
 	case p.IsItem && !p.isGone && p.index < len(root.Items()):
-		return root.Entries[p.index], true
+		return root.Entries()[p.index], true
 	case !p.IsItem && root.Entry(p.Key) != nil:
 		return root.Entry(p.Key), true
 	}
@@ -96,7 +96,7 @@ func (p *place) edit(root *yamldoc.Node, change func(*yamldoc.Node) *yamldoc.Nod
 		return root
 	}
 	return p.parent.edit(root, func(holder *yamldoc.Node) *yamldoc.Node {
-		return holder.Replace(slices.Index(holder.Entries, entry), entry.WithValue(change(entry.Value)))
+		return holder.Replace(slices.Index(holder.Entries(), entry), entry.WithValue(change(entry.Value)))
 	})
 }
 

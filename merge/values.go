@@ -101,7 +101,7 @@ func sameValue(a, b *yamldoc.Node) bool { return a.Equal(b) && a.IsTimestamp() =
 
 // onlyRespellsNothing reports whether upstream holds nothing, as base did, where local has entries.
 func onlyRespellsNothing(v nodes) bool {
-	return isNothing(v.base) && isNothing(v.upstream) && v.local != nil && len(v.local.Entries) > 0
+	return isNothing(v.base) && isNothing(v.upstream) && v.local != nil && v.local.Len() > 0
 }
 
 // isNothing reports whether a value is absent, null, {} or [].

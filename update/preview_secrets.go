@@ -62,8 +62,8 @@ func (mask masker) maskValue(at *model.Place, resource string, value *yamldoc.No
 	if value.Is(yamldoc.Scalar) {
 		return yamldoc.String(mask(resource+"/"+string(at.Path()), value.Value))
 	}
-	entries, labels := make([]*yamldoc.Entry, len(value.Entries)), model.ItemLabels(value)
-	for i, entry := range value.Entries {
+	entries, labels := make([]*yamldoc.Entry, value.Len()), model.ItemLabels(value)
+	for i, entry := range value.Entries() {
 		inner := at.Field(entry.Key, value)
 		if value.Is(yamldoc.Sequence) {
 			inner = at.Item(labels[i], value)

@@ -44,7 +44,7 @@ func (s Slot) child(i int) Slot {
 	if i < 0 {
 		return Slot{Resource: s.Resource, Index: -1}
 	}
-	entry := s.Value.Entries[i]
+	entry := s.Value.Entries()[i]
 	return Slot{Resource: s.Resource, Entry: entry, Index: i, Value: entry.Value}
 }
 

@@ -65,7 +65,7 @@ func (v *View) Location(f *Field) regraft.Location {
 		}
 	}
 	if entry == nil && found.List != nil {
-		entry = found.Doc.Root.Get("items").Entries[found.ItemIndex]
+		entry = found.Doc.Root.Get("items").Entries()[found.ItemIndex]
 	}
 	location.Line = found.Doc.Line(entry)
 	return location
@@ -211,7 +211,7 @@ func (w writer) rebuild(f *Field) Slot {
 	}
 	var entries []*yamldoc.Entry
 	if own.Value.Is(shape.Value.Kind) {
-		entries = own.Value.Entries
+		entries = own.Value.Entries()
 	}
 	entries = w.rebuildEntries(f, entries)
 	if len(entries) > 0 {

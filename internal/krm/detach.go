@@ -25,7 +25,7 @@ func Detach(root *yamldoc.Node, path ...string) (*yamldoc.Node, *Detached) {
 	if i < 0 {
 		return root, nil
 	}
-	here, rest := pathEntry{root.Entries[i], root.Entries[:i]}, &Detached{}
+	here, rest := pathEntry{root.Entries()[i], root.Entries()[:i]}, &Detached{}
 	if len(path) > 1 {
 		var value *yamldoc.Node
 		if value, rest = Detach(here.entry.Value, path[1:]...); rest == nil {
@@ -72,7 +72,7 @@ func restore(mapping *yamldoc.Node, places []pathEntry) *yamldoc.Node {
 	if len(places) > 1 {
 		inner := entry.Value.WithEntries(nil)
 		if i >= 0 {
-			if entry = mapping.Entries[i]; !entry.Value.IsEmpty() {
+			if entry = mapping.Entries()[i]; !entry.Value.IsEmpty() {
 				inner = entry.Value
 			}
 		}

@@ -50,7 +50,7 @@ func (m Marks) IsZero() bool { return m.comment == "" && m.annotation == nil }
 func TakeMarks(root *yamldoc.Node) (*yamldoc.Node, Marks) {
 	var marks Marks
 	if i := root.Index("metadata"); i >= 0 {
-		metadata := root.Entries[i]
+		metadata := root.Entries()[i]
 		if before, after, found := strings.Cut(metadata.Tail(), MarkComment); found {
 			rest := strings.TrimLeft(after, " \t")
 			if end := strings.Index(rest, " #"); end >= 0 {
@@ -109,7 +109,7 @@ func (m Marks) Restore(root *yamldoc.Node) *yamldoc.Node {
 		root = m.annotation.Restore(root)
 	}
 	if i := root.Index("metadata"); i >= 0 && m.comment != "" {
-		metadata := root.Entries[i]
+		metadata := root.Entries()[i]
 		root = root.Replace(i, metadata.WithTail(strings.TrimRight(metadata.Tail(), " \t")+m.comment))
 	}
 	return root
@@ -160,11 +160,11 @@ func Identity(root *yamldoc.Node) (regraft.ResourceID, bool) {
 func addMarks(root *yamldoc.Node, id regraft.ResourceID) *yamldoc.Node {
 	_, isResource := ID(root)
 	i := root.Index("metadata")
-	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isUnsharedBlock(root.Entries[i].Value) {
+	if !isResource || id.Kind == regraft.KptfileName || i < 0 || !root.IsBlock() || !isUnsharedBlock(root.Entries()[i].Value) {
 		return root
 	}
 	_, marks := TakeMarks(root)
-	metadata := root.Entries[i]
+	metadata := root.Entries()[i]
 	if strings.TrimSpace(metadata.Tail()) == "" {
 		metadata = metadata.WithTail(cmp.Or(markComment(id), metadata.Tail()))
 	}

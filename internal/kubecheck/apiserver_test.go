@@ -152,10 +152,10 @@ func assign(node, value *yamldoc.Node, steps []string) *yamldoc.Node {
 	case len(steps) == 0:
 		return value
 	case node.Is(yamldoc.Sequence) && steps[0] == "+":
-		return node.Insert(len(node.Entries), yamldoc.NewEntry("", value))
+		return node.Insert(node.Len(), yamldoc.NewEntry("", value))
 	case node.Is(yamldoc.Sequence):
 		var items []*yamldoc.Entry
-		for i, item := range node.Entries {
+		for i, item := range node.Entries() {
 			if steps[0] != "*" && steps[0] != string(rune('0'+i)) {
 				items = append(items, item)
 			} else if edited := assign(item.Value, value, steps[1:]); edited != nil {

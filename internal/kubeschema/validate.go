@@ -62,7 +62,7 @@ func (v *validation) visit(t *Type, value *yamldoc.Node) {
 			}
 		}
 	case t.shape == list:
-		for i, item := range value.Entries {
+		for i, item := range value.Entries() {
 			v.visitBelow(strconv.Itoa(i), t.Element(), item.Value)
 		}
 	case t.enum != nil && value.Is(yamldoc.Scalar) && !slices.ContainsFunc(t.enum, func(allowed *yamldoc.Node) bool { return isSameScalar(allowed, value) }):

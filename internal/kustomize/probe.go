@@ -76,7 +76,7 @@ func (t *Tree) Entries(ctx context.Context) ([]*Entry, error) {
 }
 
 func marksIn(value *yamldoc.Node, numbers []int) []int {
-	for _, entry := range value.Entries {
+	for _, entry := range value.Entries() {
 		numbers = marksIn(entry.Value, numbers)
 	}
 	_, rest, isMarked := strings.Cut(value.Value, markPrefix)

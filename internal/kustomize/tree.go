@@ -247,7 +247,7 @@ func (t *Tree) readTransformer(p *part, nameOrText string) {
 
 // needPathsIn notes the files that a transformer's configuration may name. Field paths look the same, and name none.
 func (t *Tree) needPathsIn(p *part, key string, value *yamldoc.Node) {
-	for _, entry := range value.Entries {
+	for _, entry := range value.Entries() {
 		if value.Is(yamldoc.Mapping) {
 			key = entry.Key
 		}

@@ -325,12 +325,12 @@ func (a *Alignment) joinSoleCandidates(hash func(*yamldoc.Node) uint64) {
 // it from others. DEBUG=false and ALLOW_ANONYMOUS=false are not; a container with its image is.
 func isDistinctive(item *yamldoc.Node) bool {
 	if _, isResource := krm.ID(item); isResource {
-		return len(item.Entries) > len([]string{"apiVersion", "kind", "metadata"})
+		return item.Len() > len([]string{"apiVersion", "kind", "metadata"})
 	}
 	scalars := 0
 	for _, field := range item.Fields() {
 		switch {
-		case len(field.Value.Entries) > 0, field.Key == "image" && item.Get("name") != nil:
+		case field.Value.Len() > 0, field.Key == "image" && item.Get("name") != nil:
 			return true
 		case field.Key != "name":
 			scalars++

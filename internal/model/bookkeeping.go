@@ -67,8 +67,8 @@ func (b Bookkeeping) Take(kptfile *yamldoc.Node) (*yamldoc.Node, TakenBookkeepin
 	}
 	conditions := kptfile.Get("status", "conditions")
 	if i := slices.IndexFunc(conditions.Items(), isRenderCondition); i >= 0 && b&RenderStatus != 0 {
-		taken.rendered, taken.renderedAt = conditions.Entries[i], i
-		if others := slices.Delete(slices.Clone(conditions.Entries), i, i+1); len(others) > 0 {
+		taken.rendered, taken.renderedAt = conditions.Entries()[i], i
+		if others := slices.Delete(slices.Clone(conditions.Entries()), i, i+1); len(others) > 0 {
 			kptfile = kptfile.Set(conditions.WithEntries(others), "status", "conditions")
 		} else {
 			paths = append(paths, []string{"status", "conditions"})
@@ -96,7 +96,7 @@ func (t TakenBookkeeping) Restore(kptfile *yamldoc.Node) *yamldoc.Node {
 	case t.rendered == nil:
 		return kptfile
 	case conditions.Is(yamldoc.Sequence):
-		return kptfile.Set(conditions.Insert(min(t.renderedAt, len(conditions.Entries)), t.rendered), "status", "conditions")
+		return kptfile.Set(conditions.Insert(min(t.renderedAt, conditions.Len()), t.rendered), "status", "conditions")
 	}
 	return kptfile.Set(yamldoc.NewSequence(t.rendered.Value), "status", "conditions")
 }

@@ -69,9 +69,9 @@ func editItems(document *Resource, values map[*Resource]*yamldoc.Node) *yamldoc.
 	var entries []*yamldoc.Entry
 	for i, item := range document.Items() {
 		if value, isEdited := values[item]; !isEdited {
-			entries = append(entries, list.Entries[i])
+			entries = append(entries, list.Entries()[i])
 		} else if value != nil {
-			entries = append(entries, list.Entries[i].WithValue(item.WithBookkeeping(value)))
+			entries = append(entries, list.Entries()[i].WithValue(item.WithBookkeeping(value)))
 		}
 	}
 	return document.value.Set(list.WithEntries(entries), "items")

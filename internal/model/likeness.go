@@ -57,26 +57,26 @@ func likeness(a, b *yamldoc.Node) float64 {
 	}
 	shared := 0.0
 	if a.Kind == yamldoc.Mapping {
-		positions := IndexFields(b.Entries)
-		for _, entry := range a.Entries {
+		positions := IndexFields(b.Entries())
+		for _, entry := range a.Entries() {
 			if j := positions.Of(entry.Key); j >= 0 {
-				shared += likeness(entry.Value, b.Entries[j].Value)
+				shared += likeness(entry.Value, b.Entries()[j].Value)
 			}
 		}
 	} else {
 		inB := map[uint64]bool{}
-		for _, item := range b.Entries {
+		for _, item := range b.Entries() {
 			inB[item.Value.Hash()] = true
 		}
-		for i, item := range a.Entries {
+		for i, item := range a.Entries() {
 			if inB[item.Value.Hash()] {
 				shared++
-			} else if i < len(b.Entries) {
-				shared += likeness(item.Value, b.Entries[i].Value)
+			} else if i < b.Len() {
+				shared += likeness(item.Value, b.Entries()[i].Value)
 			}
 		}
 	}
-	return min(1, 2*shared/float64(len(a.Entries)+len(b.Entries)))
+	return min(1, 2*shared/float64(a.Len()+b.Len()))
 }
 
 // commonAffixShare returns how much of two texts is a common start or end.

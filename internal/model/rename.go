@@ -154,8 +154,8 @@ func (m *Matcher) areStrangers(old, found *Resource) bool {
 // IsLoneSwitch reports whether a value holds one true or false and nothing else, as {enabled: false} does.
 // Unrelated things have such a value in common, so it is no sign of a rename.
 func IsLoneSwitch(value *yamldoc.Node) bool {
-	for len(value.Entries) == 1 {
-		value = value.Entries[0].Value
+	for value.Len() == 1 {
+		value = value.Entries()[0].Value
 	}
 	return strings.EqualFold(value.Value, "true") || strings.EqualFold(value.Value, "false")
 }
@@ -220,17 +220,17 @@ func contentOf(r *Resource) content {
 	c := content{map[uint64]bool{}, map[uint64]bool{}}
 	var walk func(n *yamldoc.Node, path uint64)
 	walk = func(n *yamldoc.Node, path uint64) {
-		for _, entry := range n.Entries {
+		for _, entry := range n.Entries() {
 			walk(entry.Value, maphash.Comparable(hashSeed, leaf{path, entry.Key}))
 		}
-		if len(n.Entries) == 0 {
+		if n.Len() == 0 {
 			for line := range strings.SplitSeq(strings.TrimSuffix(n.Value, "\n"), "\n") {
 				c.leaves[maphash.Comparable(hashSeed, leaf{path, line})] = true
 				c.anonymous[maphash.Comparable(hashSeed, leaf{path, strings.ReplaceAll(line, r.OwnID.Name, "\x00")})] = true
 			}
 		}
 	}
-	for _, entry := range r.Value().Entries {
+	for _, entry := range r.Value().Entries() {
 		if entry.Key != "apiVersion" && entry.Key != "kind" && entry.Key != "metadata" {
 			walk(entry.Value, maphash.String(hashSeed, entry.Key))
 		}

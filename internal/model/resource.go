@@ -105,7 +105,7 @@ func (r *Resource) Value() *yamldoc.Node {
 // Written returns the value with all of its bookkeeping.
 func (r *Resource) Written() *yamldoc.Node {
 	if r.List != nil {
-		return r.List.value.Get("items").Entries[r.ItemIndex].Value
+		return r.List.value.Get("items").Entries()[r.ItemIndex].Value
 	}
 	return r.Doc.Root
 }

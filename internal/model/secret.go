@@ -56,7 +56,7 @@ func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
 		// A string may hold a manifest, as a patch or a chart's values do.
 		return s == secret || redact.MentionsSecret(value.Value)
 	}
-	return slices.ContainsFunc(value.Entries, func(entry *yamldoc.Entry) bool {
+	return slices.ContainsFunc(value.Entries(), func(entry *yamldoc.Entry) bool {
 		return s.below(entry.Key, value).holdsSecret(entry.Value, anchorsLeak)
 	})
 }

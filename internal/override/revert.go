@@ -171,7 +171,7 @@ func (s *Set) bringToFile(pkg *model.Package, f *diff.Field) (*regraft.Package, 
 		doc = yamldoc.NewDoc(resource.Written())
 	}
 	if home.List != nil {
-		item := home.List.Value().Get("items").Entries[home.ItemIndex].WithValue(resource.Written())
+		item := home.List.Value().Get("items").Entries()[home.ItemIndex].WithValue(resource.Written())
 		for _, list := range file.Documents() {
 			if list.Name == home.List.Name && list.Value().Entry("items") != nil {
 				at := positionAmong(list.Items(), toHome, func(other *model.Resource) bool { return other.ItemIndex < home.ItemIndex })

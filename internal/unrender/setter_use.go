@@ -35,7 +35,7 @@ func SettersRead(file *model.File) map[string]bool {
 	names := map[string]bool{}
 	var visit func(*yamldoc.Node)
 	visit = func(value *yamldoc.Node) {
-		for _, entry := range value.Entries {
+		for _, entry := range value.Entries() {
 			for _, name := range settersAt(diff.Slot{Entry: entry}) {
 				names[name] = true
 			}

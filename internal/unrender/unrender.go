@@ -212,7 +212,7 @@ func isReproduced(f *diff.Field, rendered *diff.View) bool {
 	items.JoinInPlace()
 	renamed := items.Partner[f.After.Index]
 	return renamed < 0 || slices.ContainsFunc(f.Parent.Before.Value.Items(), func(item *yamldoc.Entry) bool {
-		return item.Value.Equal(list.Value.Entries[renamed].Value)
+		return item.Value.Equal(list.Value.Entries()[renamed].Value)
 	})
 }
 
@@ -223,7 +223,7 @@ func isRewritten(before, after diff.Slot, items *model.Alignment) bool {
 	}
 	losesItem := false
 	for i, item := range before.Value.Items() {
-		losesItem = losesItem || items.Partner[i] < 0 || !item.Value.Equal(after.Value.Entries[items.Partner[i]].Value)
+		losesItem = losesItem || items.Partner[i] < 0 || !item.Value.Equal(after.Value.Entries()[items.Partner[i]].Value)
 	}
 	return len(settersAt(before)) > 0 || losesItem && len(before.Value.Items()) != len(after.Value.Items())
 }

@@ -89,8 +89,8 @@ func (n *Node) withAnchorsFirst(defined map[string]bool) *Node {
 			positions[name] = i
 		}
 	}
-	entries := make([]*Entry, 0, len(n.Entries))
-	for i, entry := range n.Entries {
+	entries := make([]*Entry, 0, n.Len())
+	for i, entry := range n.Entries() {
 		position := i
 		entry.Value.eachAlias(func(name string) {
 			if !defined[name] {
@@ -116,7 +116,7 @@ func (n *Node) eachAlias(visit func(name string)) {
 	if n.alias.name != "" {
 		visit(n.alias.name)
 	} else if n.hasAliases {
-		for _, entry := range n.Entries {
+		for _, entry := range n.Entries() {
 			entry.Value.eachAlias(visit)
 		}
 	}
@@ -145,8 +145,8 @@ func (n *Node) asAlias(name string) *Node {
 }
 
 func (n *Node) mapValues(change func(*Node) *Node) *Node {
-	entries := make([]*Entry, len(n.Entries))
-	for i, entry := range n.Entries {
+	entries := make([]*Entry, n.Len())
+	for i, entry := range n.Entries() {
 		entries[i] = entry.WithValue(change(entry.Value))
 	}
 	return n.WithEntries(entries)

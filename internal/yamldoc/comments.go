@@ -59,7 +59,7 @@ func (e *Entry) eachComment(visit func(string)) {
 	}
 	each(e.head + e.lineTexts())
 	if e.Value.alias.name == "" {
-		for _, entry := range e.Value.Entries {
+		for _, entry := range e.Value.Entries() {
 			entry.eachComment(visit)
 		}
 		each(e.Value.foot)

@@ -38,14 +38,14 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 		}
 		return out
 	case Mapping:
-		out.Kind, out.Tag, out.Content = yaml.MappingNode, "!!map", make([]*yaml.Node, 0, 2*len(n.Entries))
+		out.Kind, out.Tag, out.Content = yaml.MappingNode, "!!map", make([]*yaml.Node, 0, 2*n.Len())
 	case Sequence:
-		out.Kind, out.Tag, out.Content = yaml.SequenceNode, "!!seq", make([]*yaml.Node, 0, len(n.Entries))
+		out.Kind, out.Tag, out.Content = yaml.SequenceNode, "!!seq", make([]*yaml.Node, 0, n.Len())
 	}
 	if n.flow != nil {
 		out.Style = yaml.FlowStyle
 	}
-	for _, entry := range n.Entries {
+	for _, entry := range n.Entries() {
 		value := entry.Value.export(free)
 		first, commented := value, value
 		if n.Kind == Mapping {
@@ -86,13 +86,13 @@ type imported struct {
 }
 
 func (known imported) entry(i int) imported {
-	if known.value == nil || i >= len(known.value.Entries) {
+	if known.value == nil || i >= known.value.Len() {
 		return imported{}
 	}
 	if known.value.Kind == Mapping {
-		return imported{known.tree.Content[2*i+1], known.value.Entries[i].Value}
+		return imported{known.tree.Content[2*i+1], known.value.Entries()[i].Value}
 	}
-	return imported{known.tree.Content[i], known.value.Entries[i].Value}
+	return imported{known.tree.Content[i], known.value.Entries()[i].Value}
 }
 
 type importer struct{ aliasDepth, aliased int }
@@ -115,7 +115,7 @@ func (im *importer) node(tree *yaml.Node, known imported, depth int) (*Node, err
 	case tree.Kind != yaml.MappingNode && tree.Kind != yaml.SequenceNode:
 		return importScalar(tree), nil
 	}
-	n := &Node{Kind: Sequence, Entries: make([]*Entry, 0, len(tree.Content))}
+	n := &Node{Kind: Sequence, entries: make([]*Entry, 0, len(tree.Content))}
 	if tree.Kind == yaml.MappingNode {
 		n.Kind = Mapping
 	}
@@ -128,14 +128,14 @@ func (im *importer) node(tree *yaml.Node, known imported, depth int) (*Node, err
 			entry.Key, rest = first.Value, rest[1:]
 		}
 		var err error
-		if entry.Value, err = im.node(rest[0], known.entry(len(n.Entries)), depth+1); err != nil {
+		if entry.Value, err = im.node(rest[0], known.entry(n.Len()), depth+1); err != nil {
 			return nil, err
 		}
 		entry.importComments(first, rest[0])
-		n.Entries = append(n.Entries, entry)
+		n.entries = append(n.entries, entry)
 	}
 	if tree.Style&yaml.FlowStyle != 0 {
-		return (&Node{Kind: n.Kind, flow: &flowLayout{}}).computeHash().WithEntries(n.Entries), nil
+		return (&Node{Kind: n.Kind, flow: &flowLayout{}}).computeHash().WithEntries(n.Entries()), nil
 	}
 	return n.computeHash(), nil
 }
@@ -225,20 +225,20 @@ func (e *Entry) updateTo(want *Entry, match ItemMatcher) *Entry {
 
 // updateFields keeps the order of the keys that stay, and puts a new one after its predecessor.
 func updateFields(n, want *Node, match ItemMatcher) []*Entry {
-	positions := make(map[string]int, len(n.Entries))
-	for i, entry := range n.Entries {
+	positions := make(map[string]int, n.Len())
+	for i, entry := range n.Entries() {
 		positions[entry.Key] = i
 	}
-	kept, added := make([]*Entry, len(n.Entries)), map[int][]*Entry{}
+	kept, added := make([]*Entry, n.Len()), map[int][]*Entry{}
 	previous := -1
-	for _, entry := range want.Entries {
+	for _, entry := range want.Entries() {
 		if i, ok := positions[entry.Key]; ok {
-			kept[i], previous = n.Entries[i].updateTo(entry, match), i
+			kept[i], previous = n.Entries()[i].updateTo(entry, match), i
 		} else {
 			added[previous] = append(added[previous], entry)
 		}
 	}
-	entries := append(make([]*Entry, 0, len(want.Entries)), added[-1]...)
+	entries := append(make([]*Entry, 0, want.Len()), added[-1]...)
 	for i, entry := range kept {
 		if entry != nil {
 			entries = append(append(entries, entry), added[i]...)
@@ -252,14 +252,14 @@ func updateItems(n, want *Node, match ItemMatcher) []*Entry {
 	if match != nil && !n.Equal(want) {
 		sources = match(n, want)
 	}
-	entries := slices.Clone(want.Entries)
-	for j, wanted := range want.Entries {
+	entries := slices.Clone(want.Entries())
+	for j, wanted := range want.Entries() {
 		i := j
 		if sources != nil {
 			i = sources[j]
 		}
-		if i >= 0 && i < len(n.Entries) {
-			entries[j] = n.Entries[i].updateTo(wanted, match)
+		if i >= 0 && i < n.Len() {
+			entries[j] = n.Entries()[i].updateTo(wanted, match)
 		}
 	}
 	return entries

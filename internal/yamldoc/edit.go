@@ -7,14 +7,14 @@ import (
 
 // NewMapping returns a block mapping of the given entries.
 func NewMapping(entries ...*Entry) *Node {
-	return (&Node{Kind: Mapping, Entries: entries}).computeHash()
+	return (&Node{Kind: Mapping, entries: entries}).computeHash()
 }
 
 // NewSequence returns a block sequence of the given values.
 func NewSequence(items ...*Node) *Node {
 	sequence := &Node{Kind: Sequence, block: blockLayout{compact: true}}
 	for _, item := range items {
-		sequence.Entries = append(sequence.Entries, NewEntry("", item))
+		sequence.entries = append(sequence.entries, NewEntry("", item))
 	}
 	return sequence.computeHash()
 }
@@ -50,25 +50,28 @@ func (e *Entry) WithKeyOf(other *Entry) *Entry {
 
 // WithEntries returns the collection with other entries, which may come from any file.
 func (n *Node) WithEntries(entries []*Entry) *Node {
-	if slices.Equal(entries, n.Entries) {
+	if slices.Equal(entries, n.Entries()) {
 		return n
 	}
-	edited := *n
-	edited.Entries, edited.source.text = entries, ""
 	if n.flow != nil {
-		edited.Entries = n.placeInFlow(entries)
+		entries = n.placeInFlow(entries)
 	}
+	edited := *n
+	edited.setEntries(entries)
 	return edited.computeHash()
 }
+
+// setEntries edits a copy of a collection in place.
+func (n *Node) setEntries(entries []*Entry) { n.entries, n.lazy, n.source.text = entries, nil, "" }
 
 // placeInFlow sets the spacing of new entries, and of entries that moved to or from the first position.
 func (n *Node) placeInFlow(entries []*Entry) []*Entry {
 	first, later := flowPlace{}, flowPlace{space: " "}
-	if len(n.Entries) > 0 {
-		first = n.Entries[0].place
-		if last := n.Entries[len(n.Entries)-1].place; len(n.Entries) > 1 || last.ownLine {
+	if n.Len() > 0 {
+		first = n.Entries()[0].place
+		if last := n.Entries()[n.Len()-1].place; n.Len() > 1 || last.ownLine {
 			later = last
-		} else if n.Kind == Mapping && n.Entries[0].gap == "" {
+		} else if n.Kind == Mapping && n.Entries()[0].gap == "" {
 			later = flowPlace{}
 		}
 	}
@@ -78,14 +81,14 @@ func (n *Node) placeInFlow(entries []*Entry) []*Entry {
 		if i == 0 {
 			place = first
 		}
-		own := entry.inFlow && entry.style == n.source.style && len(n.Entries) > 0
+		own := entry.inFlow && entry.style == n.source.style && n.Len() > 0
 		if own && (entry.place == place || i > 0 && entry.place != first || entry.head != "") {
 			continue
 		}
 		moved := *entry
 		moved.place = place
-		if !own && len(n.Entries) > 0 && !strings.Contains(n.Entries[0].gap, "\n") {
-			moved.gap = n.Entries[0].gap
+		if !own && n.Len() > 0 && !strings.Contains(n.Entries()[0].gap, "\n") {
+			moved.gap = n.Entries()[0].gap
 		}
 		if place.ownLine {
 			moved.head, moved.indent = shiftLines(entry.head, entry.indent, place.space), place.space
@@ -108,9 +111,9 @@ func (n *Node) Set(value *Node, path ...string) *Node {
 	}
 	i := n.Index(path[0])
 	if i < 0 {
-		return n.Insert(len(n.Entries), NewEntry(path[0], (*Node)(nil).Set(value, path[1:]...)))
+		return n.Insert(n.Len(), NewEntry(path[0], (*Node)(nil).Set(value, path[1:]...)))
 	}
-	entry := n.Entries[i]
+	entry := n.Entries()[i]
 	if len(path) == 1 && entry.Value.Equal(value) {
 		return n
 	}
@@ -124,16 +127,16 @@ func (n *Node) Delete(path ...string) *Node {
 	case i < 0:
 		return n
 	case len(path) > 1:
-		return n.Replace(i, n.Entries[i].WithValue(n.Entries[i].Value.Delete(path[1:]...)))
+		return n.Replace(i, n.Entries()[i].WithValue(n.Entries()[i].Value.Delete(path[1:]...)))
 	}
-	return n.WithEntries(slices.Delete(slices.Clone(n.Entries), i, i+1))
+	return n.WithEntries(slices.Delete(slices.Clone(n.Entries()), i, i+1))
 }
 
 // Cut returns the collection without the entry at position i, and that entry. Comments that stand
 // further right than the entry, directly above it or closing its value, stay in the collection: they
 // may be about the entry before.
 func (n *Node) Cut(i int) (*Node, *Entry) {
-	cut, entries := *n.Entries[i], slices.Delete(slices.Clone(n.Entries), i, i+1)
+	cut, entries := *n.Entries()[i], slices.Delete(slices.Clone(n.Entries()), i, i+1)
 	staying := ""
 	for line := range strings.Lines(cut.head) {
 		if isBlank(line) || leadingSpaces(line) <= len(cut.indent) {
@@ -149,7 +152,7 @@ func (n *Node) Cut(i int) (*Node, *Entry) {
 		cut.Value = &value
 	}
 	if staying == "" || n.flow != nil {
-		return n.WithEntries(entries), n.Entries[i]
+		return n.WithEntries(entries), n.Entries()[i]
 	}
 	if i < len(entries) {
 		next := *entries[i]
@@ -163,12 +166,12 @@ func (n *Node) Cut(i int) (*Node, *Entry) {
 
 // Insert returns the collection with one more entry, at position i.
 func (n *Node) Insert(i int, entry *Entry) *Node {
-	return n.WithEntries(slices.Concat(n.Entries[:i], []*Entry{entry}, n.Entries[i:]))
+	return n.WithEntries(slices.Concat(n.Entries()[:i], []*Entry{entry}, n.Entries()[i:]))
 }
 
 // Replace returns the collection with another entry at position i.
 func (n *Node) Replace(i int, entry *Entry) *Node {
-	entries := slices.Clone(n.Entries)
+	entries := slices.Clone(n.Entries())
 	entries[i] = entry
 	return n.WithEntries(entries)
 }

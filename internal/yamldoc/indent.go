@@ -84,7 +84,12 @@ func spaces(n int) string { return strings.Repeat(" ", n) }
 
 func indentation(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
-func leadingSpaces(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+func leadingSpaces(line string) (count int) {
+	for count < len(line) && line[count] == ' ' {
+		count++
+	}
+	return count
+}
 
 func isBlank(line string) bool { return strings.TrimLeft(line, " \t\n") == "" }
 

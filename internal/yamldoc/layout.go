@@ -96,7 +96,7 @@ func (n *Node) lastValue() *Node {
 		if n.foot != "" {
 			return nil
 		}
-		n = n.Entries[len(n.Entries)-1].Value
+		n = n.Entries()[n.Len()-1].Value
 	}
 	return n
 }

@@ -120,12 +120,13 @@ func (p *pairing) rebuildCollection(sites []site, inFlow bool) *Node {
 	}
 	// A block collection that has moved between brackets is printed on one line, unless it gets brackets of its own.
 	needsBrackets := inFlow && n.flow == nil && slices.ContainsFunc(entries, (*Entry).needsOwnLine)
-	if !needsBrackets && foot == n.foot && slices.Equal(entries, n.Entries) {
+	if !needsBrackets && foot == n.foot && slices.Equal(entries, n.Entries()) {
 		return n
 	}
 	edited := *n
-	edited.Entries, edited.foot, edited.source.text = entries, foot, ""
-	if needsBrackets || n.flow != nil && (edited.lacksRoomForComments() || opensMoreLines(entries, n.Entries)) {
+	edited.setEntries(entries)
+	edited.foot = foot
+	if needsBrackets || n.flow != nil && (edited.lacksRoomForComments() || opensMoreLines(entries, n.Entries())) {
 		edited.putEntriesOnOwnLines()
 	}
 	return &edited
@@ -146,7 +147,7 @@ func opensMoreLines(entries, before []*Entry) bool {
 // lacksRoomForComments reports whether a comment in a flow collection would swallow the rest of its line.
 func (n *Node) lacksRoomForComments() bool {
 	tail := n.flow.openingTail
-	for _, entry := range n.Entries {
+	for _, entry := range n.Entries() {
 		if !entry.place.ownLine && !isBlank(tail+entry.head) {
 			return true
 		}
@@ -164,10 +165,10 @@ func (n *Node) putEntriesOnOwnLines() {
 	flow.closing = flowPlace{ownLine: true, space: n.source.indent}
 	n.flow = &flow
 	place := flowPlace{ownLine: true, space: n.source.indent + spaces(defaultStep)}
-	for i, entry := range n.Entries {
+	for i, entry := range n.Entries() {
 		moved := *entry
 		moved.place, moved.indent, moved.head = place, place.space, shiftLines(entry.head, entry.indent, place.space)
-		n.Entries[i] = &moved
+		n.entries[i] = &moved
 	}
 }
 
@@ -202,10 +203,10 @@ func (n *Node) endsLineAtBracket() bool {
 	switch {
 	case n.flow == nil || n.alias.name != "" || n.flow.braceless:
 		return false
-	case len(n.Entries) == 0:
+	case n.Len() == 0:
 		return n.flow.closing.ownLine && (n.source.text != "" || n.foot != "")
 	}
-	return n.Entries[0].place.ownLine
+	return n.Entries()[0].place.ownLine
 }
 
 // mergeTails returns as many tails as own has. Where the sides have different numbers of them, because

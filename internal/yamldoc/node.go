@@ -1,7 +1,7 @@
 // Package yamldoc holds YAML and JSON as immutable trees that remember their spelling.
 //
-// go-yaml decides what a text means. A scanner then walks that tree and the text side by side, and
-// hands every byte to a node or an entry. So an unchanged tree prints as it was read, an edited one
+// A scanner walks the text, and hands every byte to a node or an entry. In ordinary YAML it sees for itself
+// what comes next; in any other text it follows the tree that go-yaml made. So an unchanged tree prints as it was read, an edited one
 // differs only where it was edited, and nodes of several files can be put into one tree: they keep
 // their comments and take the indentation of the file that they move to. What is printed is parsed again and
 // compared with the tree, so a wrong value cannot be written.
@@ -40,10 +40,10 @@ type Node struct {
 	Kind Kind
 	// Value is a scalar's text, after quotes and escapes.
 	Value string
-	// Entries are the keys of a mapping or the items of a sequence.
-	Entries []*Entry
 
-	tag string // a scalar's type, whether or not a tag is written
+	entries []*Entry // nil while lazy is set; see [Node.Entries]
+	lazy    *lazyEntries
+	tag     string // a scalar's type, whether or not a tag is written
 	summary
 
 	// The other fields hold the spelling. Of scalar, block and flow, one applies to a node.
@@ -92,11 +92,13 @@ func (n *Node) computeHash() *Node {
 	n.size, n.hasAliases = 1, n.alias.name != ""
 	if n.Kind == Scalar {
 		kind, value := n.typedValue()
-		n.hash = mix(maphash.String(hashSeed, kind), maphash.String(hashSeed, value))
+		if n.hash = maphash.String(hashSeed, value); kind != tagString {
+			n.hash = mix(maphash.String(hashSeed, kind), n.hash)
+		}
 		return n
 	}
 	n.hash = uint64(n.Kind)
-	for _, entry := range n.Entries {
+	for _, entry := range n.entries {
 		n.size += entry.Value.size
 		n.hasAliases = n.hasAliases || entry.Value.hasAliases
 		if n.Kind == Mapping {
@@ -136,20 +138,23 @@ func (n *Node) Equal(other *Node) bool {
 	switch {
 	case n == other:
 		return true
-	case n == nil || other == nil || n.hash != other.hash || n.Kind != other.Kind || len(n.Entries) != len(other.Entries):
+	case n == nil || other == nil || n.hash != other.hash || n.Kind != other.Kind || n.Len() != other.Len():
 		return false
 	case n.Kind == Scalar:
 		tag, value := n.typedValue()
 		otherTag, otherValue := other.typedValue()
 		return tag == otherTag && value == otherValue
+	case n.SameSource(other):
+		return true
 	}
 	var byKey map[string]*Node
-	for i, entry := range n.Entries {
-		partner := other.Entries[i].Value
-		if other.Entries[i].Key != entry.Key {
+	others := other.Entries()
+	for i, entry := range n.Entries() {
+		partner := others[i].Value
+		if others[i].Key != entry.Key {
 			if byKey == nil {
-				byKey = make(map[string]*Node, len(other.Entries))
-				for _, candidate := range other.Entries {
+				byKey = make(map[string]*Node, other.Len())
+				for _, candidate := range others {
 					byKey[candidate.Key] = candidate.Value
 				}
 			}
@@ -189,21 +194,43 @@ func (n *Node) IsTimestamp() bool { return n != nil && n.tag == tagTimestamp }
 
 // IsEmpty reports whether the node is null, {} or [].
 func (n *Node) IsEmpty() bool {
-	return n != nil && len(n.Entries) == 0 && (n.Kind != Scalar || n.tag == tagNull)
+	return n != nil && n.Len() == 0 && (n.Kind != Scalar || n.tag == tagNull)
 }
 
 // IsBlock reports whether the node is a collection that is written one entry a line, with no brackets.
-func (n *Node) IsBlock() bool { return n != nil && n.flow == nil && len(n.Entries) > 0 }
+func (n *Node) IsBlock() bool { return n != nil && n.flow == nil && n.Len() > 0 }
 
 // IsBlockScalar reports whether the node is a string whose lines stand below its key.
 func (n *Node) IsBlockScalar() bool { return n != nil && n.scalar.quoting.isBlock() }
+
+// Entries returns the keys of a mapping or the items of a sequence. The slice must not be written to.
+func (n *Node) Entries() []*Entry {
+	switch {
+	case n == nil:
+		return nil
+	case n.lazy != nil:
+		return n.lazy.load()
+	}
+	return n.entries
+}
+
+// Len returns the number of entries, without loading the node.
+func (n *Node) Len() int {
+	switch {
+	case n == nil:
+		return 0
+	case n.lazy != nil:
+		return n.lazy.count
+	}
+	return len(n.entries)
+}
 
 // Items returns the entries of a sequence, and nothing for any other node.
 func (n *Node) Items() []*Entry {
 	if !n.Is(Sequence) {
 		return nil
 	}
-	return n.Entries
+	return n.Entries()
 }
 
 // Fields returns the entries of a mapping, and nothing for any other node.
@@ -211,18 +238,23 @@ func (n *Node) Fields() []*Entry {
 	if !n.Is(Mapping) {
 		return nil
 	}
-	return n.Entries
+	return n.Entries()
 }
 
 // Index returns the position of a mapping's key, or -1.
 func (n *Node) Index(key string) int {
-	return slices.IndexFunc(n.Fields(), func(e *Entry) bool { return e.Key == key })
+	for i, entry := range n.Fields() {
+		if entry.Key == key {
+			return i
+		}
+	}
+	return -1
 }
 
 // Entry returns the entry of a mapping's key, or nil.
 func (n *Node) Entry(key string) *Entry {
 	if i := n.Index(key); i >= 0 {
-		return n.Entries[i]
+		return n.Entries()[i]
 	}
 	return nil
 }
@@ -277,8 +309,8 @@ func (n *Node) Canonical() string {
 		tag, value := n.typedValue()
 		return tag + strconv.Quote(value)
 	}
-	parts := make([]string, len(n.Entries))
-	for i, entry := range n.Entries {
+	parts := make([]string, n.Len())
+	for i, entry := range n.Entries() {
 		parts[i] = entry.Value.Canonical()
 		if n.Kind == Mapping {
 			parts[i] = strconv.Quote(entry.Key) + ":" + parts[i]

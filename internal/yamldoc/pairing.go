@@ -58,13 +58,13 @@ func (n *Node) ownEntries() []*Entry {
 	if n == nil || n.alias.name != "" {
 		return nil
 	}
-	return n.Entries
+	return n.Entries()
 }
 
 // findPartners returns, for each entry of merged, the same entry of other or nil. It serves where the
 // merge took a collection from one side without looking inside.
 func findPartners(merged, other *Node) []*Entry {
-	partners := make([]*Entry, len(merged.Entries))
+	partners := make([]*Entry, merged.Len())
 	candidates := other.ownEntries()
 	switch {
 	case len(candidates) == 0 || other.Kind != merged.Kind:
@@ -73,11 +73,11 @@ func findPartners(merged, other *Node) []*Entry {
 		for _, entry := range candidates {
 			byKey[entry.Key] = entry
 		}
-		for i, entry := range merged.Entries {
+		for i, entry := range merged.Entries() {
 			partners[i] = byKey[entry.Key]
 		}
 	default:
-		for i, j := range textmerge.Match(valueHashes(merged.Entries), valueHashes(candidates)) {
+		for i, j := range textmerge.Match(valueHashes(merged.Entries()), valueHashes(candidates)) {
 			if j >= 0 {
 				partners[i] = candidates[j]
 			}

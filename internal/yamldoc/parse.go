@@ -30,6 +30,30 @@ func (e *lineError) Error() string { return e.err.Error() }
 // parseBody parses a document whose text ends in a line feed. With unterminated, that line feed
 // is not in the file.
 func parseBody(text string, unterminated bool) (body, error) {
+	if parsed, err := parseOrdinary(text, unterminated, lazyLimit(len(text))); err == nil {
+		return parsed, nil
+	}
+	return parseWithLibrary(text, unterminated)
+}
+
+// parseOrdinary reads ordinary YAML in one pass. It fails on any other text, which need not be wrong.
+func parseOrdinary(text string, unterminated bool, lazyLimit int) (body, error) {
+	s := newScanner(text, unterminated, strings.Count(text, "\n"))
+	s.ahead, s.lazyLimit = newLookahead(text, 0, 0), lazyLimit
+	defer s.ahead.release()
+	root, err := s.ahead.readRoot()
+	if err != nil {
+		return body{}, err
+	}
+	parsed, err := s.document(root)
+	if err == nil && s.ahead.tabsInValues != strings.Count(text, "\t") {
+		err = errNotOrdinary
+	}
+	return parsed, err
+}
+
+// parseWithLibrary reads any YAML or JSON, and words the faults.
+func parseWithLibrary(text string, unterminated bool) (body, error) {
 	input := text
 	if unterminated {
 		input = strings.TrimSuffix(text, "\n")
@@ -38,7 +62,7 @@ func parseBody(text string, unterminated bool) (body, error) {
 	if err != nil {
 		return body{}, err
 	}
-	return scan(text, tree, unterminated)
+	return newScanner(text, unterminated, strings.Count(text, "\n")).document(tree)
 }
 
 func parseTree(text string) (*yaml.Node, error) {

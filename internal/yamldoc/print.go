@@ -218,7 +218,7 @@ func (p *printer) step(n *Node, holder parent) int {
 }
 
 func (p *printer) blockCollection(n *Node, indent string) {
-	for _, entry := range n.Entries {
+	for _, entry := range n.Entries() {
 		p.comments(entry.head, entry.indent, indent)
 		start := p.dashes + indent[len(p.dashes):]
 		if n.Kind == Sequence && p.isCompact(entry) {

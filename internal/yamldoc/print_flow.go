@@ -13,7 +13,7 @@ func (p *printer) inline(n *Node, indent string) {
 	}
 	opening, closing := n.brackets()
 	if n.flow != nil && n.flow.braceless && n.source.text != "" && !p.json && p.out.Len() > 0 && n.source.style == p.own && p.expanding == 0 {
-		p.flowEntry(n, n.Entries[0], indent)
+		p.flowEntry(n, n.Entries()[0], indent)
 		return
 	}
 	p.out.WriteByte(opening)
@@ -21,21 +21,21 @@ func (p *printer) inline(n *Node, indent string) {
 	if n.flow != nil && p.expanding == 0 {
 		tail = n.flow.openingTail
 	}
-	for i, entry := range n.Entries {
+	for i, entry := range n.Entries() {
 		own := p.writeSeparator(n, p.placeOf(n, i), tail, entry.head, entry.indent, indent)
 		p.flowEntry(n, entry, own)
-		if i < len(n.Entries)-1 || n.flow != nil && n.flow.trailingComma {
+		if i < n.Len()-1 || n.flow != nil && n.flow.trailingComma {
 			p.write(shiftRest(entry.beforeComma, entry.indent, own))
 			p.endBareKey(entry)
 			p.write(",")
 		}
 		tail = p.tail(entry)
 	}
-	if len(n.Entries) > 0 || n.flow != nil && (n.source.text != "" || n.foot != "") {
-		p.writeSeparator(n, p.placeOf(n, len(n.Entries)), tail, n.foot, n.footIndent(), indent)
+	if n.Len() > 0 || n.flow != nil && (n.source.text != "" || n.foot != "") {
+		p.writeSeparator(n, p.placeOf(n, n.Len()), tail, n.foot, n.footIndent(), indent)
 	}
-	if len(n.Entries) > 0 {
-		p.endBareKey(n.Entries[len(n.Entries)-1])
+	if n.Len() > 0 {
+		p.endBareKey(n.Entries()[n.Len()-1])
 	}
 	p.out.WriteByte(closing)
 }
@@ -51,12 +51,12 @@ func (p *printer) endBareKey(entry *Entry) {
 
 // placeOf returns where entry i stands, or past the last entry the closing bracket.
 func (p *printer) placeOf(n *Node, i int) flowPlace {
-	closes := i == len(n.Entries)
+	closes := i == n.Len()
 	switch {
 	case n.flow != nil && closes:
 		return n.flow.closing
 	case n.flow != nil:
-		return n.Entries[i].place
+		return n.Entries()[i].place
 	case p.json && (p.style.flow != "" || p.own == nil):
 		if closes {
 			return flowPlace{ownLine: true, space: n.source.indent}

@@ -102,8 +102,14 @@ func isPlainSyntax(text string) bool {
 }
 
 func resolvedTag(text string) string {
+	// Most text is a word that no other type could be: true, false and null are the only ones that begin with a letter.
+	if text != "" && isLetter(text[0]) && (len(text) > len("false") || !strings.ContainsAny(text[:1], "tTfFnN")) {
+		return tagString
+	}
 	return (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag()
 }
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
 
 func canBeLiteral(text string) bool {
 	content := strings.TrimLeft(text, "\n")

@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -10,41 +11,73 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// scanner walks a text beside the tree that go-yaml made of it. The tree says what comes next, so
-// the scanner only has to find where it ends. The text ends in a line feed.
+// scanner walks a text, and hands every byte to a node or an entry. A tree of go-yaml's nodes says what comes
+// next, so the scanner only has to find where that ends. The text ends in a line feed.
 type scanner struct {
 	text         string
 	unterminated bool // see parseBody
 	at           int
 	err          error
+	// ahead is set if the tree has no content, and the scanner reads each next node from the text.
+	ahead *lookahead
 
 	style                     *style
 	mappings, sequences, item histogram
 	otherSteps                StepSet // of block scalars and flow collections
+	flowStep                  string  // the first one
 
 	anchored          map[*yaml.Node]*Node
 	aliased           int
 	depth             int
 	endsInBlockScalar bool
 
-	// Nodes and entries are handed out from blocks, which spares the allocator.
-	nodes   []Node
-	entries []Entry
+	nodes   arena[Node]
+	entries arena[Entry]
+	open    []*Entry // of the collections that have not ended yet
+	// lazyLimit is the length of text up to which a block collection is lazy, or 0.
+	lazyLimit int
 }
 
-func scan(text string, tree *yaml.Node, unterminated bool) (body, error) {
-	s := &scanner{text: text, unterminated: unterminated, style: &style{}}
-	values := countValues(tree)
-	s.nodes, s.entries = make([]Node, values), make([]Entry, values)
+func newScanner(text string, unterminated bool, lines int) *scanner {
+	return &scanner{
+		text: text, unterminated: unterminated, style: &style{},
+		nodes: newArena[Node](lines), entries: newArena[Entry](lines),
+	}
+}
+
+// document passes the whole text.
+func (s *scanner) document(tree *yaml.Node) (body, error) {
 	root := s.newEntry(tree)
 	root.head = s.commentLines()
 	s.blockValue(root, tree, -1)
 	foot := s.commentLines()
-	if s.at < len(text) {
+	if s.at < len(s.text) {
 		s.failOutOfSync(tree)
 	}
-	s.style.mapping, s.style.sequence, s.style.item = s.mappings.mode(), s.sequences.mode(), s.item.mode()
-	return body{text: text, style: s.style, steps: s.usedSteps(), root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
+	*s.style = style{mapping: s.mappings.mode(), sequence: s.sequences.mode(), item: s.item.mode(), flow: s.flowStep}
+	return body{text: s.text, style: s.style, steps: s.usedSteps(), root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
+}
+
+// nextEntry returns the nodes of the entry at position i of a collection, or no value after the last entry.
+// The key is nil in a sequence. The entries of a block collection stand in the given column.
+func (s *scanner) nextEntry(tree *yaml.Node, i, column int) (key, value *yaml.Node) {
+	switch {
+	case s.err != nil:
+	case s.ahead != nil:
+		key, value, s.err = s.ahead.readEntry(tree, s.at, s.depth, i, column)
+	case tree.Kind == yaml.MappingNode && 2*i < len(tree.Content):
+		return tree.Content[2*i], tree.Content[2*i+1]
+	case tree.Kind == yaml.SequenceNode && i < len(tree.Content):
+		return nil, tree.Content[i]
+	}
+	return key, value
+}
+
+// closeCollection gives a collection the entries that were opened from position first on.
+func (s *scanner) closeCollection(node *Node, first int) {
+	node.entries = slices.Clone(s.open[first:])
+	s.open = s.open[:first]
+	s.depth--
 }
 
 func (s *scanner) usedSteps() StepSet {
@@ -54,32 +87,20 @@ func (s *scanner) usedSteps() StepSet {
 	return steps
 }
 
-func countValues(tree *yaml.Node) int {
-	count := 1
-	for i, child := range tree.Content {
-		if tree.Kind != yaml.MappingNode || i%2 == 1 {
-			count += countValues(child)
-		}
-	}
-	return count
-}
-
 func (s *scanner) newEntry(tree *yaml.Node) *Entry {
-	entry := &s.entries[0]
-	s.entries = s.entries[1:]
+	entry := s.entries.take()
 	entry.style, entry.line, entry.parsed = s.style, tree.Line-1, entry
 	return entry
 }
 
 func (s *scanner) newNode(tree *yaml.Node, indent string) *Node {
-	node := &s.nodes[0]
-	s.nodes = s.nodes[1:]
+	node := s.nodes.take()
 	node.source.style, node.source.indent = s.style, indent
 	switch tree.Kind {
 	case yaml.MappingNode:
-		node.Kind, node.Entries = Mapping, make([]*Entry, 0, len(tree.Content)/2)
+		node.Kind = Mapping
 	case yaml.SequenceNode:
-		node.Kind, node.Entries = Sequence, make([]*Entry, 0, len(tree.Content))
+		node.Kind = Sequence
 	default:
 		node.Value, node.tag, node.scalar.quoting = tree.Value, tree.Tag, quotingOf(tree.Style)
 	}
@@ -195,6 +216,9 @@ func isBlockCollection(tree *yaml.Node) bool {
 
 // properties passes a node's anchor and tag. Before a block mapping, only the tree tells them from its first key's.
 func (s *scanner) properties(node *Node, tree *yaml.Node) {
+	if s.ahead != nil {
+		return // ordinary YAML has none
+	}
 	start, end := s.at, s.at
 	wantsAnchor := tree.Anchor != ""
 	wantsTag := tree.Style&yaml.TaggedStyle != 0 || !isBlockCollection(tree) && !isImplicitNull(tree)
@@ -224,7 +248,7 @@ func (s *scanner) finishNode(node *Node, tree *yaml.Node) *Node {
 		return node
 	}
 	if node.Kind == Mapping {
-		s.refuseRepeatedKeys(node, tree)
+		s.refuseRepeatedKeys(node)
 	}
 	if tree.Anchor != "" {
 		if s.anchored == nil {
@@ -235,13 +259,13 @@ func (s *scanner) finishNode(node *Node, tree *yaml.Node) *Node {
 	return node.computeHash()
 }
 
-func (s *scanner) refuseRepeatedKeys(node *Node, tree *yaml.Node) {
+func (s *scanner) refuseRepeatedKeys(node *Node) {
 	const fewKeys = 16
 	var positions map[string]int
-	if len(node.Entries) > fewKeys {
-		positions = make(map[string]int, len(node.Entries))
+	if node.Len() > fewKeys {
+		positions = make(map[string]int, node.Len())
 	}
-	for i, entry := range node.Entries {
+	for i, entry := range node.Entries() {
 		first := i
 		if positions == nil {
 			first = node.Index(entry.Key)
@@ -251,7 +275,7 @@ func (s *scanner) refuseRepeatedKeys(node *Node, tree *yaml.Node) {
 			positions[entry.Key] = i
 		}
 		if first != i {
-			s.fail(tree.Content[2*i], fmt.Errorf("the key %q is given twice; remove one", entry.Key))
+			s.fail(&yaml.Node{Line: entry.line + 1}, fmt.Errorf("the key %q is given twice; remove one", entry.Key))
 			return
 		}
 	}
@@ -281,6 +305,11 @@ func (s *scanner) enterCollection(tree *yaml.Node) {
 // key passes a key and its colon, which an explicit or a flow key may lack.
 func (s *scanner) key(entry *Entry, tree *yaml.Node) {
 	start := s.at
+	if s.ahead != nil {
+		s.at = s.ahead.keyEnd
+		entry.Key, entry.keyText = tree.Value, s.since(start)
+		return
+	}
 	explicit := s.acceptIndicator('?')
 	if explicit {
 		s.separation()

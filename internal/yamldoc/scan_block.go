@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -31,8 +32,13 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 			tail, ends := s.restOfLine()
 			entry.tail, node.block.compact = tail, !ends || !s.accept('\n')
 		}
+		start := s.mark()
 		s.blockCollection(node, tree, column)
 		s.countIndentStep(entry, node, column)
+		if entry.Value = s.finishNode(node, tree); s.err == nil && len(node.source.text) <= s.lazyLimit {
+			s.makeLazy(node, start, column)
+		}
+		return
 	case node.scalar.quoting.isBlock():
 		start := s.at
 		for s.at < len(s.text) && !isSpace(s.peek()) && s.peek() != '#' {
@@ -41,6 +47,9 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		node.scalar.lines = &blockScalar{header: s.since(start)}
 		entry.tail = s.endLine(tree)
 		s.blockScalar(node.scalar.lines, column)
+		if s.ahead != nil && s.err == nil {
+			node.Value, s.err = s.ahead.blockScalarValue(node.scalar.lines, column)
+		}
 		if entry.keyText != "-" && node.scalar.lines.body != "" {
 			s.otherSteps.mapping |= 1 << node.scalar.lines.step
 		}
@@ -66,32 +75,35 @@ func (s *scanner) countIndentStep(entry *Entry, node *Node, column int) {
 
 func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int) {
 	s.enterCollection(tree)
-	start, column := s.at, 0
-	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
-		entry := s.newEntry(rest[0])
-		if len(node.Entries) > 0 || !node.block.compact {
+	start, first, column := s.at, len(s.open), 0
+	for i := 0; ; i++ {
+		key, value := s.nextEntry(tree, i, column)
+		if value == nil {
+			break
+		}
+		entry := s.newEntry(cmp.Or(key, value))
+		if i > 0 || !node.block.compact {
 			entry.head = s.commentLines()
 		}
-		if s.spaces(); len(node.Entries) == 0 {
+		if s.spaces(); i == 0 {
 			column = s.column()
 		}
 		entry.indent = spaces(column)
-		if node.Kind == Mapping {
-			s.key(entry, rest[0])
-			rest = rest[1:]
+		if key != nil {
+			s.key(entry, key)
 		} else {
-			s.expect('-', rest[0])
+			s.expect('-', value)
 			entry.keyText = "-"
 		}
-		s.blockValue(entry, rest[0], column)
-		node.Entries = append(node.Entries, entry)
+		s.blockValue(entry, value, column)
+		s.open = append(s.open, entry)
 	}
 	node.block.step = column - max(parentColumn, 0)
 	if parentColumn >= 0 && node.block.step > 0 {
 		node.foot = s.foot(column)
 	}
 	node.source.text = s.since(start)
-	s.depth--
+	s.closeCollection(node, first)
 }
 
 // foot passes the comments after a collection that stand at least as far right as its entries.

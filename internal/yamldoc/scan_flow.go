@@ -21,21 +21,29 @@ func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 	// A mapping of one pair needs no braces inside a sequence.
 	flow.braceless = !s.accept(opening)
 	var previous *Entry
-	for rest := tree.Content; len(rest) > 0 && s.err == nil; rest = rest[1:] {
-		entry := s.newEntry(rest[0])
+	first := len(s.open)
+	for i := 0; ; i++ {
+		key, value := s.nextEntry(tree, i, 0)
+		if value == nil {
+			break
+		}
+		if previous != nil && !flow.trailingComma {
+			s.failOutOfSync(value)
+			break
+		}
+		entry := s.newEntry(cmp.Or(key, value))
 		entry.inFlow, entry.indent = true, node.source.indent
 		entry.head, entry.place = s.flowPlace(node, previous)
 		if entry.place.ownLine {
 			entry.indent = entry.place.space
 			step := strings.TrimPrefix(entry.indent, node.source.indent)
-			s.style.flow = cmp.Or(s.style.flow, step)
+			s.flowStep = cmp.Or(s.flowStep, step)
 			s.otherSteps.flow |= 1 << len(step)
 		}
-		if node.Kind == Mapping {
-			s.key(entry, rest[0])
-			rest = rest[1:]
+		if key != nil {
+			s.key(entry, key)
 		}
-		s.flowValue(entry, rest[0])
+		s.flowValue(entry, value)
 		if !flow.braceless {
 			end := s.at
 			entry.beforeComma = s.separation()
@@ -44,14 +52,14 @@ func (s *scanner) inlineValue(node *Node, tree *yaml.Node) {
 				s.at, entry.beforeComma = end, ""
 			}
 		}
-		node.Entries, previous = append(node.Entries, entry), entry
+		s.open, previous = append(s.open, entry), entry
 	}
 	if !flow.braceless {
 		node.foot, flow.closing = s.flowPlace(node, previous)
 		s.expect(closing, tree)
 	}
 	node.source.text = s.since(start)
-	s.depth--
+	s.closeCollection(node, first)
 }
 
 func (n *Node) brackets() (opening, closing byte) {

@@ -91,7 +91,7 @@ func readSites(sites []site, root *pairing, s side, doc *Doc) {
 	r.index(root)
 	header, aboveFirst := doc.root.head, ""
 	if doc.Root.startsWithEntry() && !sites[root.head].isEntry {
-		header, aboveFirst = cutAttached(header, doc.Root.Entries[0].indent)
+		header, aboveFirst = cutAttached(header, doc.Root.Entries()[0].indent)
 	}
 	r.addLines(header, false, false)
 	r.flush(root.head, "")
@@ -142,7 +142,7 @@ func (r *siteReader) readValue(entry *Entry, p *pairing) {
 	if value.alias.name != "" {
 		return
 	}
-	for _, child := range value.Entries {
+	for _, child := range value.Entries() {
 		r.readEntry(child)
 	}
 	r.addLines(value.foot, false, false)

@@ -42,8 +42,8 @@ func (n *Node) MergedFields() []*Entry {
 	if at < 0 {
 		return n.Fields()
 	}
-	fields, seen := slices.Concat(n.Entries[:at], n.Entries[at+1:], n.Entries[at].Value.MergedFields()), map[string]bool{}
-	for _, item := range n.Entries[at].Value.Items() {
+	fields, seen := slices.Concat(n.Entries()[:at], n.Entries()[at+1:], n.Entries()[at].Value.MergedFields()), map[string]bool{}
+	for _, item := range n.Entries()[at].Value.Items() {
 		fields = append(fields, item.Value.MergedFields()...)
 	}
 	return slices.DeleteFunc(fields, func(entry *Entry) bool {

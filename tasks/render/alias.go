@@ -19,7 +19,7 @@ func expandAliases(stored *yamldoc.Node) *yaml.Node {
 	comments := map[string]string{}
 	var walk func(stored *yamldoc.Node, node *yaml.Node)
 	walk = func(stored *yamldoc.Node, node *yaml.Node) {
-		for i, entry := range stored.Entries {
+		for i, entry := range stored.Entries() {
 			value, commented := entryOf(node, i)
 			if anchor := entry.Value.Anchor(); anchor != "" {
 				comments[anchor] = commented.LineComment
@@ -36,7 +36,7 @@ func expandAliases(stored *yamldoc.Node) *yaml.Node {
 }
 
 func hasAliases(stored *yamldoc.Node) bool {
-	return stored.Alias() != "" || slices.ContainsFunc(stored.Entries, func(entry *yamldoc.Entry) bool {
+	return stored.Alias() != "" || slices.ContainsFunc(stored.Entries(), func(entry *yamldoc.Entry) bool {
 		return entry.Key == mergeKey || hasAliases(entry.Value)
 	})
 }
@@ -91,8 +91,8 @@ func (anchors anchorValues) walk(stored *yamldoc.Node, want *yaml.Node) {
 	for i := 0; want.Kind == yaml.MappingNode && i < len(want.Content); i += 2 {
 		places[want.Content[i].Value] = i / 2
 	}
-	for i, entry := range stored.Entries {
-		found := len(stored.Entries) == len(want.Content)
+	for i, entry := range stored.Entries() {
+		found := stored.Len() == len(want.Content)
 		if stored.Kind == yamldoc.Mapping {
 			i, found = places[entry.Key]
 		}

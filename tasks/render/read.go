@@ -169,7 +169,7 @@ func candidates(root *yamldoc.Node) []*yamldoc.Node {
 		return []*yamldoc.Node{root}
 	}
 	var items []*yamldoc.Node
-	for _, item := range root.Get("items").Entries {
+	for _, item := range root.Get("items").Entries() {
 		items = append(items, candidates(item.Value)...)
 	}
 	return items

@@ -33,7 +33,7 @@ func clearRenderFailure(kptfile *yamldoc.Node) *yamldoc.Node {
 	if i < 0 {
 		return kptfile
 	}
-	failed := conditions.Entries[i]
+	failed := conditions.Entries()[i]
 	passed := failed.Value.Delete("message").Set(yamldoc.String("True"), "status").Set(yamldoc.String("RenderSuccess"), "reason")
 	return kptfile.Set(conditions.Replace(i, failed.WithValue(passed)), "status", "conditions").Delete("status", "renderStatus")
 }

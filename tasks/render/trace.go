@@ -105,11 +105,11 @@ func (t tracer) compare(at *model.Place, before, after *yamldoc.Node, key, node 
 }
 
 func (t tracer) compareFields(at *model.Place, before, after *yamldoc.Node, node *yaml.Node) {
-	oldFields, newFields := model.IndexFields(before.Fields()), model.IndexFields(after.Entries)
-	for i, field := range after.Entries {
+	oldFields, newFields := model.IndexFields(before.Fields()), model.IndexFields(after.Entries())
+	for i, field := range after.Entries() {
 		var old *yamldoc.Node
 		if j := oldFields.Of(field.Key); j >= 0 {
-			old = before.Entries[j].Value
+			old = before.Entries()[j].Value
 		}
 		if !old.Equal(field.Value) {
 			t.compare(at.Field(field.Key, after, before), old, field.Value, node.Content[2*i], node.Content[2*i+1])
@@ -130,7 +130,7 @@ func (t tracer) compareItems(at *model.Place, before, after *yamldoc.Node, key, 
 		if i < 0 {
 			t.record(item, key, node.Content[j])
 		} else {
-			t.compare(item, before.Entries[i].Value, after.Entries[j].Value, key, node.Content[j])
+			t.compare(item, before.Entries()[i].Value, after.Entries()[j].Value, key, node.Content[j])
 		}
 	}
 	for i, j := range alignment.Partner {

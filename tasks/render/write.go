@@ -143,13 +143,13 @@ func replaceResources(node *yamldoc.Node, edits map[*yamldoc.Node]*yamldoc.Node)
 	}
 	items := node.Get("items")
 	var entries []*yamldoc.Entry
-	for _, item := range items.Entries {
+	for _, item := range items.Entries() {
 		if value := replaceResources(item.Value, edits); value != nil {
 			entries = append(entries, item.WithValue(value))
 		}
 	}
 	if i := node.Index("items"); i >= 0 {
-		return node.Replace(i, node.Entries[i].WithValue(items.WithEntries(entries)))
+		return node.Replace(i, node.Entries()[i].WithValue(items.WithEntries(entries)))
 	}
 	return node.Set(items.WithEntries(entries), "items")
 }

@@ -104,7 +104,7 @@ func (l labeller) locate(f *field, resource *model.Resource) regraft.Location {
 	location := regraft.Location{File: resource.Path, Resource: resource.Name, Path: l.place(f, resource).Path()}
 	var entry *yamldoc.Entry
 	if resource.List != nil {
-		entry = resource.Doc.Root.Get("items").Entries[resource.ItemIndex]
+		entry = resource.Doc.Root.Get("items").Entries()[resource.ItemIndex]
 	}
 	holder := resource.Written()
 	for _, step := range f.steps() {
@@ -112,7 +112,7 @@ func (l labeller) locate(f *field, resource *model.Resource) regraft.Location {
 		if i < 0 || holder.Alias() != "" {
 			break
 		}
-		entry, holder = holder.Entries[i], holder.Entries[i].Value
+		entry, holder = holder.Entries()[i], holder.Entries()[i].Value
 	}
 	location.Line = resource.Doc.Line(entry)
 	return location
@@ -139,8 +139,8 @@ func withString(value *yamldoc.Node, steps []string, text string) (*yamldoc.Node
 	if i < 0 {
 		return value, false
 	}
-	edited, ok := withString(value.Entries[i].Value, steps[1:], text)
-	return value.Replace(i, value.Entries[i].WithValue(edited)), ok
+	edited, ok := withString(value.Entries()[i].Value, steps[1:], text)
+	return value.Replace(i, value.Entries()[i].WithValue(edited)), ok
 }
 
 func keysOf(mappings ...*yamldoc.Node) (keys []string) {

@@ -88,7 +88,7 @@ func asStored(schema *kubeschema.Type, value *yamldoc.Node) *yamldoc.Node {
 		return yamldoc.String(canonicalText(value))
 	case value.Is(yamldoc.Sequence):
 		var items []*yamldoc.Node
-		for _, item := range value.Entries {
+		for _, item := range value.Entries() {
 			items = append(items, cmp.Or(asStored(schema.Element(), item.Value), item.Value))
 		}
 		if schema != nil && schema.IsUnordered {

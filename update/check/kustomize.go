@@ -149,7 +149,7 @@ func hasSameHandles(key string, a, b *yamldoc.Node, isPayload bool) bool {
 	case a.Is(yamldoc.Scalar):
 		return isPayload
 	}
-	return slices.EqualFunc(a.Entries, b.Entries, func(x, y *yamldoc.Entry) bool {
+	return slices.EqualFunc(a.Entries(), b.Entries(), func(x, y *yamldoc.Entry) bool {
 		return x.Key == y.Key && hasSameHandles(x.Key, x.Value, y.Value, isPayload)
 	})
 }

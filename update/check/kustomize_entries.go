@@ -181,7 +181,7 @@ func renamedContainer(old *model.Resource, matches []kustomize.Object, key, name
 	alignment := model.AlignItems(old, labeller{}.place(olds, old), olds.value, news)
 	for i, item := range olds.value.Items() {
 		if j := alignment.Partner[i]; item.Value.Text("name") == name && j >= 0 {
-			return news.Entries[j].Value.Text("name")
+			return news.Entries()[j].Value.Text("name")
 		}
 	}
 	return ""

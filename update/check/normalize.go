@@ -34,9 +34,9 @@ func normalize(key string, value *yamldoc.Node) *yamldoc.Node {
 			return yamldoc.String(text)
 		}
 		return nil
-	case value.Is(yamldoc.Sequence) && len(value.Entries) > 0:
-		items := make([]*yamldoc.Node, len(value.Entries))
-		for i, item := range value.Entries {
+	case value.Is(yamldoc.Sequence) && value.Len() > 0:
+		items := make([]*yamldoc.Node, value.Len())
+		for i, item := range value.Entries() {
 			items[i] = cmp.Or(normalize("", item.Value), yamldoc.String(""))
 		}
 		return yamldoc.NewSequence(items...)

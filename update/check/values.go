@@ -54,7 +54,7 @@ func (r *run) checkSetters() (findings []finding) {
 func fieldOf(resource *model.Resource, entry *yamldoc.Entry) *field {
 	top := topOf(resource.Value())
 	for _, mapping := range slices.Concat(top.find("data"), top.find("pipeline/mutators/configMap")) {
-		if entry != nil && slices.Contains(mapping.value.Entries, entry) {
+		if entry != nil && slices.Contains(mapping.value.Entries(), entry) {
 			return mapping.at(entry.Key)
 		}
 	}

@@ -46,14 +46,14 @@ func findRandomFields(samples []*yamldoc.Node, at position, place *model.Place) 
 	}
 	sameKey := func(a, b *yamldoc.Entry) bool { return a.Key == b.Key }
 	if !all(func(sample *yamldoc.Node) bool {
-		return sample.Is(first.Kind) && slices.EqualFunc(sample.Entries, first.Entries, sameKey)
+		return sample.Is(first.Kind) && slices.EqualFunc(sample.Entries(), first.Entries(), sameKey)
 	}) {
 		return []randomField{field}
 	}
-	for i, entry := range first.Entries {
+	for i, entry := range first.Entries() {
 		children, child := make([]*yamldoc.Node, len(samples)), place.Field(entry.Key)
 		for n, sample := range samples {
-			children[n] = sample.Entries[i].Value
+			children[n] = sample.Entries()[i].Value
 		}
 		if first.Is(yamldoc.Sequence) {
 			child = place.Item("*") // a label could quote the random value
@@ -109,7 +109,7 @@ func (f randomField) filled(sample *yamldoc.Node, holes []string) *yamldoc.Node 
 
 func (p position) in(root *yamldoc.Node) *yamldoc.Node {
 	for _, i := range p {
-		root = root.Entries[i].Value
+		root = root.Entries()[i].Value
 	}
 	return root
 }
@@ -118,7 +118,7 @@ func (p position) set(root, value *yamldoc.Node) *yamldoc.Node {
 	if len(p) == 0 {
 		return value
 	}
-	entry := root.Entries[p[0]]
+	entry := root.Entries()[p[0]]
 	return root.Replace(p[0], entry.WithValue(p[1:].set(entry.Value, value)))
 }
 
@@ -129,14 +129,14 @@ func (p position) follow(from, to *yamldoc.Node) (found position, exists bool) {
 		switch {
 		case !to.Is(from.Kind):
 		case from.Is(yamldoc.Mapping):
-			j = to.Index(from.Entries[i].Key)
+			j = to.Index(from.Entries()[i].Key)
 		default:
 			j = model.AlignItems(nil, nil, from, to).JoinLeftovers().Partner[i]
 		}
 		if j < 0 {
 			return nil, false
 		}
-		from, to, found = from.Entries[i].Value, to.Entries[j].Value, append(found, j)
+		from, to, found = from.Entries()[i].Value, to.Entries()[j].Value, append(found, j)
 	}
 	return found, to != nil
 }

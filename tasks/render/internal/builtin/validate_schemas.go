@@ -76,7 +76,7 @@ func (c *Call) reportProblems(item *yaml.RNode, schema *kubeschema.Type, isStric
 		location, holder := locate(item), value
 		for _, step := range problem.Steps {
 			if i, err := strconv.Atoi(step); err == nil && holder.Is(yamldoc.Sequence) {
-				location.Path, holder = location.Path.Item(step), holder.Entries[i].Value
+				location.Path, holder = location.Path.Item(step), holder.Entries()[i].Value
 			} else {
 				location.Path, holder = location.Path.Key(step), holder.Get(step)
 			}
