@@ -1,8 +1,10 @@
 // Package localdir loads and writes packages that live in directories, and keeps a tree of them as
 // a [Store].
 //
-// A write touches only the files that change, and is all or nothing. While it lasts, the package
-// holds a few files whose names start with ".regraft-write". If the process dies, the next load
-// finds them and undoes the write, or finishes it if someone has since edited a new file. Either
-// way no edit is lost. Symlinks inside a package are never followed.
+// A write touches only the files that change, and is all or nothing. Each file is replaced in one
+// step, so it is there at all times, old or new, and the Kptfile is replaced last. While a write
+// lasts, the package holds a few files whose names start with ".regraft-write". If the process
+// dies, the next load finds them and undoes the write, or finishes it if someone has since edited a
+// new file. If either would lose an edit, the load fails and says what to do. Symlinks inside a
+// package are never followed.
 package localdir

@@ -55,7 +55,7 @@ func findBelow(ctx context.Context, at Found, entries []fs.DirEntry) (found []Fo
 	return found
 }
 
-// marksPackage also accepts a journal, since in the midst of a write the Kptfile may be set aside.
+// marksPackage also accepts a journal, since the Kptfile is the last file that a new package gets.
 func marksPackage(entry fs.DirEntry) bool {
 	return entry.Name() == regraft.KptfileName || isJournalFile(entry.Name())
 }

@@ -17,22 +17,28 @@ import (
 )
 
 const (
-	journalName    = ".regraft-write"
-	journalVersion = 1
+	journalName = ".regraft-write"
+	// draftName is the journal's name until the journal is whole.
+	draftName      = journalName + ".draft"
+	journalVersion = 2
 )
 
-// journal lists the files that a write changes. Each has an old and a new version, and each
-// version is either in place or set aside under the name that [side.stagedName] gives.
+// journal lists the files that a write changes, in the order of the write. Each has an old and a new
+// version. One version is in place, and the other is set aside under the name that [asideName] gives.
 type journal struct {
-	Version int            `json:"version"`
-	Files   []journalEntry `json:"files"`
+	Version int `json:"version"`
+	// Commit is what the old Kptfile's lock names.
+	Commit string         `json:"commit,omitempty"`
+	Files  []journalEntry `json:"files"`
 }
 
-// journalEntry holds the fingerprint of both versions of a file. A version that does not exist has none.
+// journalEntry holds the fingerprint and the mode of both versions of a file. A version that does not exist has none.
 type journalEntry struct {
-	Path string `json:"path"`
-	Old  string `json:"old,omitempty"`
-	New  string `json:"new,omitempty"`
+	Path    string       `json:"path"`
+	Old     string       `json:"old,omitempty"`
+	New     string       `json:"new,omitempty"`
+	OldMode regraft.Mode `json:"oldMode,omitempty"`
+	NewMode regraft.Mode `json:"newMode,omitempty"`
 }
 
 // side is one of the two states of a package that a write lies between.
@@ -41,6 +47,8 @@ type side string
 const (
 	oldSide side = "old"
 	newSide side = "new"
+	// noSide is the side of a file that is neither version.
+	noSide side = ""
 )
 
 func (s side) other() side {
@@ -57,20 +65,52 @@ func (s side) fingerprintIn(entry journalEntry) string {
 	return entry.New
 }
 
-// stagedName returns the name of this side's version of a file while that version is set aside.
-func (s side) stagedName(entry int) string {
-	return journalName + "." + strconv.Itoa(entry) + "." + string(s)
+func (s side) modeIn(entry journalEntry) regraft.Mode {
+	if s == oldSide {
+		return entry.OldMode
+	}
+	return entry.NewMode
 }
+
+// sideOf says which version a file is.
+func (e journalEntry) sideOf(file regraft.File, exists bool) side {
+	switch sum := fingerprint(file, exists); {
+	case sum == e.New && (sum != e.Old || file.Mode == e.NewMode):
+		return newSide
+	case sum == e.Old:
+		return oldSide
+	}
+	return noSide
+}
+
+func stagedName(entry int, suffix string) string {
+	return journalName + "." + strconv.Itoa(entry) + "." + suffix
+}
+
+// asideName returns the name of the version of a file that is not in place.
+func asideName(entry int) string { return stagedName(entry, "aside") }
+
+// spareName returns the third name that an exchange takes where the system cannot do it in one step.
+func spareName(entry int) string { return stagedName(entry, "spare") }
 
 // isJournalFile reports whether a file name is the journal's, or a staged file's.
 func isJournalFile(name string) bool {
 	rest, ok := strings.CutPrefix(name, journalName)
-	if !ok || rest == "" {
+	if !ok || rest == "" || name == draftName {
 		return ok
 	}
 	number, _, _ := strings.Cut(rest[1:], ".")
 	entry, err := strconv.Atoi(number)
-	return err == nil && (name == oldSide.stagedName(entry) || name == newSide.stagedName(entry))
+	return err == nil && slices.Contains([]string{asideName(entry), spareName(entry), oldSide.nameInV1(entry), newSide.nameInV1(entry)}, name)
+}
+
+// lockedCommit returns "" for a package without a readable Kptfile.
+func lockedCommit(pkg *regraft.Package) string {
+	kptfile, err := pkg.Kptfile()
+	if err != nil {
+		return ""
+	}
+	return kptfile.Lock.Commit
 }
 
 // fingerprint leaves out the executable bit, which not every file system keeps.
@@ -92,7 +132,7 @@ func parseJournal(content string) (journal, error) {
 	if json.Unmarshal([]byte(content), &j) != nil {
 		return journal{}, errTornJournal
 	}
-	if j.Version != journalVersion {
+	if j.Version != 1 && j.Version != journalVersion {
 		return journal{}, fmt.Errorf("%s is of version %d; run the release of regraft that left it", journalName, j.Version)
 	}
 	// A journal can arrive with a checkout, so its paths are held to the rules for any package.

@@ -13,6 +13,7 @@ func FuzzJournal(f *testing.F) {
 	f.Add(string(must(os.ReadFile("testdata/interrupted-v1/.regraft-write"))))
 	f.Add(`{"version":1,"files":[{"path":"a.yaml"},{"path":"a.yaml/b","old":"file:0"}]}`)
 	f.Add(`{"version":1,"files":[{"path":"../a","new":"file:0"}]}`)
+	f.Add(`{"version":2,"files":[{"path":"a.yaml"},{"path":"sub/b.yaml","old":"file:0"}]}`)
 	f.Fuzz(func(t *testing.T, journal string) {
 		dir := interruptedSample(t)
 		put(t, dir, ".regraft-write", journal)

@@ -47,18 +47,18 @@ func Peek(ctx context.Context, dir string) (pkg *regraft.Package, interrupted bo
 
 // readWithJournal returns all that is in dir, the files of an interrupted write included.
 func readWithJournal(ctx context.Context, dir string) (*regraft.Package, error) {
-	root, release, err := openLocked(ctx, dir, shared)
+	d, err := openLocked(ctx, dir, shared)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer d.release()
 	if err := checkEnclosingWrite(dir); err != nil {
 		return nil, err
 	}
-	found, err := regraft.FromFS(newPackageFS(root))
+	found, err := readAll(d)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A subpackage has a lock of its own, so its files may have been on the move.
-		found, err = regraft.FromFS(newPackageFS(root))
+		found, err = readAll(d)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", dir, err)
@@ -67,12 +67,12 @@ func readWithJournal(ctx context.Context, dir string) (*regraft.Package, error) 
 }
 
 func recoverDir(ctx context.Context, dir string) error {
-	root, release, err := openLocked(ctx, dir, exclusive)
+	d, err := openLocked(ctx, dir, exclusive)
 	if err != nil {
 		return err
 	}
-	defer release()
-	if err := recoverRoot(root); err != nil {
+	defer d.release()
+	if err := recoverWrite(d); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	return nil

@@ -76,3 +76,31 @@ func TestNamedPipeIsPassedOver(t *testing.T) {
 	check(t, syscall.Mkfifo(dir+"/pipe.yaml", 0o644))
 	wantLoads(t, dir, oldPackage())
 }
+
+func TestRootKeepsOwners(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	type owner struct{ uid, gid uint32 }
+	ofDir, ofFiles := owner{1001, 2001}, owner{1002, 2002}
+	onEachFileSystem(t, func(t *testing.T, system localdir.FileSystem) {
+		dir := dirOf(t, oldPackage())
+		check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+			if entry.IsDir() {
+				return os.Lchown(path, int(ofDir.uid), int(ofDir.gid))
+			}
+			return os.Lchown(path, int(ofFiles.uid), int(ofFiles.gid))
+		}))
+		check(t, faulty(dir, system, -1, false).Write(oldPackage(), newPackage()))
+		check(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+			want := ofDir
+			if _, existed := oldFiles[path]; existed && !entry.IsDir() {
+				want = ofFiles
+			}
+			if stat := must(entry.Info()).Sys().(*syscall.Stat_t); (owner{stat.Uid, stat.Gid}) != want {
+				t.Errorf("%s belongs to %d:%d, want %v", path, stat.Uid, stat.Gid, want)
+			}
+			return err
+		}))
+	})
+}

@@ -62,12 +62,12 @@ func TestStoreFindsPackages(t *testing.T) {
 func TestStoreAfterACrash(t *testing.T) {
 	before, after := with(nil, "Kptfile", kptfile), with(nil, "Kptfile", kptfile+"# new\n")
 	dir := dirOf(t, before)
-	if err := faulty(t, dir, 5, true).Write(before, after); err == nil {
+	if err := faulty(dir, localdir.Native, 6, true).Write(before, after); err == nil {
 		t.Fatal("the write did not die")
 	}
 	left := onDisk(dir)
-	if _, hasKptfile := left.File("Kptfile"); hasKptfile {
-		t.Fatal("the write did not die between its renames")
+	if !visible(dir).Equal(after) {
+		t.Fatal("the write did not die just before its end")
 	}
 	if _, err := localdir.NewStore(filepath.Dir(dir), localdir.ReadOnly()).List(t.Context()); err == nil || !strings.Contains(err.Error(), "interrupted") {
 		t.Errorf("read-only: got %v", err)

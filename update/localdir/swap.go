@@ -3,47 +3,89 @@ package localdir
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
 )
 
-// swap takes a package from one side of a journal to the other, by renaming alone, so that it also
-// works on a full disk.
-//
-// Every outgoing file leaves before the first incoming one arrives. So the package never shows both
-// sides at once, and edits that are made after a crash all belong to one of them.
+// swap takes a package from one side of a journal to the other, a file at a time. A file that is
+// on both sides is never missing, and a version that leaves is kept until the journal is gone.
 type swap struct {
 	journal
-	to side
-	// out and in are the entries whose version has yet to leave, or to arrive.
-	out, in []int
-	sync    bool
+	to    side
+	moves []move
 }
 
-func (s swap) run(d disk) error {
-	for _, entry := range s.out {
-		if err := s.moveAside(d, entry); err != nil {
-			return fileError(s.Files[entry].Path, err)
+// move is one step of a swap.
+type move struct {
+	kind        moveKind
+	entry       int
+	path, aside string
+	// leaving is the version that has to be in place. Anything else there is an edit, and stays.
+	leaving regraft.File
+}
+
+type moveKind int
+
+const (
+	moveIn moveKind = iota
+	moveOut
+	exchange
+)
+
+// moveTo returns the move that brings one file to a side.
+func (j journal) moveTo(to side, entry int, leaving regraft.File) move {
+	file := j.Files[entry]
+	m := move{kind: exchange, entry: entry, path: file.Path, aside: asideName(entry), leaving: leaving}
+	switch {
+	case to.fingerprintIn(file) == "":
+		m.kind = moveOut
+	case to.other().fingerprintIn(file) == "":
+		m.kind = moveIn
+	}
+	return m
+}
+
+// displaced returns the names under which the swap sets files aside.
+func (s swap) displaced() []string {
+	var names []string
+	for _, m := range s.moves {
+		if m.kind != moveIn {
+			names = append(names, m.aside)
 		}
 	}
-	for _, entry := range s.in {
-		if err := s.moveIntoPlace(d, entry); err != nil {
-			return fileError(s.Files[entry].Path, err)
+	return names
+}
+
+// writer changes a directory whose exclusive lock is held.
+type writer struct {
+	disk
+	owners owners
+	sync   bool
+}
+
+func newWriter(d disk, sync bool) (writer, error) {
+	owners, err := findOwners(d)
+	return writer{d, owners, sync}, err
+}
+
+func (w writer) run(s swap) error {
+	for _, m := range s.moves {
+		step := w.displace
+		if m.kind == moveIn {
+			step = w.moveIntoPlace
+		}
+		if err := step(m); err != nil {
+			return fileError(m.path, err)
 		}
 	}
 	for _, entry := range s.Files {
 		if s.to.fingerprintIn(entry) == "" {
-			pruneParents(d, entry.Path)
+			pruneParents(w.disk, entry.Path)
 		}
 	}
-	if s.sync {
-		return s.syncDirs(d)
+	if w.sync {
+		return w.syncDirs(s.journal)
 	}
 	return nil
 }
@@ -53,136 +95,104 @@ var (
 	errOccupied = fmt.Errorf("something else is there, or has the same name in another case: %w", errEdited)
 )
 
-// moveAside checks a file after it has moved, when nobody can save over it any more.
-func (s swap) moveAside(d disk, entry int) error {
-	file, aside, want := s.Files[entry].Path, s.to.other().stagedName(entry), s.to.other().fingerprintIn(s.Files[entry])
-	err := ensureParentDirs(d, file, false)
+// displace sets a file aside, and checks the file there, where nobody can save over it any more.
+func (w writer) displace(m move) error {
+	do := func() error { return w.Rename(m.path, m.aside) }
+	undo := func() error { return w.Rename(m.aside, m.path) }
+	if m.kind == exchange {
+		do = func() error { return w.exchangeVersions(m) }
+		undo = do
+	}
+	err := ensureParentDirs(w.disk, m.path, nil)
 	if err == nil {
-		err = d.Rename(file, aside)
+		err = do()
 	}
-	if isAbsent(err) {
+	switch {
+	case isAbsent(err):
 		return errEdited
-	} else if err != nil {
+	case err != nil || holds(w.disk, m.aside, m.leaving):
 		return err
 	}
-	if got, err := fingerprintAt(d, aside); err != nil || got == want {
-		return err
-	}
-	return errors.Join(errEdited, d.Rename(aside, file))
+	return errors.Join(errEdited, undo())
 }
 
-func (s swap) moveIntoPlace(d disk, entry int) error {
-	file := s.Files[entry].Path
-	if err := ensureParentDirs(d, file, true); err != nil {
+// exchangeVersions swaps the version in place and the one that is aside. Where that takes three steps,
+// the spare counts as aside whenever nothing else is, so a recovery can tell the state after each.
+func (w writer) exchangeVersions(m move) error {
+	if err := w.exchange(m.aside, m.path); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	info, err := d.Lstat(file)
+	spare := spareName(m.entry)
+	err := w.Link(m.path, spare)
+	if err != nil {
+		err = w.copyFile(m.path, spare)
+	}
+	if err == nil {
+		err = w.Rename(m.aside, m.path)
+	}
+	if err == nil {
+		err = w.Rename(spare, m.aside)
+	}
+	return err
+}
+
+// copyFile stands in for a hard link where the file system has none.
+func (w writer) copyFile(from, to string) error {
+	info, err := w.Lstat(from)
+	if err != nil {
+		return err
+	}
+	var file regraft.File
+	if info.Mode().IsRegular() {
+		var content []byte
+		content, err = readFile(w.disk, from, info.Size())
+		file.Content = string(content)
+	} else {
+		file.Mode = regraft.Symlink
+		file.Content, err = w.Readlink(from)
+	}
+	if err != nil {
+		return err
+	}
+	return createFile(w.disk, to, file, attributes{info.Mode().Perm(), true, w.owners.inPlaceOf(info)}, w.sync)
+}
+
+func (w writer) moveIntoPlace(m move) error {
+	if err := ensureParentDirs(w.disk, m.path, w.makeDir); err != nil {
+		return err
+	}
+	info, err := w.Lstat(m.path)
 	switch {
 	case err == nil && info.IsDir():
-		err = removeEmptyTree(d, file)
+		err = removeEmptyTree(w.disk, m.path)
 	case err == nil:
 		err = errOccupied
 	}
 	if err != nil && !isAbsent(err) {
 		return err
 	}
-	return d.Rename(s.to.stagedName(entry), file)
+	return w.Rename(m.aside, m.path)
 }
 
-func (s swap) syncDirs(d disk) error {
+func (w writer) makeDir(name string) error {
+	err := w.Mkdir(name, 0o777)
+	if err == nil {
+		w.owners.ofNewFiles().claim(w.disk, name)
+	}
+	return err
+}
+
+func (w writer) syncDirs(j journal) error {
 	dirs := map[string]bool{".": true}
-	for _, entry := range s.Files {
-		for _, dir := range existingParentDirs(d, entry.Path) {
+	for _, entry := range j.Files {
+		for _, dir := range existingParentDirs(w.disk, entry.Path) {
 			dirs[dir] = true
 		}
 	}
 	for dir := range dirs {
-		if err := syncDir(d, dir); err != nil {
+		if err := syncDir(w.disk, dir); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// fingerprintAt returns the fingerprint of a file or symlink, and "" for any other kind of entry.
-func fingerprintAt(d disk, name string) (string, error) {
-	info, err := d.Lstat(name)
-	switch {
-	case err != nil:
-		return "", err
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := d.Readlink(name)
-		return fingerprint(regraft.File{Content: target, Mode: regraft.Symlink}, true), err
-	case !info.Mode().IsRegular():
-		return "", nil
-	}
-	content, err := readFile(d, name)
-	return fingerprint(regraft.File{Content: string(content)}, true), err
-}
-
-// parents yields the directories that lead to a file, outermost first.
-func parents(file string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for end, char := range file {
-			if char == '/' && !yield(file[:end]) {
-				return
-			}
-		}
-	}
-}
-
-// ensureParentDirs makes sure that only real directories lead to a file. An os.Root alone would follow
-// a symlink that stays inside it, such as a symlink into .git.
-func ensureParentDirs(d disk, file string, create bool) error {
-	for dir := range parents(file) {
-		switch info, err := d.Lstat(dir); {
-		case isAbsent(err) && create:
-			if err := d.Mkdir(dir, 0o777); err != nil {
-				return err
-			}
-		case err != nil:
-			return err
-		case !info.IsDir():
-			return fmt.Errorf("%s is not a directory: %w", dir, errEdited)
-		}
-	}
-	return nil
-}
-
-// existingParentDirs returns a file's parents, outermost first, up to the first that is no directory.
-func existingParentDirs(d disk, file string) []string {
-	var dirs []string
-	for dir := range parents(file) {
-		if info, err := d.Lstat(dir); err != nil || !info.IsDir() {
-			break
-		}
-		dirs = append(dirs, dir)
-	}
-	return dirs
-}
-
-// pruneParents removes the directories that a deleted file leaves empty.
-func pruneParents(d disk, file string) {
-	for _, dir := range slices.Backward(existingParentDirs(d, file)) {
-		if d.Remove(dir) != nil {
-			return
-		}
-	}
-}
-
-// removeEmptyTree removes a directory that holds nothing but directories.
-func removeEmptyTree(d disk, dir string) error {
-	entries, err := fs.ReadDir(d.FS(), dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if !entry.IsDir() || strings.EqualFold(entry.Name(), ".git") {
-			return errOccupied
-		}
-		if err := removeEmptyTree(d, path.Join(dir, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return d.Remove(dir)
 }

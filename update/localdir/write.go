@@ -1,13 +1,20 @@
 package localdir
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/regraft/regraft"
 )
@@ -38,6 +45,9 @@ var errReadOnly = fmt.Errorf("opened read-only: %w", fs.ErrPermission)
 //
 // It replaces only the files that differ, and keeps their permissions. If one of those is no longer
 // as in before, it fails with [update.ErrStale]. After any failure the package is as it was.
+//
+// In a run as root, a file that is replaced keeps its owner and group, and new files and directories
+// get those of dir.
 func Write(ctx context.Context, dir string, before, after *regraft.Package, opts ...Option) error {
 	return writeDir(ctx, dir, before, after, newOptions(opts))
 }
@@ -59,12 +69,12 @@ func writeDir(ctx context.Context, dir string, before, after *regraft.Package, o
 	} else if before.Equal(after) {
 		return nil
 	}
-	root, release, err := openLocked(ctx, dir, exclusive)
+	d, err := openLocked(ctx, dir, exclusive)
 	if err != nil {
 		return err
 	}
-	defer release()
-	if err := write(root, before, after, o.sync); err != nil {
+	defer d.release()
+	if err := write(d, before, after, o.sync); err != nil {
 		return fmt.Errorf("write %s: %w", dir, err)
 	}
 	return nil
@@ -83,116 +93,169 @@ func makeDirs(dir string) (created []string, err error) {
 
 // write needs the directory's exclusive lock.
 func write(d disk, before, after *regraft.Package, sync bool) error {
-	plan, err := planWrite(before, after)
-	if err != nil || len(plan.Files) == 0 {
+	j, err := newJournal(before, after)
+	if err != nil || len(j.Files) == 0 {
 		return err
 	}
-	plan.sync = sync
 	// Another process may have died here since the package was loaded.
 	if interrupted, err := hasJournalFiles(d); err != nil {
 		return err
 	} else if interrupted {
-		if err := recoverRoot(d); err != nil {
+		if err := recoverWrite(d); err != nil {
 			return err
 		}
 	}
-	if err = plan.stage(d, before, after); err == nil {
-		err = plan.run(d)
+	w, err := newWriter(d, sync)
+	if err != nil {
+		return err
+	}
+	plan := swap{journal: j, to: newSide}
+	for entry, file := range j.Files {
+		old, _ := before.File(file.Path)
+		plan.moves = append(plan.moves, j.moveTo(newSide, entry, old))
+	}
+	if err = w.stage(j, after); err == nil {
+		err = w.run(plan)
 	}
 	if err == nil {
 		err = d.Remove(journalName)
 	}
 	if err != nil {
-		return errors.Join(err, recoverRoot(d))
+		return errors.Join(err, undoWrite(d))
 	}
 	// The write is committed. If the clean-up fails, the next load repeats it.
 	if !sync || syncDir(d, ".") == nil {
-		for _, entry := range plan.out {
-			_ = d.Remove(oldSide.stagedName(entry))
+		for _, name := range plan.displaced() {
+			_ = d.Remove(name)
 		}
 	}
 	return nil
 }
 
 func hasJournalFiles(d disk) (bool, error) {
-	dir, err := d.OpenFile(".", readFlags, 0)
+	dir, err := d.openDir(".")
 	if err != nil {
 		return false, err
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
-	for _, name := range names {
-		if isJournalFile(name) {
-			return true, nil
-		}
-	}
-	return false, err
+	return slices.ContainsFunc(names, isJournalFile), err
 }
 
-func planWrite(before, after *regraft.Package) (swap, error) {
-	plan := swap{journal: journal{Version: journalVersion}, to: newSide}
+func newJournal(before, after *regraft.Package) (journal, error) {
+	j := journal{Version: journalVersion, Commit: lockedCommit(before)}
 	for path, file := range after.All() {
 		old, existed := before.File(path)
 		if existed && old == file {
 			continue
 		}
 		if isReserved(path) {
-			return swap{}, &regraft.FileError{Path: path, Err: fmt.Errorf("%w: regraft uses this name while it writes; rename the file", regraft.ErrUnsafePath)}
+			return journal{}, &regraft.FileError{Path: path, Err: fmt.Errorf("%w: regraft uses this name while it writes; rename the file", regraft.ErrUnsafePath)}
 		}
-		if existed {
-			plan.out = append(plan.out, len(plan.Files))
-		}
-		plan.in = append(plan.in, len(plan.Files))
-		plan.Files = append(plan.Files, journalEntry{path, fingerprint(old, existed), fingerprint(file, true)})
+		j.Files = append(j.Files, journalEntry{path, fingerprint(old, existed), fingerprint(file, true), old.Mode, file.Mode})
 	}
 	for path, old := range before.All() {
 		if _, stays := after.File(path); !stays {
-			plan.out = append(plan.out, len(plan.Files))
-			plan.Files = append(plan.Files, journalEntry{Path: path, Old: fingerprint(old, true)})
+			j.Files = append(j.Files, journalEntry{Path: path, Old: fingerprint(old, true), OldMode: old.Mode})
 		}
 	}
-	return plan, nil
+	sortForWriting(j.Files)
+	return j, nil
 }
 
-// stage sets every new version aside and then writes the journal. No later step needs disk space.
-func (s swap) stage(d disk, before, after *regraft.Package) error {
-	for _, entry := range s.in {
-		if err := s.stageFile(d, entry, before, after); err != nil {
-			return fileError(s.Files[entry].Path, err)
+// sortForWriting gives the order in which half a write misleads least. Files are added before others
+// change or go, so that a resource which moves is never missing. Kptfiles are last, the outermost at the
+// very end, so that a lock names the new version only when all its files are there.
+// Only a file that is in the way of a new one goes before all that.
+func sortForWriting(files []journalEntry) {
+	addedFiles, addedDirs := map[string]bool{}, map[string]bool{}
+	for _, file := range files {
+		if file.Old == "" {
+			name := foldName(file.Path)
+			addedFiles[name] = true
+			for dir := range parents(name) {
+				addedDirs[dir] = true
+			}
 		}
 	}
-	content, err := json.Marshal(s.journal)
+	isInTheWay := func(name string) bool {
+		return addedDirs[name] || slices.ContainsFunc(slices.Collect(parents(name+"/")), func(place string) bool { return addedFiles[place] })
+	}
+	const inTheWay, added, replaced, deleted, kptfile = 0, 1, 2, 3, math.MaxInt
+	ranks := make(map[string]int, len(files))
+	for _, file := range files {
+		switch {
+		case file.New == "" && isInTheWay(foldName(file.Path)):
+			ranks[file.Path] = inTheWay
+		case path.Base(file.Path) == regraft.KptfileName:
+			ranks[file.Path] = kptfile - strings.Count(file.Path, "/")
+		case file.Old == "":
+			ranks[file.Path] = added
+		case file.New == "":
+			ranks[file.Path] = deleted
+		default:
+			ranks[file.Path] = replaced
+		}
+	}
+	slices.SortStableFunc(files, func(a, b journalEntry) int { return cmp.Compare(ranks[a.Path], ranks[b.Path]) })
+}
+
+// foldName gives one spelling to the names that macOS or Windows take for the same.
+func foldName(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// stage sets every new version aside and then writes the journal. No file of the package changes.
+func (w writer) stage(j journal, after *regraft.Package) error {
+	for entry, versions := range j.Files {
+		file, exists := after.File(versions.Path)
+		if !exists {
+			continue
+		}
+		attrs, err := w.attributesFor(versions)
+		if err == nil {
+			err = createFile(w.disk, asideName(entry), file, attrs, w.sync)
+		}
+		if err != nil {
+			return fileError(versions.Path, err)
+		}
+	}
+	content, err := json.Marshal(j)
 	if err != nil {
 		return err
 	}
-	if err := createFile(d, journalName, string(content), 0o666, false, s.sync); err != nil {
-		return fileError(s.Files[0].Path, err)
+	err = createFile(w.disk, draftName, regraft.File{Content: string(content)}, attributes{perm: 0o666, owner: w.owners.ofNewFiles()}, w.sync)
+	if err == nil {
+		err = w.Rename(draftName, journalName)
 	}
-	if s.sync {
-		return syncDir(d, ".")
+	if err != nil {
+		return fileError(j.Files[0].Path, err)
+	}
+	if w.sync {
+		return syncDir(w.disk, ".")
 	}
 	return nil
 }
 
-func (s swap) stageFile(d disk, entry int, before, after *regraft.Package) error {
-	path := s.Files[entry].Path
-	file, _ := after.File(path)
-	if file.Mode == regraft.Symlink {
-		return d.Symlink(file.Content, newSide.stagedName(entry))
-	}
-	perm, inherited := fs.FileMode(0o666), false
-	old, existed := before.File(path)
-	if existed {
-		if info, err := d.Lstat(path); err == nil && info.Mode().IsRegular() {
-			perm, inherited = info.Mode().Perm(), true
+// attributesFor returns the attributes of a file's new version, which inherits those of the old.
+func (w writer) attributesFor(file journalEntry) (attributes, error) {
+	attrs := attributes{perm: 0o666, owner: w.owners.ofNewFiles()}
+	if file.Old != "" {
+		info, err := w.Lstat(file.Path)
+		switch {
+		case isAbsent(err), err == nil && !info.Mode().IsRegular() && file.OldMode != regraft.Symlink:
+			return attrs, errEdited
+		case err != nil:
+			return attrs, err
+		case info.Mode().IsRegular():
+			attrs.perm, attrs.exact = info.Mode().Perm(), true
 		}
+		attrs.owner = w.owners.inPlaceOf(info)
 	}
 	switch {
-	case inherited && old.Mode == file.Mode:
-	case file.Mode == regraft.Executable:
-		perm |= perm & 0o444 >> 2 // for those who may read it
+	case attrs.exact && file.OldMode == file.NewMode:
+	case file.NewMode == regraft.Executable:
+		attrs.perm |= attrs.perm & 0o444 >> 2 // for those who may read it
 	default:
-		perm &^= 0o111
+		attrs.perm &^= 0o111
 	}
-	return createFile(d, newSide.stagedName(entry), file.Content, perm, inherited, s.sync)
+	return attrs, nil
 }
