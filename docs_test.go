@@ -83,3 +83,13 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	readme := string(must(os.ReadFile("README.md")))
+	_, contents, _ := strings.Cut(readme, "## Documentation")
+	for name := range filesWhere(t, `^docs/.*\.md$`) {
+		if !strings.Contains(contents, "]("+name+")") {
+			t.Errorf("the README's table of pages lacks %s", name)
+		}
+	}
+}
