@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/regraft/regraft/internal/prose"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // Errors to branch on with [errors.Is].
@@ -24,7 +25,7 @@ var (
 	// ErrUnsafePath means that a path would lead out of a package, into .git or through a file.
 	ErrUnsafePath = errors.New("unsafe path")
 	// ErrTooLarge means that input is past a stated limit of size or nesting.
-	ErrTooLarge = errors.New("too large")
+	ErrTooLarge = yamlfault.ErrTooLarge
 )
 
 // FileError is a fault in one file of a package.

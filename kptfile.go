@@ -111,13 +111,14 @@ func decodeKptfile(content string) (doc *kptfileDocument, line int, err error) {
 
 // parseSingleDocument skips empty documents.
 func parseSingleDocument(content string) (root *yaml.Node, line int, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
-		var next yaml.Node
-		switch err := decoder.Decode(&next); {
+	for decoder := yamlfault.NewDecoder(content); ; {
+		switch next, err := decoder.Next(); {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, 0, yamlfault.ErrEmpty
 		case errors.Is(err, io.EOF):
 			return root, 0, nil
+		case errors.Is(err, ErrTooLarge):
+			return nil, 0, err
 		case err != nil:
 			line, err := yamlfault.Syntax(content, err)
 			return nil, line, err
@@ -125,7 +126,7 @@ func parseSingleDocument(content string) (root *yaml.Node, line int, err error) 
 		case root != nil:
 			return nil, next.Content[0].Line, yamlfault.ErrSecondDocument
 		default:
-			root = &next
+			root = next
 		}
 	}
 }

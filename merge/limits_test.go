@@ -19,11 +19,16 @@ func TestLimits(t *testing.T) {
 	for i := range 600 {
 		blocks.WriteString(strings.Repeat(" ", i) + "k:\n")
 	}
+	squared := func(n int) string {
+		return fmt.Sprintf("s: &s %s\nl: &l [%s]\nb: [%s]\n", strings.Repeat("x", 10_000), strings.Repeat("*s,", n), strings.Repeat("*l,", n))
+	}
 	for name, content := range map[string]string{
-		"aliases":     aliases.String(),
-		"block depth": blocks.String(),
-		"flow depth":  "k: " + strings.Repeat("[", 1_000_000) + strings.Repeat("]", 1_000_000) + "\n",
-		"dash depth":  "k:\n" + strings.Repeat("- ", 1_000_000) + "x\n",
+		"aliases of a long string":  squared(300),
+		"aliases of many documents": strings.Repeat("---\n"+squared(30), 3),
+		"aliases":                   aliases.String(),
+		"block depth":               blocks.String(),
+		"flow depth":                "k: " + strings.Repeat("[", 1_000_000) + strings.Repeat("]", 1_000_000) + "\n",
+		"dash depth":                "k:\n" + strings.Repeat("- ", 1_000_000) + "x\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := merge.Packages(files("v.yaml", "a: 1\n"), files("v.yaml", "a: 2\n"), files("v.yaml", "a: 1\n"+content))

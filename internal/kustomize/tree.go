@@ -20,6 +20,7 @@ import (
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // Role is what a file is to a kustomization.
@@ -93,7 +94,46 @@ func Read(pkg *model.Package, file string) *Tree {
 	}
 	t := &Tree{File: file, Files: map[string]Role{}, pkg: pkg}
 	t.readKustomization(file)
+	for _, name := range t.Paths() {
+		if err := t.checkAliases(name); err != nil {
+			t.Obstacle = fmt.Sprintf("%s: %v", name, err)
+			break
+		}
+	}
 	return t
+}
+
+// checkAliases holds a file to the limits, since kustomize writes every alias out.
+func (t *Tree) checkAliases(name string) error {
+	if t.Files[name] == Manifest && t.pkg.File(name).YAML() != nil {
+		return nil // it was parsed, and so is within the limits
+	}
+	file, _ := t.pkg.Content.File(name)
+	return checkAliasesInText(file.Content)
+}
+
+// checkAliasesInText also looks into strings, which may be patches or transformers that stand in place.
+func checkAliasesInText(text string) error {
+	err := yamlfault.CheckAliases(text)
+	if err != nil || !strings.Contains(text, "*") {
+		return err
+	}
+	var visit func(*yamldoc.Node)
+	visit = func(value *yamldoc.Node) {
+		for _, entry := range value.Entries() {
+			if err != nil || entry.Value.Alias() != "" {
+				continue
+			}
+			if entry.Value.IsString() {
+				err = checkAliasesInText(entry.Value.Value)
+			}
+			visit(entry.Value)
+		}
+	}
+	for _, document := range parseInline(text) {
+		visit(document.Value())
+	}
+	return err
 }
 
 // IsComponent reports whether the tree has a meaning only inside another.

@@ -2,13 +2,12 @@ package yamldoc
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 var yamlStyles = [...]yaml.Style{
@@ -70,13 +69,16 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 
 // FromYAML returns a copy of go-yaml's nodes, with quoting and comments, and with aliases expanded.
 func FromYAML(tree *yaml.Node) (*Node, error) {
-	return (&importer{}).node(tree, imported{}, 0)
+	if err := yamlfault.MeasureAliases(tree).Check(0); err != nil {
+		return nil, err
+	}
+	return importNode(tree, imported{}, 0)
 }
 
 // Reimport is [FromYAML] for an edited version of tree, whose value n is. Where edited holds a node of tree
 // at its old position, the result shares that part with n, so the cost is that of the edit.
 func (n *Node) Reimport(tree, edited *yaml.Node) (*Node, error) {
-	return (&importer{}).node(edited, imported{tree, n}, 0)
+	return importNode(edited, imported{tree, n}, 0)
 }
 
 // imported is a tree and its value. The zero imported knows no tree.
@@ -95,23 +97,16 @@ func (known imported) entry(i int) imported {
 	return imported{known.tree.Content[i], known.value.Entries()[i].Value}
 }
 
-type importer struct{ aliasDepth, aliased int }
-
-func (im *importer) node(tree *yaml.Node, known imported, depth int) (*Node, error) {
-	if im.aliased += min(im.aliasDepth, 1); im.aliased > MaxAliasedNodes {
-		return nil, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes)
-	}
+func importNode(tree *yaml.Node, known imported, depth int) (*Node, error) {
 	switch {
 	case tree == known.tree:
 		return known.value, nil
 	case depth > MaxDepth:
 		return nil, errTooDeep
 	case tree.Kind == yaml.DocumentNode && len(tree.Content) == 1:
-		return im.node(tree.Content[0], known, depth)
+		return importNode(tree.Content[0], known, depth)
 	case tree.Kind == yaml.AliasNode && tree.Alias != nil:
-		im.aliasDepth++
-		defer func() { im.aliasDepth-- }()
-		return im.node(tree.Alias, imported{}, depth+1)
+		return importNode(tree.Alias, imported{}, depth+1)
 	case tree.Kind != yaml.MappingNode && tree.Kind != yaml.SequenceNode:
 		return importScalar(tree), nil
 	}
@@ -128,7 +123,7 @@ func (im *importer) node(tree *yaml.Node, known imported, depth int) (*Node, err
 			entry.Key, rest = first.Value, rest[1:]
 		}
 		var err error
-		if entry.Value, err = im.node(rest[0], known.entry(n.Len()), depth+1); err != nil {
+		if entry.Value, err = importNode(rest[0], known.entry(n.Len()), depth+1); err != nil {
 			return nil, err
 		}
 		entry.importComments(first, rest[0])

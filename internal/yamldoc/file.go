@@ -8,6 +8,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/textfile"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // File is a parsed file. Its fields must not be written to.
@@ -59,6 +60,7 @@ type body struct {
 	root              *Entry
 	foot              string
 	endsInBlockScalar bool
+	aliases           yamlfault.Expansion
 }
 
 // Parse reads YAML, or JSON if the path says so. A fault is a [*regraft.FileError].
@@ -70,7 +72,7 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 	}
 	file := &File{Path: filePath, Form: form, content: content, fileStyle: &fileStyle{json: strings.EqualFold(path.Ext(filePath), ".json")}}
 	parsed := bodiesOf(known)
-	line, wasFirst := 0, true
+	line, wasFirst, aliases := 0, true, yamlfault.Expansion{}
 	for text != "" {
 		preamble, bodyText := nextDocument(text)
 		if bodyText == "" {
@@ -79,6 +81,9 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 		}
 		text, line = text[len(preamble)+len(bodyText):], line+strings.Count(preamble, "\n")
 		body, err := parsed.parse(bodyText, form.Unterminated && text == "")
+		if aliases = aliases.Plus(body.aliases); err == nil {
+			err = aliases.Check(len(content))
+		}
 		if err != nil {
 			return nil, toFileError(err, filePath, line)
 		}

@@ -12,12 +12,8 @@ import (
 	"github.com/regraft/regraft/internal/yamlfault"
 )
 
-// Limits on one document. Input past them is refused with [regraft.ErrTooLarge].
-const (
-	MaxDepth = 500
-	// MaxAliasedNodes bounds the nodes that aliases stand for, beyond one for each byte of the document.
-	MaxAliasedNodes = 100_000
-)
+// MaxDepth is how deep a document may nest. A deeper one is refused with [regraft.ErrTooLarge].
+const MaxDepth = 500
 
 // lineError is a fault on a line, from 1, of a document's body.
 type lineError struct {
@@ -62,7 +58,13 @@ func parseWithLibrary(text string, unterminated bool) (body, error) {
 	if err != nil {
 		return body{}, err
 	}
-	return newScanner(text, unterminated, strings.Count(text, "\n")).document(tree)
+	aliases := yamlfault.MeasureAliases(tree)
+	if err := aliases.Check(len(text)); errors.Is(err, regraft.ErrTooLarge) { // the scanner finds the line of any other fault
+		return body{}, err
+	}
+	parsed, err := newScanner(text, unterminated, strings.Count(text, "\n")).document(tree)
+	parsed.aliases = aliases
+	return parsed, err
 }
 
 func parseTree(text string) (*yaml.Node, error) {

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // scanner walks a text, and hands every byte to a node or an entry. A tree of go-yaml's nodes says what comes
@@ -27,7 +27,6 @@ type scanner struct {
 	flowStep                  string  // the first one
 
 	anchored          map[*yaml.Node]*Node
-	aliased           int
 	depth             int
 	endsInBlockScalar bool
 
@@ -286,11 +285,8 @@ func (s *scanner) alias(tree *yaml.Node) *Node {
 	s.at = min(s.at+len(tree.Value), len(s.text))
 	target := s.anchored[tree.Alias]
 	if target == nil {
-		s.fail(tree, errors.New("an alias refers to what holds it; write the value out"))
+		s.fail(tree, yamlfault.ErrEndlessAlias)
 		return &Node{}
-	}
-	if s.aliased += target.size; s.aliased > MaxAliasedNodes+len(s.text) {
-		s.fail(tree, fmt.Errorf("%w: aliases may stand for %d values in a document; use fewer", regraft.ErrTooLarge, MaxAliasedNodes))
 	}
 	return target.asAlias(tree.Value)
 }

@@ -1,5 +1,5 @@
 // Package yamlfault turns go-yaml's messages into ones that name the cause and the way out.
-// None quotes a value, since that may be a secret.
+// None quotes a value, since that may be a secret. It also finds a fault that go-yaml misses: aliases that stand for too much.
 package yamlfault
 
 import (

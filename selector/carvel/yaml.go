@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 const imagesLock = ".imgpkg/images.yml"
@@ -17,14 +18,14 @@ func eachObject(name string, file regraft.File, visit func(*yaml.Node) error) er
 	if file.Mode == regraft.Symlink {
 		return &regraft.FileError{Path: name, Err: errors.New("is a symlink, which is never followed; put the file itself there")}
 	}
-	for decoder := yaml.NewDecoder(strings.NewReader(file.Content)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	for decoder := yamlfault.NewDecoder(file.Content); ; {
+		document, err := decoder.Next()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return &regraft.FileError{Path: name, Err: err}
 		}
-		if line := templateLine(&document); line > 0 {
+		if line := templateLine(document); line > 0 {
 			return &regraft.FileError{Path: name, Line: line, Err: errors.New("is a template for ytt, which is not run here; put its output in the repository")}
 		}
 		for _, root := range document.Content {

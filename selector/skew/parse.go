@@ -1,7 +1,6 @@
 package skew
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 const clusterctlGroup = "clusterctl.cluster.x-k8s.io/"
@@ -102,9 +102,9 @@ func eachDocument(name string, content []byte, visit func(*yaml.Node) error) err
 	if len(content) > regraft.MaxFileSize {
 		return &regraft.FileError{Path: name, Err: fmt.Errorf("%w: a file may have %d MiB", regraft.ErrTooLarge, regraft.MaxFileSize>>20)}
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	for decoder := yamlfault.NewDecoder(string(content)); ; {
+		document, err := decoder.Next()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return &regraft.FileError{Path: name, Err: err}

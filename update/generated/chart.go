@@ -210,6 +210,9 @@ func (r *rendering) readsClock() bool { return len(templatesCalling(r.request.Ch
 
 // render returns a chart's resources without its tests.
 func (g chartGenerator) render(ctx context.Context, req TemplateRequest) ([]manifest, error) {
+	if err := req.checkAliases(); err != nil {
+		return nil, err
+	}
 	output, err := g.owner.helm.Template(ctx, req)
 	if err != nil {
 		return nil, err

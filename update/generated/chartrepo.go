@@ -10,13 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/repokind"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 const chartFileName = "Chart.yaml"
@@ -74,7 +73,9 @@ func (c chartRepository) releases(ctx context.Context, ref regraft.Ref) ([]chart
 			return nil, err
 		}
 		var index struct{ Entries map[string][]chartRelease }
-		if err := yaml.Unmarshal([]byte(content), &index); err != nil || index.Entries == nil {
+		if err := yamlfault.Unmarshal(content, &index); errors.Is(err, regraft.ErrTooLarge) {
+			return nil, fmt.Errorf("%s: %w", redact.URL(indexURL.String()), err)
+		} else if err != nil || index.Entries == nil {
 			return nil, fmt.Errorf("%s is not the index of a chart repository; check the URL", indexURL)
 		}
 		if len(index.Entries[name]) == 0 {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // Helm renders charts. An embedder can fill it with Helm's SDK. It must be safe for concurrent use.
@@ -28,6 +30,22 @@ type TemplateRequest struct {
 	Release, Namespace string
 	// KubeVersion is what the templates take for the cluster's version. Empty means Helm's default.
 	KubeVersion string
+}
+
+// checkAliases holds what Helm reads as YAML to the limits, since Helm writes every alias out.
+func (req TemplateRequest) checkAliases() error {
+	if err := yamlfault.CheckAliases(req.Values); err != nil {
+		return &regraft.FileError{Path: valuesName, Err: err}
+	}
+	for name, file := range req.Chart.All() {
+		if base := path.Base(name); base != valuesName && base != chartFileName && base != "requirements.yaml" {
+			continue
+		}
+		if err := yamlfault.CheckAliases(file.Content); err != nil {
+			return fmt.Errorf("in the chart: %w", &regraft.FileError{Path: name, Err: err})
+		}
+	}
+	return nil
 }
 
 // helmProgram is the helm on the PATH, of version 3 or 4.

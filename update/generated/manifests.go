@@ -14,6 +14,7 @@ import (
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/yamldoc"
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 // manifest is one resource on its way into a file of its own.
@@ -84,12 +85,12 @@ func isJSON(content string) bool { return strings.HasPrefix(strings.TrimSpace(co
 
 // respell returns the documents in block style, and with the last of each repeated key.
 func respell(content string) (docs []*yamldoc.Doc, isReadable bool) {
-	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); err != nil {
+	for decoder := yamlfault.NewDecoder(content); ; {
+		document, err := decoder.Next()
+		if err != nil {
 			return docs, errors.Is(err, io.EOF)
 		}
-		tidy(&document, isJSON(content))
+		tidy(document, isJSON(content))
 		root, err := yamldoc.FromYAML(document.Content[0])
 		if err != nil {
 			return nil, false

@@ -10,6 +10,8 @@ import (
 	"go.starlark.net/starlark"
 	"go.yaml.in/yaml/v3"
 	sortedyaml "sigs.k8s.io/yaml"
+
+	"github.com/regraft/regraft/internal/yamlfault"
 )
 
 func loadYAML(c call) (starlark.Value, error) {
@@ -22,7 +24,7 @@ func loadYAML(c call) (starlark.Value, error) {
 		value any
 		node  yaml.Node
 	)
-	if err := yaml.Unmarshal([]byte(source), &value); err != nil {
+	if err := yamlfault.Unmarshal(source, &value); err != nil {
 		return nil, err
 	}
 	if err := node.Encode(value); err != nil {
