@@ -62,7 +62,10 @@ func (n *Node) WithEntries(entries []*Entry) *Node {
 }
 
 // setEntries edits a copy of a collection in place.
-func (n *Node) setEntries(entries []*Entry) { n.entries, n.lazy, n.source.text = entries, nil, "" }
+func (n *Node) setEntries(entries []*Entry) {
+	n.entries, n.lazy, n.source.text = entries, nil, ""
+	n.keys = newKeyIndex(n)
+}
 
 // placeInFlow sets the spacing of new entries, and of entries that moved to or from the first position.
 func (n *Node) placeInFlow(entries []*Entry) []*Entry {

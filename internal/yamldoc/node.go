@@ -43,7 +43,8 @@ type Node struct {
 
 	entries []*Entry // nil while lazy is set; see [Node.Entries]
 	lazy    *lazyEntries
-	tag     string // a scalar's type, whether or not a tag is written
+	keys    *keyIndex // nil unless the node is a mapping of many keys
+	tag     string    // a scalar's type, whether or not a tag is written
 	summary
 
 	// The other fields hold the spelling. Of scalar, block and flow, one applies to a node.
@@ -97,7 +98,7 @@ func (n *Node) computeHash() *Node {
 		}
 		return n
 	}
-	n.hash = uint64(n.Kind)
+	n.hash, n.keys = uint64(n.Kind), newKeyIndex(n)
 	for _, entry := range n.entries {
 		n.size += entry.Value.size
 		n.hasAliases = n.hasAliases || entry.Value.hasAliases
@@ -243,6 +244,9 @@ func (n *Node) Fields() []*Entry {
 
 // Index returns the position of a mapping's key, or -1.
 func (n *Node) Index(key string) int {
+	if n != nil && n.keys != nil && n.keys.isWorthwhile() {
+		return n.keys.find(n, key)
+	}
 	for i, entry := range n.Fields() {
 		if entry.Key == key {
 			return i
