@@ -70,7 +70,7 @@ type kptfileDocument struct {
 	APIVersion string `yaml:"apiVersion"`
 	Metadata   struct {
 		Name                string
-		Labels, Annotations map[string]string
+		Labels, Annotations textMap
 	}
 	Upstream     kptfileUpstream
 	UpstreamLock kptfileUpstream `yaml:"upstreamLock"`
@@ -81,6 +81,26 @@ type kptfileDocument struct {
 	}
 	Pipeline Pipeline
 	Status   struct{ Conditions []Condition }
+}
+
+// textMap decodes in linear time. go-yaml compares each key of a mapping with every other, and a Kptfile
+// has an annotation for each open conflict.
+type textMap map[string]string
+
+func (m *textMap) UnmarshalYAML(node *yaml.Node) error {
+	isSeen := map[string]bool{}
+	for i := 0; i < len(node.Content); i += 2 {
+		isSeen[node.Content[i].Value] = true
+	}
+	if node.Kind != yaml.MappingNode || len(isSeen) == 0 || 2*len(isSeen) < len(node.Content) || isSeen["<<"] {
+		return node.Decode((*map[string]string)(m))
+	}
+	for pairs := range slices.Chunk(node.Content, 64) {
+		if err := (&yaml.Node{Kind: yaml.MappingNode, Content: pairs}).Decode((*map[string]string)(m)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // parsedKptfile is a Kptfile's fields, or else its fault and the line of that.

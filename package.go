@@ -127,11 +127,16 @@ func (p *Package) Sub(dir string) *Package {
 		return p
 	}
 	sub, prefix := &Package{files: map[string]File{}}, dir+"/"
-	for path, file := range p.All() {
-		if relative, ok := strings.CutPrefix(path, prefix); ok {
-			sub.files[relative] = file
-			sub.paths = append(sub.paths, relative)
+	if p == nil {
+		return sub
+	}
+	first, _ := slices.BinarySearch(p.paths, prefix)
+	for _, path := range p.paths[first:] {
+		relative, isBelow := strings.CutPrefix(path, prefix)
+		if !isBelow {
+			break
 		}
+		sub.files[relative], sub.paths = p.files[path], append(sub.paths, relative)
 	}
 	return sub
 }

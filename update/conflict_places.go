@@ -208,8 +208,18 @@ func (f *finder) fingerprintFields(subjects []string) map[string]string {
 	return fields
 }
 
-func (f *finder) locator(base, upstream *regraft.Package, isStrict bool) locator {
-	return newLocator(f.in.cache, base, upstream, f.in.local.Content, isStrict)
+// locatorKey is what a finder's locators differ in.
+type locatorKey struct {
+	base, upstream *regraft.Package
+	isStrict       bool
+}
+
+func (f *finder) locator(base, upstream *regraft.Package, isStrict bool) *locator {
+	key := locatorKey{base, upstream, isStrict}
+	if f.locators[key] == nil {
+		f.locators[key] = newLocator(f.in.cache, base, upstream, f.in.local.Content, isStrict)
+	}
+	return f.locators[key]
 }
 
 // fieldsIn returns a record's Fields for a later state of the package, in which a name that is part of a
@@ -242,13 +252,14 @@ func (c *conflictPlaces) takeUpstream(cache *model.Cache, content *regraft.Packa
 		if i := slices.IndexFunc(places, func(p place) bool { return !p.hasUpstreamResource() }); i >= 0 {
 			return nil, fmt.Errorf("%s: upstream's value is %w, so edit the field by hand and then choose local", places[i].location(), regraft.ErrNotFound)
 		}
-		first, values := places[0], map[*diff.Field]diff.Slot{}
+		first, values, written := places[0], map[*diff.Field]diff.Slot{}, map[string]bool{}
 		for _, p := range places {
 			if p.subject == first.subject || p.field != nil && p.outline == first.outline {
-				subjects = slices.DeleteFunc(subjects, func(subject string) bool { return subject == p.subject })
+				written[p.subject] = true
 				p.addUpstreamValue(values, c.siblings)
 			}
 		}
+		subjects = slices.DeleteFunc(subjects, func(subject string) bool { return written[subject] })
 		if first.field == nil {
 			content, err = first.withUpstreamFile()
 		} else {

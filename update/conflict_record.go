@@ -102,17 +102,16 @@ func withRecords(pkg *regraft.Package, were, records map[string]conflictRecord) 
 		return pkg, nil
 	}
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		var changes []krm.Annotation
 		for _, id := range slices.Sorted(maps.Keys(records)) {
-			if text := records[id].encode(); root.Text("metadata", "annotations", krm.ConflictPrefix+id) != text {
-				root = root.Set(yamldoc.SingleQuoted(text), "metadata", "annotations", krm.ConflictPrefix+id)
-			}
+			changes = append(changes, krm.Annotation{Key: krm.ConflictPrefix + id, Value: yamldoc.SingleQuoted(records[id].encode())})
 		}
 		for id := range were {
 			if _, stays := records[id]; !stays {
-				root = krm.DeleteAnnotation(root, krm.ConflictPrefix+id)
+				changes = append(changes, krm.Annotation{Key: krm.ConflictPrefix + id})
 			}
 		}
-		return root
+		return krm.Annotate(root, changes...)
 	})
 }
 

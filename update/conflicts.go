@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/unrender"
@@ -69,7 +68,10 @@ type finder struct {
 	engine *Engine
 	// in has the upstream that the package stands on for its base and its target.
 	in    inputs
-	found map[conflictOrigin][]regraft.Conflict
+	found map[conflictOrigin]*candidates
+	// since and locators are kept, as many records search the same packages.
+	since    map[conflictOrigin]inputs
+	locators map[locatorKey]*locator
 }
 
 // conflictOrigin is what the records that one merge or render finds have in common.
@@ -87,7 +89,10 @@ func (rec conflictRecord) origin() conflictOrigin {
 }
 
 func (e *Engine) newFinder(local localPackage, upstream Snapshot, memory workMemory) *finder {
-	return &finder{engine: e, in: inputs{local: local, base: upstream, target: upstream, workMemory: memory}, found: map[conflictOrigin][]regraft.Conflict{}}
+	return &finder{
+		engine: e, in: inputs{local: local, base: upstream, target: upstream, workMemory: memory},
+		found: map[conflictOrigin]*candidates{}, locators: map[locatorKey]*locator{}, since: map[conflictOrigin]inputs{},
+	}
 }
 
 // findOpen returns the conflicts of those records that nobody has settled by an edit.
@@ -128,34 +133,26 @@ func (f *finder) findByFingerprint(ctx context.Context, id string, rec conflictR
 	if err != nil {
 		return openConflict{}, false, err
 	}
-	isUnedited := func(c regraft.Conflict) bool { return c.Subject == rec.Subject && fingerprintOf(c) == rec.Seen }
-	if c, ok := firstMatch(candidates, func(c regraft.Conflict) bool { return c.ID == id && isUnedited(c) }, isUnedited); ok {
-		return openConflict{Conflict: c}, true, nil
+	if c := candidates.unedited(id, rec); c != nil {
+		return openConflict{Conflict: *c}, true, nil
 	}
 	// Either the field was edited, or the rules that raised the conflict have changed.
 	if rec.Unrendered {
 		// A resource without marks goes by its rendered name once upstream has deleted it.
-		c, ok := firstMatch(candidates, func(c regraft.Conflict) bool {
+		c := candidates.byFile[rec.File].first(func(c *regraft.Conflict) bool {
 			_, isOnRecord := f.in.local.records[c.ID]
-			return !isOnRecord && c.File == rec.File && fingerprintOf(c) == rec.Seen
+			return !isOnRecord && fingerprintOf(*c) == rec.Seen
 		})
-		return openConflict{Conflict: c}, ok, nil
+		if c == nil {
+			return openConflict{}, false, nil
+		}
+		return openConflict{Conflict: *c}, true, nil
 	}
 	return f.findBySubject(ctx, rec)
 }
 
-// firstMatch tries the tests in order, and returns the earliest conflict that passes one.
-func firstMatch(conflicts []regraft.Conflict, tests ...func(regraft.Conflict) bool) (regraft.Conflict, bool) {
-	for _, test := range tests {
-		if i := slices.IndexFunc(conflicts, test); i >= 0 {
-			return conflicts[i], true
-		}
-	}
-	return regraft.Conflict{}, false
-}
-
 // candidates returns the conflicts of the merge or render that would raise a record's.
-func (f *finder) candidates(ctx context.Context, rec conflictRecord) ([]regraft.Conflict, error) {
+func (f *finder) candidates(ctx context.Context, rec conflictRecord) (*candidates, error) {
 	if found, known := f.found[rec.origin()]; known {
 		return found, nil
 	}
@@ -169,17 +166,24 @@ func (f *finder) candidates(ctx context.Context, rec conflictRecord) ([]regraft.
 	if err != nil {
 		return nil, err
 	}
-	f.found[rec.origin()] = unrender.Relocate(out.conflicts, f.in.cache.Read(out.content), f.in.cache.Read(f.in.local.Content))
+	f.found[rec.origin()] = indexCandidates(unrender.Relocate(out.conflicts, f.in.cache.Read(out.content), f.in.cache.Read(f.in.local.Content)))
 	return f.found[rec.origin()], nil
 }
 
 // inputsSince returns the inputs of the update that a record comes from, with the package as it is now.
 func (f *finder) inputsSince(ctx context.Context, rec conflictRecord) (in inputs, err error) {
+	origin := conflictOrigin{base: rec.Base, subpackages: rec.Subpackages.key()}
+	if in, known := f.since[origin]; known {
+		return in, nil
+	}
 	in = f.in
 	in.base, in.local.subpackages = Snapshot{}, maps.Clone(in.local.subpackages)
 	maps.Copy(in.local.subpackages, rec.Subpackages)
 	if !rec.Base.IsZero() {
 		in.base, err = f.engine.loadBaseOf(ctx, in.local.Content, rec.Base, in.target.Lock.Ref, in.local.subpackages)
+	}
+	if err == nil {
+		f.since[origin] = in
 	}
 	return in, notFoundIfLeft(ctx, err, rec.Base.Repo, in.target.Lock.Repo)
 }
@@ -209,7 +213,7 @@ func (f *finder) newRecord(ctx context.Context, c regraft.Conflict, rec conflict
 		if err != nil {
 			return openConflict{}, err
 		}
-		if now, found := successor(c, candidates); found {
+		if now, found := candidates.successor(c); found {
 			return openConflict{Conflict: now, record: rec.describing(now)}, nil
 		}
 	}
@@ -234,26 +238,6 @@ func (f *finder) relocate(ctx context.Context, was openConflict) (_ openConflict
 	if err != nil {
 		return was, false, err
 	}
-	now, found := successor(was.Conflict, candidates)
+	now, found := candidates.successor(was.Conflict)
 	return openConflict{Conflict: now, recordID: was.recordID, record: was.record.describing(now)}, found, nil
-}
-
-// successor returns the conflict that stands for an earlier one, among those of a later merge.
-func successor(was regraft.Conflict, candidates []regraft.Conflict) (regraft.Conflict, bool) {
-	sameValues := func(c regraft.Conflict) bool {
-		trimmed := func(v regraft.Value) string { return strings.TrimSuffix(v.Text, "\n") }
-		return trimmed(c.Local) == trimmed(was.Local) && trimmed(c.Upstream) == trimmed(was.Upstream)
-	}
-	return firstMatch(candidates,
-		func(c regraft.Conflict) bool { return c.ID == was.ID && c.Local == was.Local },
-		func(c regraft.Conflict) bool { return c.ID == was.ID },
-		func(c regraft.Conflict) bool { // a hunk of text moved or grew, or upstream changed the field again
-			return c.Subject == was.Subject && strings.Contains(c.Base.Text, was.Base.Text) && strings.Contains(c.Local.Text, was.Local.Text)
-		},
-		func(c regraft.Conflict) bool { // a replay or a caller's strategy gave it another ID
-			return c.File == was.File && c.Path == was.Path && (c.Resource == was.Resource || was.Resource.Kind == "") && sameValues(c)
-		},
-		func(c regraft.Conflict) bool { // upstream renamed what holds it
-			return c.Kind == was.Kind && c.Resource.Kind == was.Resource.Kind && c.Base == was.Base && sameValues(c)
-		})
 }

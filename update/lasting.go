@@ -66,13 +66,14 @@ func withLastingDecisions(pkg *regraft.Package, settled []regraft.Conflict) (*re
 		return pkg, nil
 	}
 	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		var changes []krm.Annotation
 		for _, c := range settled {
 			c.Line = 0
-			root = krm.SetAnnotation(root, alwaysPrefix+c.Subject, fmt.Sprintf("%s in %s", c.Kept, c.Location))
+			changes = append(changes, krm.TextAnnotation(alwaysPrefix+c.Subject, fmt.Sprintf("%s in %s", c.Kept, c.Location)))
 			if c.Kept == regraft.Local && isOfDeletedFile(c, pkg) {
-				root = krm.SetAnnotation(root, alwaysPrefix+fileSubject(c.File), fmt.Sprintf("%s in %s", c.Kept, c.File))
+				changes = append(changes, krm.TextAnnotation(alwaysPrefix+fileSubject(c.File), fmt.Sprintf("%s in %s", c.Kept, c.File)))
 			}
 		}
-		return root
+		return krm.Annotate(root, changes...)
 	})
 }

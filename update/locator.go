@@ -1,9 +1,9 @@
 package update
 
 import (
-	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
@@ -27,15 +27,39 @@ type locator struct {
 	sides [3]*model.Package
 	// isStrict guesses no rename, as the rules that an old record comes from may not have.
 	isStrict bool
+	// groups are the files, and then the fields of each side. A field that several sides have is in the group of each.
+	groups []func() placeGroup
 }
 
-func newLocator(cache *model.Cache, base, upstream, local *regraft.Package, isStrict bool) locator {
-	return locator{[...]*model.Package{cache.Read(local), cache.Read(upstream), cache.Read(base)}, isStrict}
+// placeGroup holds places in order of file and line, and the position of the first that has each subject.
+type placeGroup struct {
+	places    []place
+	bySubject map[string]int
+}
+
+func newLocator(cache *model.Cache, base, upstream, local *regraft.Package, isStrict bool) *locator {
+	l := &locator{sides: [...]*model.Package{cache.Read(local), cache.Read(upstream), cache.Read(base)}, isStrict: isStrict}
+	l.groups = append(l.groups, sync.OnceValue(func() placeGroup { return l.indexPlaces(l.files()) }))
+	for _, side := range l.sides {
+		l.groups = append(l.groups, sync.OnceValue(func() placeGroup { return l.indexPlaces(l.fieldsOf(side)) }))
+	}
+	return l
+}
+
+func (l *locator) indexPlaces(places []place) placeGroup {
+	group := placeGroup{places, make(map[string]int, len(places))}
+	for i, p := range slices.Backward(places) {
+		group.bySubject[p.subject] = i
+		if p.field != nil && p.field.Before.Resource.Package == l.sides[localSide] {
+			group.bySubject[unrender.OverwriteSubject(p.field)] = i
+		}
+	}
+	return group
 }
 
 // place is a field, or else a whole file, on each side.
 type place struct {
-	locator
+	*locator
 	subject string
 	file    string
 	// field is nil for a file. It belongs to outline, which the views look into.
@@ -44,38 +68,33 @@ type place struct {
 	views   [3]*diff.View
 }
 
-// all yields the files, and then the fields of each side. A field that several sides have comes once for each.
-func (l locator) all() iter.Seq[place] {
-	return func(yield func(place) bool) {
-		var files []string
-		for _, side := range l.sides {
-			for name := range side.Content.All() {
-				files = append(files, name)
-			}
-		}
-		slices.Sort(files)
-		for _, name := range slices.Compact(files) {
-			if l.isStrict && l.startsWithNamelessDocument(name) {
-				continue // its subject is that of the document
-			}
-			if !yield(place{locator: l, subject: fileSubject(name), file: name}) {
-				return
-			}
-		}
-		for _, side := range l.sides {
-			p := l.outlineOf(side)
-			for p.field = range p.outline.All() {
-				p.subject, p.file = p.field.Subject(), p.field.Before.Resource.Path
-				if !yield(p) {
-					return
-				}
-			}
+func (l *locator) files() (places []place) {
+	var names []string
+	for _, side := range l.sides {
+		for name := range side.Content.All() {
+			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if !l.isStrict || !l.startsWithNamelessDocument(name) { // whose subject is that of the file
+			places = append(places, place{locator: l, subject: fileSubject(name), file: name})
+		}
+	}
+	return places
+}
+
+func (l *locator) fieldsOf(side *model.Package) (places []place) {
+	p := l.outlineOf(side)
+	for p.field = range p.outline.All() {
+		p.subject, p.file = p.field.Subject(), p.field.Before.Resource.Path
+		places = append(places, p)
+	}
+	return places
 }
 
 // startsWithNamelessDocument reports whether a merge means a file's first document by the file's subject.
-func (l locator) startsWithNamelessDocument(name string) bool {
+func (l *locator) startsWithNamelessDocument(name string) bool {
 	found := false
 	for _, side := range l.sides {
 		documents := side.File(name).Documents()
@@ -108,7 +127,7 @@ func (p place) hasSealedHunk(seen string) bool {
 	})
 }
 
-func (l locator) outlineOf(side *model.Package) place {
+func (l *locator) outlineOf(side *model.Package) place {
 	var resources []*model.Resource
 	for name := range side.Content.All() {
 		// Functions rename the items of a List, which have no marks, so those are paired as resources.
@@ -130,40 +149,48 @@ func (l locator) outlineOf(side *model.Package) place {
 }
 
 // find returns the first place of each subject that has one, in order of file and line.
-func (l locator) find(subjects []string) (places []place) {
-	wanted := map[string]bool{}
-	for _, subject := range subjects {
-		wanted[subject] = true
-	}
-	for p := range l.all() {
-		if p.field != nil && !wanted[p.subject] && p.field.Before.Resource.Package == l.sides[localSide] {
-			p.subject = unrender.OverwriteSubject(p.field)
-		}
-		if wanted[p.subject] {
-			delete(wanted, p.subject)
-			places = append(places, p)
-		}
+func (l *locator) find(subjects []string) (places []place) {
+	wanted := slices.Compact(slices.Sorted(slices.Values(subjects)))
+	for _, load := range l.groups {
 		if len(wanted) == 0 {
 			break
 		}
+		group := load()
+		var found, missing []string
+		for _, subject := range wanted {
+			if _, isThere := group.bySubject[subject]; isThere {
+				found = append(found, subject)
+			} else {
+				missing = append(missing, subject)
+			}
+		}
+		slices.SortStableFunc(found, func(a, b string) int { return group.bySubject[a] - group.bySubject[b] })
+		for _, subject := range found {
+			p := group.places[group.bySubject[subject]]
+			p.subject = subject
+			places = append(places, p)
+		}
+		wanted = missing
 	}
 	return places
 }
 
 // findAt returns the places that a location may mean. It need not name the resource.
-func (l locator) findAt(at regraft.Location) (places []place) {
+func (l *locator) findAt(at regraft.Location) (places []place) {
 	isWholeFile := at.Path == "" && at.Resource == regraft.ResourceID{}
-	for p := range l.all() {
-		if p.file != at.File || isWholeFile != (p.field == nil) {
-			continue
-		}
-		if isWholeFile {
-			return []place{p}
-		}
-		resource := p.field.Before.Resource
-		own := resource.Name
-		if resource.List != nil && resource.DocumentPath(p.field.Path()) == at.Path || p.field.Path() == at.Path && (at.Resource.Name == "" || at.Resource.Kind == own.Kind && at.Resource.Name == own.Name) {
-			places = append(places, p)
+	for _, load := range l.groups {
+		for _, p := range load().places {
+			if p.file != at.File || isWholeFile != (p.field == nil) {
+				continue
+			}
+			if isWholeFile {
+				return []place{p}
+			}
+			resource := p.field.Before.Resource
+			own := resource.Name
+			if resource.List != nil && resource.DocumentPath(p.field.Path()) == at.Path || p.field.Path() == at.Path && (at.Resource.Name == "" || at.Resource.Kind == own.Kind && at.Resource.Name == own.Name) {
+				places = append(places, p)
+			}
 		}
 	}
 	return places

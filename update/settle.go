@@ -89,20 +89,23 @@ func (c choices) forUpstream() []openConflict {
 }
 
 func (e *Engine) chooseSides(local localPackage, open []openConflict, decisions map[string]regraft.Side) (chosen choices, err error) {
-	deletedFiles := map[string]bool{}
+	deletedFiles, positions := map[string]bool{}, make(map[string]int, len(open))
+	for i, c := range open {
+		positions[c.recordID] = i
+	}
 	for _, id := range slices.Sorted(maps.Keys(decisions)) {
 		side := decisions[id]
 		if err := model.CheckSide(id, side); err != nil {
 			return chosen, err
 		}
 		rec, isOnRecord := local.records[id]
-		i := slices.IndexFunc(open, func(c openConflict) bool { return c.recordID == id })
+		i, isOpen := positions[id]
 		switch {
 		case !isOnRecord:
 			return chosen, fmt.Errorf("conflict %q %w; %s", id, regraft.ErrNotFound, describeOpen(open))
-		case i < 0 && side == regraft.Upstream:
+		case !isOpen && side == regraft.Upstream:
 			return chosen, fmt.Errorf("conflict %s: the local value in %s has %w; that edit settled the conflict, and is not overwritten", id, rec.File, ErrStale)
-		case i < 0:
+		case !isOpen:
 			chosen.edited = append(chosen.edited, regraft.Conflict{Subject: rec.Subject, Kept: side, Location: regraft.Location{File: rec.File}})
 		case open[i].lost != nil && side == regraft.Upstream:
 			return chosen, fmt.Errorf("conflict %s: upstream's value is not known, so edit %s by hand and then choose local: %w", id, rec.File, open[i].lost)
@@ -218,8 +221,12 @@ func (e *Engine) takeUpstreamInMerge(ctx context.Context, in inputs, content *re
 		return nil, nil, err
 	}
 	// Files that follow a subpackage's upstream can collide with edits inside it.
+	isKnown := map[string]bool{}
+	for _, c := range kept.conflicts {
+		isKnown[c.ID] = true
+	}
 	for _, c := range taken.conflicts {
-		if !c.Settled && !slices.ContainsFunc(kept.conflicts, func(known regraft.Conflict) bool { return known.ID == c.ID }) {
+		if !c.Settled && !isKnown[c.ID] {
 			rec := from
 			rec.Subpackages = in.local.subpackages.around(c.File)
 			arisen = append(arisen, openConflict{Conflict: c, recordID: c.ID, record: rec})

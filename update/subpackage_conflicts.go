@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/downstream"
@@ -53,14 +54,20 @@ func inSubpackage(dir string, conflicts []regraft.Conflict) []regraft.Conflict {
 	return conflicts
 }
 
-// hasOnRecord reports whether a package, or any subpackage in it, has a conflict on record.
-func hasOnRecord(pkg *regraft.Package, id string) bool {
+// idsOnRecord returns the IDs of the conflicts that a package, or any subpackage in it, has on record.
+func idsOnRecord(pkg *regraft.Package) (ids []string) {
 	for dir := range downstream.Kptfiles(pkg) {
-		if kptfile, err := readKptfile(pkg, dir); err == nil && kptfile.Annotations[krm.ConflictPrefix+id] != "" {
-			return true
+		kptfile, err := readKptfile(pkg, dir)
+		if err != nil {
+			continue
+		}
+		for key, record := range kptfile.Annotations {
+			if id, isRecord := strings.CutPrefix(key, krm.ConflictPrefix); isRecord && record != "" {
+				ids = append(ids, id)
+			}
 		}
 	}
-	return false
+	return ids
 }
 
 // splitDecisions returns the decisions that are left for the root's records, and by directory those for
@@ -68,8 +75,9 @@ func hasOnRecord(pkg *regraft.Package, id string) bool {
 func splitDecisions(local localPackage, decisions map[string]regraft.Side) (own map[string]regraft.Side, byDir map[string]map[string]regraft.Side) {
 	own, byDir = maps.Clone(decisions), map[string]map[string]regraft.Side{}
 	for _, dir := range subpackagesWithRecords(local.Content) {
-		for id, side := range decisions {
-			if !hasOnRecord(local.Content.Sub(dir), id) {
+		for _, id := range idsOnRecord(local.Content.Sub(dir)) {
+			side, isDecided := decisions[id]
+			if !isDecided {
 				continue
 			}
 			if byDir[dir] == nil {

@@ -17,6 +17,8 @@ type View struct {
 	// fromBefore and fromAfter lead to the package's resources. Either may be nil.
 	fromBefore, fromAfter Pairing
 	slots                 map[*Field]Slot
+	// labels has the package's version of each list whose items were named.
+	labels map[*Field]*model.Alignment
 }
 
 // In returns the view of a package, which may be one of the two that were compared.
@@ -27,7 +29,7 @@ func (c *Comparison) In(pkg *model.Package) *View {
 // InPaired is [Comparison.In] for a caller that knows how to get from the resources of Before or of
 // After to those of the package. Either pairing may be nil.
 func (c *Comparison) InPaired(pkg *model.Package, fromBefore, fromAfter Pairing) *View {
-	return &View{Package: pkg, comparison: c, fromBefore: fromBefore, fromAfter: fromAfter, slots: map[*Field]Slot{}}
+	return &View{Package: pkg, comparison: c, fromBefore: fromBefore, fromAfter: fromAfter, slots: map[*Field]Slot{}, labels: map[*Field]*model.Alignment{}}
 }
 
 // Value returns the package's value at a field, or nil.
@@ -87,7 +89,10 @@ func (v *View) path(f *Field) regraft.FieldPath {
 	case v.Value(f) == nil:
 		return v.path(f.Parent).Item(f.place.Label)
 	}
-	return v.path(f.Parent).Item(f.Parent.alignItems(v.Slot(f.Parent), Slot{}).OldLabel(v.Slot(f).Index))
+	if v.labels[f.Parent] == nil {
+		v.labels[f.Parent] = f.Parent.alignItems(v.Slot(f.Parent), Slot{})
+	}
+	return v.path(f.Parent).Item(v.labels[f.Parent].OldLabel(v.Slot(f).Index))
 }
 
 // find looks up a field together with its siblings, so that each list is aligned once.
@@ -253,9 +258,14 @@ func (w writer) rebuildEntries(f *Field, entries []*yamldoc.Entry) []*yamldoc.En
 	}
 	entries = slices.DeleteFunc(entries, func(entry *yamldoc.Entry) bool { return entry == nil })
 	slices.SortStableFunc(arriving, func(a, b Slot) int { return a.Index - b.Index })
+	// An insertion moves only what stands below it, so the entries are fed in just ahead of the insertions.
+	staying, entries := entries, make([]*yamldoc.Entry, 0, len(entries)+len(arriving))
 	for _, slot := range arriving {
+		ahead := min(max(slot.Index-len(entries), 0), len(staying))
+		entries, staying = append(entries, staying[:ahead]...), staying[ahead:]
 		entries = slices.Insert(entries, min(slot.Index, len(entries)), slot.Entry.WithValue(slot.Value))
 	}
+	entries = append(entries, staying...)
 	if order.Is(yamldoc.Sequence) {
 		sortLike(f, entries, order)
 	}

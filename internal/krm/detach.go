@@ -16,24 +16,34 @@ type pathEntry struct {
 	entry *yamldoc.Entry
 	// before holds the entries that preceded it.
 	before []*yamldoc.Entry
+	// following holds the entries after it that were taken with it.
+	following []*yamldoc.Entry
 }
 
 // Detach returns the tree without the key at the end of path, and without the mappings below the
 // root that this empties. If there is no such key, the Detached is nil.
 func Detach(root *yamldoc.Node, path ...string) (*yamldoc.Node, *Detached) {
+	return DetachRun(root, 1, path...)
+}
+
+// DetachRun is [Detach] for count neighbouring keys, of which path leads to the first.
+func DetachRun(root *yamldoc.Node, count int, path ...string) (*yamldoc.Node, *Detached) {
 	i := root.Index(path[0])
 	if i < 0 {
 		return root, nil
 	}
-	here, rest := pathEntry{root.Entries()[i], root.Entries()[:i]}, &Detached{}
+	here, rest := pathEntry{entry: root.Entries()[i], before: root.Entries()[:i]}, &Detached{}
 	if len(path) > 1 {
 		var value *yamldoc.Node
-		if value, rest = Detach(here.entry.Value, path[1:]...); rest == nil {
+		if value, rest = DetachRun(here.entry.Value, count, path[1:]...); rest == nil {
 			return root, nil
 		}
 		if !value.IsEmpty() {
 			return root.Replace(i, here.entry.WithValue(value)), &Detached{append([]pathEntry{here}, rest.places...)}
 		}
+	} else if count > 1 {
+		entries := root.Fields()
+		here.following, root = entries[i+1:i+count], root.WithEntries(slices.Concat(entries[:i+1], entries[i+count:]))
 	}
 	root, here.entry = root.Cut(i)
 	return root, &Detached{append([]pathEntry{here}, rest.places...)}
@@ -79,12 +89,29 @@ func restore(mapping *yamldoc.Node, places []pathEntry) *yamldoc.Node {
 		entry = entry.WithValue(restore(inner, places[1:]))
 	}
 	if i >= 0 {
-		return mapping.Replace(i, entry)
+		return withFollowing(mapping.Replace(i, entry), i, here.following)
 	}
 	for _, predecessor := range slices.Backward(here.before) {
 		if i = mapping.Index(predecessor.Key); i >= 0 {
 			break
 		}
 	}
-	return mapping.Insert(i+1, entry)
+	return withFollowing(mapping.Insert(i+1, entry), i+1, here.following)
+}
+
+// withFollowing puts entries after position i. One whose key the mapping has takes that key's place.
+func withFollowing(mapping *yamldoc.Node, i int, following []*yamldoc.Entry) *yamldoc.Node {
+	if len(following) == 0 {
+		return mapping
+	}
+	entries := slices.Clone(mapping.Fields())
+	var arriving []*yamldoc.Entry
+	for _, entry := range following {
+		if at := mapping.Index(entry.Key); at >= 0 {
+			entries[at] = entry
+		} else {
+			arriving = append(arriving, entry)
+		}
+	}
+	return mapping.WithEntries(slices.Insert(entries, i+1, arriving...))
 }

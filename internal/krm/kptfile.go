@@ -93,15 +93,16 @@ func WithRecordsOf(pkg, other *regraft.Package) (*regraft.Package, error) {
 		return pkg, nil
 	}
 	return EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		var changes []Annotation
 		for _, key := range slices.Sorted(maps.Keys(want)) {
-			root = SetAnnotation(root, key, want[key])
+			changes = append(changes, TextAnnotation(key, want[key]))
 		}
 		for key := range have {
 			if _, wanted := want[key]; !wanted {
-				root = DeleteAnnotation(root, key)
+				changes = append(changes, Annotation{Key: key})
 			}
 		}
-		return root
+		return Annotate(root, changes...)
 	})
 }
 

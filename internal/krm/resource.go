@@ -56,24 +56,6 @@ func IsSealedText(content string) bool {
 	return strings.Contains(content, "ENC[") && sopsSignature.MatchString(content)
 }
 
-// SetAnnotation returns a resource with an annotation set, written on one line.
-func SetAnnotation(root *yamldoc.Node, key, value string) *yamldoc.Node {
-	text := yamldoc.String(value)
-	if strings.Contains(value, "\n") {
-		text = yamldoc.SingleQuoted(value)
-	}
-	return root.Set(text, "metadata", "annotations", key)
-}
-
-// DeleteAnnotation returns a resource without an annotation, and without "annotations" if it was the last.
-func DeleteAnnotation(root *yamldoc.Node, key string) *yamldoc.Node {
-	edited := root.Delete("metadata", "annotations", key)
-	if edited != root && edited.Get("metadata", "annotations").IsEmpty() {
-		return edited.Delete("metadata", "annotations")
-	}
-	return edited
-}
-
 // MayMention reports false for content that is sure to lack a word. A search for bytes cannot see into UTF-16.
 func MayMention(content, word string) bool {
 	return strings.Contains(content, word) || strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff")

@@ -54,16 +54,26 @@ type TakenBookkeeping struct {
 // Take returns a Kptfile without these parts, and without the mappings that held nothing else.
 func (b Bookkeeping) Take(kptfile *yamldoc.Node) (*yamldoc.Node, TakenBookkeeping) {
 	var taken TakenBookkeeping
-	var paths [][]string
-	for _, field := range bookkeepingFields {
-		if b&field.part != 0 {
-			paths = append(paths, field.path)
+	detach := func(count int, path ...string) {
+		if rest, detached := krm.DetachRun(kptfile, count, path...); detached != nil {
+			kptfile, taken.fields = rest, append(taken.fields, detached)
 		}
 	}
-	for _, annotation := range kptfile.Get("metadata", "annotations").Fields() {
-		if b&Records != 0 && krm.IsRecord(annotation.Key) {
-			paths = append(paths, []string{"metadata", "annotations", annotation.Key})
+	for _, field := range bookkeepingFields {
+		if b&field.part != 0 {
+			detach(1, field.path...)
 		}
+	}
+	// Neighbouring records are taken together, since there may be thousands.
+	for rest := kptfile.Get("metadata", "annotations").Fields(); b&Records != 0 && len(rest) > 0; {
+		count := 0
+		for count < len(rest) && krm.IsRecord(rest[count].Key) {
+			count++
+		}
+		if count > 0 {
+			detach(count, "metadata", "annotations", rest[0].Key)
+		}
+		rest = rest[max(count, 1):]
 	}
 	conditions := kptfile.Get("status", "conditions")
 	if i := slices.IndexFunc(conditions.Items(), isRenderCondition); i >= 0 && b&RenderStatus != 0 {
@@ -71,12 +81,7 @@ func (b Bookkeeping) Take(kptfile *yamldoc.Node) (*yamldoc.Node, TakenBookkeepin
 		if others := slices.Delete(slices.Clone(conditions.Entries()), i, i+1); len(others) > 0 {
 			kptfile = kptfile.Set(conditions.WithEntries(others), "status", "conditions")
 		} else {
-			paths = append(paths, []string{"status", "conditions"})
-		}
-	}
-	for _, path := range paths {
-		if rest, detached := krm.Detach(kptfile, path...); detached != nil {
-			kptfile, taken.fields = rest, append(taken.fields, detached)
+			detach(1, "status", "conditions")
 		}
 	}
 	return kptfile, taken

@@ -193,13 +193,13 @@ func (m *matcher[T]) matchExactly(inA, inB []sharedItem) {
 
 // LineAfter returns where a line, counted from 1, stands once the hunks are applied.
 func LineAfter(hunks []Hunk, line int) int {
-	for _, hunk := range slices.Backward(hunks) {
-		switch {
-		case line > hunk.Old.End:
-			return line - hunk.Old.End + hunk.New.End
-		case line > hunk.Old.Start:
-			return min(hunk.New.Start+line-hunk.Old.Start, hunk.New.End)
-		}
+	above := sort.Search(len(hunks), func(i int) bool { return line <= hunks[i].Old.Start })
+	if above == 0 {
+		return line
 	}
-	return line
+	hunk := hunks[above-1]
+	if line > hunk.Old.End {
+		return line - hunk.Old.End + hunk.New.End
+	}
+	return min(hunk.New.Start+line-hunk.Old.Start, hunk.New.End)
 }
