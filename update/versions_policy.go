@@ -39,11 +39,19 @@ func (x *releaseIndex) readPolicy(ctx context.Context, at position, versions []s
 	if len(c.versions) == 0 {
 		return c, nil
 	}
+	var toRead []selector.Version
 	for _, version := range slices.Backward(allVersions(at.series, selector.Version{})) {
 		isBehind := version.Compare(versions[0]) < 0 && (at.version.IsZero() || version.Compare(at.version) < 0)
-		if isBehind || x.history == nil && len(c.releases) == maxPolicyFetches {
+		if isBehind || x.history == nil && len(toRead) == maxPolicyFetches {
 			break
 		}
+		toRead = append(toRead, version)
+		if x.history != nil {
+			// A git source downloads in one request all that has been resolved. Reading reports any error.
+			_, _ = x.lockOf(ctx, version)
+		}
+	}
+	for _, version := range toRead {
 		if err := c.read(ctx, version); err != nil {
 			return nil, err
 		}

@@ -13,11 +13,15 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
+	"github.com/regraft/regraft/update/gitrepo/internal/wire"
 )
 
-// repository is a local repository, or a remote one together with its copy in the cache.
+// repository is a local repository, or a remote one together with its copies in the cache.
 type repository interface {
-	// objects returns the objects that can be read without the network.
+	shallowFetcher
+
+	// objects returns the objects that can be read without the network. Each commit there has all the history
+	// that the repository itself has.
 	objects() *gitdb.DB
 	// list asks for the refs as they are now.
 	list(ctx context.Context) (*listing, error)
@@ -38,6 +42,8 @@ type listing struct {
 	refs gitdb.Refs
 	// head is the full name of the default branch, or a commit.
 	head string
+	// offered is what a server sent. It is nil if no server was asked.
+	offered *wire.Advertisement
 }
 
 // client opens repositories by URL.

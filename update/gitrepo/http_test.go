@@ -11,15 +11,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
-	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
 )
@@ -259,14 +256,8 @@ func TestCancelStopsAWaitForTheServer(t *testing.T) {
 func TestGitDaemon(t *testing.T) {
 	t.Parallel()
 	repo, _ := blueprint(t)
-	git := testenv.Program(t, "git")
-	address := gittest.Listen(t, func(conn net.Conn) {
-		daemon := exec.CommandContext(t.Context(), git, "daemon", "--inetd", "--export-all", "--base-path="+filepath.Dir(repo.Dir))
-		daemon.Stdin, daemon.Stdout = conn, conn
-		_ = daemon.Run()
-	})
-	source := newSource(t, gitrepo.Access{})
-	gets(t, source, "git://"+address+repo.URLPath(), "v1")
-	_, err := get(t.Context(), source, "git://"+address+"/missing.git", "v1")
+	source, url := newSource(t, gitrepo.Access{}), serveDaemon(t, repo)
+	gets(t, source, url, "v1")
+	_, err := get(t.Context(), source, strings.Replace(url, repo.URLPath(), "/missing.git", 1), "v1")
 	fails(t, err, regraft.ErrUnreachable, "not exported")
 }

@@ -24,6 +24,14 @@ func (local) download(_ context.Context, from *listing) (*listing, error) { retu
 
 func (local) fetchCommit(context.Context, gitdb.Hash) error { return nil }
 
+func (l local) copies() copies { return copies{l.db} }
+
+func (local) expect(...gitdb.Hash) {}
+
+func (local) fetchShallow(context.Context, int, ...gitdb.Hash) (bool, error) { return false, nil }
+
+func (local) taggedCommits(context.Context) (map[gitdb.Hash]bool, error) { return nil, nil }
+
 func (l local) lock(ctx context.Context) (func(), error) { return l.db.Lock(ctx) }
 
 func (l local) push(_ context.Context, objects *gitdb.Builder, updates []gitdb.Update, _ bool) (gitdb.Refusals, error) {

@@ -16,7 +16,7 @@ import (
 // findVersion returns the whole name of the version that ref asks for, and its commit.
 func findVersion(ctx context.Context, repo repository, ref regraft.Ref) (string, gitdb.Hash, error) {
 	byCommit := func(name, commit string) (string, gitdb.Hash, error) {
-		found, err := findCommit(ctx, repo, commit)
+		found, err := findCommit(ctx, repo, commit, ref)
 		if err != nil {
 			return "", gitdb.Hash{}, err
 		}

@@ -18,16 +18,20 @@ import (
 	"github.com/regraft/regraft/update/gitrepo/internal/wire"
 )
 
-// cacheVersion is the folder of the cache's layout: one bare repository for each URL.
-const cacheVersion = "v1"
+// The folders of the cache, each with one bare repository for each URL. Shallow copies lie apart, since
+// every release takes a commit in wholeFolder to have its history.
+const (
+	wholeFolder   = "v1"
+	shallowFolder = "shallow-v1"
+)
 
-// remote is a repository on a server, and its copy in the cache.
-//
-// A commit enters the cache together with all that it leads to, or after that. So a cached
-// commit is complete, even if the process that fetched it was killed.
+// remote is a repository on a server, and its copies in the cache. It serves one batch.
 type remote struct {
 	reader, writer *wire.Remote
-	cache          *gitdb.DB
+	// cache is the whole copy. A commit enters it together with all that it leads to, or after that.
+	// So a commit there is complete, even if the process that fetched it was killed.
+	cache   *gitdb.DB
+	shallow shallowCopy
 }
 
 func (c *client) openRemote(access Access) (repository, error) {
@@ -41,9 +45,8 @@ func (c *client) openRemote(access Access) (repository, error) {
 			return nil, fmt.Errorf("the URL for pushes: %w", err)
 		}
 	}
-	dir, err := c.cacheFor(access.URL)
-	if err == nil {
-		r.cache, err = c.database(dir, gitdb.Init)
+	if r.cache, err = c.openCopy(wholeFolder, access.URL, gitdb.Init); err == nil {
+		r.shallow.db, err = c.openCopy(shallowFolder, access.URL, gitdb.Open)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("its copy in the cache: %w; delete that copy, or name a cache directory that can be written (XDG_CACHE_HOME)", err)
@@ -54,17 +57,21 @@ func (c *client) openRemote(access Access) (repository, error) {
 	return r, nil
 }
 
-func (c *client) cacheFor(url string) (string, error) {
+func (c *client) openCopy(folder, url string, open func(string) (*gitdb.DB, error)) (*gitdb.DB, error) {
 	root := c.cacheDir
 	if root == "" {
 		users, err := os.UserCacheDir()
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		root = filepath.Join(users, "regraft", "git")
 	}
 	sum := sha256.Sum256([]byte(strings.TrimRight(redact.URL(url), "/")))
-	return filepath.Abs(filepath.Join(root, cacheVersion, hex.EncodeToString(sum[:16])))
+	dir, err := filepath.Abs(filepath.Join(root, folder, hex.EncodeToString(sum[:16])))
+	if err != nil {
+		return nil, err
+	}
+	return c.database(dir, open)
 }
 
 func (r *remote) objects() *gitdb.DB { return r.cache }
@@ -74,18 +81,19 @@ func (r *remote) list(ctx context.Context) (*listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &listing{refs: offered.Refs, head: offered.Head}, nil
+	return &listing{refs: offered.Refs, head: offered.Head, offered: offered}, nil
+}
+
+func branchesAndTags(refs gitdb.Refs) gitdb.Refs {
+	return slices.Concat(refs.Under(gitdb.Branches), refs.Under(gitdb.Tags))
 }
 
 func (r *remote) download(ctx context.Context, from *listing) (*listing, error) {
-	published := func(refs gitdb.Refs) gitdb.Refs {
-		return slices.Concat(refs.Under(gitdb.Branches), refs.Under(gitdb.Tags))
-	}
-	isAtHand := func() bool { return r.cache.Rescan() == nil && len(r.missingObjects(published(from.refs))) == 0 }
+	isAtHand := func() bool { return r.cache.Rescan() == nil && len(r.missingObjects(branchesAndTags(from.refs))) == 0 }
 	if isAtHand() {
 		return from, nil
 	}
-	unlock, err := r.lockCache(ctx)
+	unlock, err := lockCopy(ctx, r.cache)
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +101,23 @@ func (r *remote) download(ctx context.Context, from *listing) (*listing, error) 
 	if isAtHand() {
 		return from, nil // Another process has fetched it.
 	}
-	offered, err := r.fetch(ctx, func(offered *wire.Advertisement) []gitdb.Hash { return r.missingObjects(published(offered.Refs)) })
+	offered, err := r.fetchWhole(ctx, func(offered *wire.Advertisement) []gitdb.Hash { return r.missingObjects(branchesAndTags(offered.Refs)) })
 	if err != nil {
 		return nil, err
 	}
-	return &listing{refs: offered.Refs, head: offered.Head}, r.cache.MirrorRefs(published(offered.Refs))
+	return &listing{refs: offered.Refs, head: offered.Head}, r.cache.MirrorRefs(branchesAndTags(offered.Refs))
 }
 
 // fetchCommit asks for the commit itself where the server allows that. Otherwise it fetches the
 // refs that are neither branch nor tag, such as those of pull requests.
 func (r *remote) fetchCommit(ctx context.Context, commit gitdb.Hash) error {
-	unlock, err := r.lockCache(ctx)
+	unlock, err := lockCopy(ctx, r.cache)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	var askedByName bool
-	_, err = r.fetch(ctx, func(offered *wire.Advertisement) []gitdb.Hash {
+	_, err = r.fetchWhole(ctx, func(offered *wire.Advertisement) []gitdb.Hash {
 		isTip := slices.ContainsFunc(offered.Refs, func(ref gitdb.Ref) bool { return ref.Hash == commit })
 		if askedByName = offered.OffersAnyCommit() || isTip || offered.Head == commit.String(); askedByName {
 			return []gitdb.Hash{commit}
@@ -122,40 +130,55 @@ func (r *remote) fetchCommit(ctx context.Context, commit gitdb.Hash) error {
 	return err
 }
 
-// lockCache also brings back a copy that was deleted while this process ran.
-func (r *remote) lockCache(ctx context.Context) (unlock func(), err error) {
-	if err := r.cache.Restore(); err != nil {
+// lockCopy also brings back a copy that was deleted while this process ran.
+func lockCopy(ctx context.Context, db *gitdb.DB) (unlock func(), err error) {
+	if err := db.Restore(); err != nil {
 		return nil, err
 	}
 	// A copy that cannot be tidied is only slower.
-	_ = r.cache.Tidy(ctx)
-	return r.cache.Lock(ctx)
+	_ = db.Tidy(ctx)
+	return db.Lock(ctx)
 }
 
-// fetch tries again if the exchange breaks off, as it does when a wanted ref is deleted during it.
-func (r *remote) fetch(ctx context.Context, wants func(*wire.Advertisement) []gitdb.Hash) (offered *wire.Advertisement, err error) {
+// fetchWhole adds objects to the whole copy, with all their history.
+func (r *remote) fetchWhole(ctx context.Context, wants func(*wire.Advertisement) []gitdb.Hash) (offered *wire.Advertisement, err error) {
+	err = r.fetch(ctx, r.cache, nil, func(now *wire.Advertisement) wire.Request {
+		offered = now
+		return wire.Request{Wants: wants(now), Haves: r.knownTips(now.Refs)}
+	})
+	return offered, err
+}
+
+// fetch tries again, with the current refs, if the exchange breaks off, as it does when a wanted ref is deleted during it.
+func (r *remote) fetch(ctx context.Context, into *gitdb.DB, listed *wire.Advertisement, choose func(*wire.Advertisement) wire.Request) (err error) {
 	const attempts = 3
 	for range attempts {
 		// Some servers send deltas against what we have, though not asked to.
 		startOver := errors.Is(err, gitdb.ErrBadPack)
-		var wanted []gitdb.Hash
-		err = r.reader.Fetch(ctx, func(now *wire.Advertisement) (_, haves []gitdb.Hash) {
-			if offered, wanted = now, wants(now); !startOver {
-				haves = r.knownTips(now.Refs)
+		var request wire.Request
+		err = r.reader.Fetch(ctx, listed, func(offered *wire.Advertisement) wire.Request {
+			if request = choose(offered); startOver {
+				request.Haves, request.Boundary = nil, nil
 			}
-			return wanted, haves
-		}, func(pack io.Reader) error { return r.cache.AddPack(ctx, pack) })
-		if err == nil && slices.ContainsFunc(wanted, func(hash gitdb.Hash) bool { return !r.cache.Has(hash) }) {
+			return request
+		}, func(pack io.Reader) error {
+			if request.IsThin() {
+				return into.AddThinPack(ctx, pack)
+			}
+			return into.AddPack(ctx, pack)
+		})
+		if err == nil && slices.ContainsFunc(request.Wants, func(hash gitdb.Hash) bool { return !into.Has(hash) }) {
 			err = gitdb.ErrBadPack
 		}
 		if !errors.Is(err, wire.ErrInterrupted) && !errors.Is(err, gitdb.ErrBadPack) {
 			break
 		}
+		listed = nil
 	}
 	if errors.Is(err, gitdb.ErrBadPack) {
 		err = fmt.Errorf("%w: %w; try again", regraft.ErrUnreachable, err)
 	}
-	return offered, err
+	return err
 }
 
 func (r *remote) missingObjects(refs gitdb.Refs) []gitdb.Hash {

@@ -14,7 +14,8 @@ import (
 )
 
 // Source is a [regraft.Source] for any number of git repositories.
-// Within one batch of the engine it lists and fetches each of them once.
+// Within one batch of the engine it lists each of them once. It downloads only the commits that a call needs,
+// where the server allows that, together with those that the batch has resolved so far.
 type Source struct {
 	client   *client
 	packages *lru.Cache[regraft.Lock, *regraft.Package]
@@ -49,11 +50,12 @@ func (s *Source) resolve(ctx context.Context, ref regraft.Ref) (regraft.Lock, er
 		return regraft.Lock{}, err
 	}
 	if lock.Repo != ref.Repo {
-		// The lock will not get past the server, so its content must be in the cache.
-		if _, err := findCommit(ctx, repo, commit.String()); err != nil {
+		// No lock will get past the server, so all that one may name must be in the cache.
+		if _, err := findWithHistory(ctx, repo, commit); err != nil {
 			return regraft.Lock{}, err
 		}
 	}
+	repo.expect(commit)
 	lock.Commit = commit.String()
 	return lock, nil
 }
@@ -76,15 +78,11 @@ func (s *Source) fetch(ctx context.Context, lock regraft.Lock) (*regraft.Package
 	if err != nil {
 		return nil, err
 	}
-	commit, err := findLockedCommit(ctx, repo, lock)
-	if err != nil {
-		return nil, err
-	}
 	var pkg *regraft.Package
-	dir, err := findDirectory(repo.objects(), commit, lock.Ref)
-	if err == nil {
-		pkg, _, err = repo.objects().Package(ctx, dir)
-	}
+	err = readDirectory(ctx, repo, lock, func(db *gitdb.DB, dir gitdb.Hash) (err error) {
+		pkg, _, err = db.Package(ctx, dir)
+		return err
+	})
 	if errors.Is(err, gitdb.ErrNoObject) {
 		err = fmt.Errorf("%w; if this is a partial clone (--filter), name the repository that it was cloned from", err)
 	}
@@ -114,90 +112,4 @@ func (s *Source) open(ctx context.Context, ref regraft.Ref) (repository, error) 
 		return nil, fmt.Errorf(`%w: directory %q has ".." in it; name it from the repository's root`, regraft.ErrUnsafePath, ref.Directory)
 	}
 	return s.client.open(ctx, ref.Repo)
-}
-
-type (
-	listKey     struct{ repo repository }
-	downloadKey struct{ repo repository }
-	searchKey   struct {
-		repo   repository
-		commit gitdb.Hash
-	}
-)
-
-func listOnce(ctx context.Context, repo repository) (*listing, error) {
-	return batch.Once(ctx, listKey{repo}, func() (*listing, error) { return repo.list(ctx) })
-}
-
-func findLockedCommit(ctx context.Context, repo repository, lock regraft.Lock) (*gitdb.Commit, error) {
-	if !looksLikeCommit(lock.Commit) {
-		return nil, fmt.Errorf("commit %q %w: that is not the name of a git commit; correct upstreamLock in the Kptfile", lock.Commit, regraft.ErrNotFound)
-	}
-	return findCommit(ctx, repo, lock.Commit)
-}
-
-// findCommit returns a commit by its full or abbreviated name, going to the network only if it must.
-func findCommit(ctx context.Context, repo repository, name string) (*gitdb.Commit, error) {
-	db := repo.objects()
-	hash, isFull := gitdb.ParseHash(name)
-	if isFull {
-		if commit, err := db.Commit(hash); !errors.Is(err, gitdb.ErrNoObject) {
-			return commit, err
-		}
-	}
-	_, err := batch.Once(ctx, downloadKey{repo}, func() (*listing, error) {
-		refs, err := listOnce(ctx, repo)
-		if err != nil {
-			return nil, err
-		}
-		return repo.download(ctx, refs)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if !isFull {
-		return findAbbreviated(db, name)
-	}
-	if !db.Has(hash) {
-		_, err := batch.Once(ctx, searchKey{repo, hash}, func() (struct{}, error) { return struct{}{}, repo.fetchCommit(ctx, hash) })
-		if err != nil {
-			return nil, err
-		}
-	}
-	commit, err := db.Commit(hash)
-	if errors.Is(err, gitdb.ErrNoObject) {
-		return nil, commitNotFound(name)
-	}
-	return commit, err
-}
-
-func findAbbreviated(db *gitdb.DB, name string) (*gitdb.Commit, error) {
-	candidates, err := db.WithPrefix(strings.ToLower(name))
-	if err != nil {
-		return nil, err
-	}
-	var found *gitdb.Commit
-	for _, hash := range candidates {
-		switch commit, err := db.Commit(hash); {
-		case errors.Is(err, gitdb.ErrNotCommit):
-		case err != nil:
-			return nil, err
-		case found != nil && found.Hash != commit.Hash:
-			return nil, fmt.Errorf("%s could be commit %s or %s; give more digits", name, found.Hash, commit.Hash)
-		default:
-			found = commit
-		}
-	}
-	if found == nil {
-		return nil, commitNotFound(name)
-	}
-	return found, nil
-}
-
-func commitNotFound(name string) error {
-	return fmt.Errorf("commit %s %w: history may have been rewritten; push a tag that leads to it, or name another version in its place", name, regraft.ErrNotFound)
-}
-
-func looksLikeCommit(name string) bool {
-	return len(name) >= 4 && len(name) <= 40 && strings.Trim(name, "0123456789abcdefABCDEF") == ""
 }

@@ -31,9 +31,17 @@ func (s *Source) Tags(ctx context.Context, ref regraft.Ref) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		// A server's list does not say what kind of object a tag leads to.
+		isCommit, err := batch.Once(ctx, taggedKey{repo}, func() (map[gitdb.Hash]bool, error) { return repo.taggedCommits(ctx) })
+		if err != nil {
+			return nil, err
+		}
 		for _, tag := range refs.refs.Under(gitdb.Tags) {
-			// A server's list does not say what kind of object a tag leads to.
-			switch _, err := findCommit(ctx, repo, tag.Hash.String()); {
+			var err error
+			if !isCommit[tag.Target()] {
+				_, err = findCommit(ctx, repo, tag.Hash.String(), ref)
+			}
+			switch {
 			case err == nil, errors.Is(err, regraft.ErrNotFound):
 				names = append(names, tag.Name[len(gitdb.Tags):])
 			case !errors.Is(err, gitdb.ErrNotCommit):
@@ -46,77 +54,33 @@ func (s *Source) Tags(ctx context.Context, ref regraft.Ref) ([]string, error) {
 
 // ReadFile returns one regular file of a package, and reads none of the others.
 func (s *Source) ReadFile(ctx context.Context, lock regraft.Lock, name string) (regraft.File, error) {
-	return withRepository(ctx, s, lock.Ref, func(ctx context.Context, repo repository) (regraft.File, error) {
-		commit, err := findLockedCommit(ctx, repo, lock)
-		if err != nil {
-			return regraft.File{}, err
-		}
-		dir, err := findDirectory(repo.objects(), commit, lock.Ref)
-		if err != nil {
-			return regraft.File{}, err
-		}
-		entry, err := repo.objects().Lookup(dir, name)
-		if err != nil {
-			return regraft.File{}, err
-		}
-		if !entry.IsFile() {
-			return regraft.File{}, fmt.Errorf("file %q %w in %s", name, regraft.ErrNotFound, lock.Ref)
-		}
-		content, err := repo.objects().Blob(entry.Hash)
-		return regraft.File{Content: string(content)}, err
-	})
-}
-
-// Relate says for each of others what its commit is to the commit of lock. It reads each commit at most once.
-func (s *Source) Relate(ctx context.Context, lock regraft.Lock, others []regraft.Lock) ([]update.Relation, error) {
-	return withRepository(ctx, s, lock.Ref, func(ctx context.Context, repo repository) ([]update.Relation, error) {
-		commits := make([]gitdb.Hash, len(others))
-		for i, other := range others {
-			commit, err := findLockedCommit(ctx, repo, other)
+	return withRepository(ctx, s, lock.Ref, func(ctx context.Context, repo repository) (file regraft.File, err error) {
+		err = readDirectory(ctx, repo, lock, func(db *gitdb.DB, dir gitdb.Hash) error {
+			entry, err := db.Lookup(dir, name)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			commits[i] = commit.Hash
-		}
-		locked, err := findLockedCommit(ctx, repo, lock)
-		if err != nil {
-			return nil, err
-		}
-		return relate(ctx, repo.objects(), locked.Hash, commits)
-	})
-}
-
-func relate(ctx context.Context, db *gitdb.DB, locked gitdb.Hash, others []gitdb.Hash) ([]update.Relation, error) {
-	// The locked commit's history is walked first, so that the second walk ends wherever it meets that history.
-	known, walk := map[gitdb.Hash]update.Relation{}, newCommitWalk(db)
-	if err := walk.from(ctx, []gitdb.Hash{locked}, func(commit *gitdb.Commit) { known[commit.Hash] = update.Ancestor }); err != nil {
-		return nil, err
-	}
-	known[locked] = update.SameCommit
-	err := walk.from(ctx, others, func(commit *gitdb.Commit) {
-		for _, parent := range commit.Parents {
-			if known[parent] == update.SameCommit || known[parent] == update.Descendant {
-				known[commit.Hash] = update.Descendant
+			if !entry.IsFile() {
+				return fmt.Errorf("file %q %w in %s", name, regraft.ErrNotFound, lock.Ref)
 			}
-		}
+			content, err := db.Blob(entry.Hash)
+			file.Content = string(content)
+			return err
+		})
+		return file, err
 	})
-	relations := make([]update.Relation, len(others))
-	for i, other := range others {
-		relations[i] = known[other]
-	}
-	return relations, err
 }
 
 // commitWalk visits each commit once, after its parents. It does not trust the commits' clocks.
 type commitWalk struct {
-	db   *gitdb.DB
+	in   copies
 	seen map[gitdb.Hash]bool
 }
 
-func newCommitWalk(db *gitdb.DB) commitWalk { return commitWalk{db, map[gitdb.Hash]bool{}} }
+func newCommitWalk(in ...*gitdb.DB) commitWalk { return commitWalk{in, map[gitdb.Hash]bool{}} }
 
-// from visits the tips and their ancestors, but none that an earlier call visited. A shallow clone's
-// history ends where its commits do.
+// from visits the tips and their ancestors, but none that an earlier call visited. It passes over
+// a commit that is missing, so a caller that may meet a cut history must look for parents that were not visited.
 func (w commitWalk) from(ctx context.Context, tips []gitdb.Hash, visit func(*gitdb.Commit)) error {
 	// A step either reads a commit, or visits one whose parents are done.
 	type step struct {
@@ -138,14 +102,14 @@ func (w commitWalk) from(ctx context.Context, tips []gitdb.Hash, visit func(*git
 			continue
 		}
 		w.seen[next.read] = true
-		commit, err := w.db.Commit(next.read)
+		commit, err := w.in.commit(next.read)
 		if errors.Is(err, gitdb.ErrNoObject) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		stack = append(stack, step{visit: commit})
+		stack = append(stack, step{visit: commit.Commit})
 		for _, parent := range commit.Parents {
 			stack = append(stack, step{read: parent})
 		}

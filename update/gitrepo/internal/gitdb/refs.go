@@ -1,6 +1,7 @@
 package gitdb
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -24,6 +25,9 @@ type Ref struct {
 	// Peeled is what an annotated tag leads to, where that is known.
 	Peeled Hash
 }
+
+// Target returns what the ref leads to, as far as that is known without reading an object.
+func (r Ref) Target() Hash { return cmp.Or(r.Peeled, r.Hash) }
 
 // Refs is a list in order of name. It is shared, and must not be changed.
 type Refs []Ref

@@ -18,6 +18,7 @@ func FuzzAnswers(f *testing.F) {
 	hash := strings.Repeat("a", 40)
 	f.Add(packet(hash+" HEAD\x00atomic symref=HEAD:"+branch+"\n") + packet(hash+" refs/tags/v1\n") + packet(hash+" refs/tags/v1^{}\n") + "0000")
 	f.Add(packet("ACK "+hash+" common\n") + packet("NAK\n") + "PACK\x00\x00\x00\x02")
+	f.Add(packet("shallow "+hash) + packet("unshallow "+hash) + "0000" + packet("NAK\n") + "PACK\x00\x00\x00\x02")
 	f.Add(packet("unpack ok\n") + packet("ng "+branch+" hook\x1bdeclined\n") + "0000")
 	f.Add(packet("ERR not\nour ref\n"))
 	f.Fuzz(func(t *testing.T, answer string) {
@@ -33,7 +34,7 @@ func FuzzAnswers(f *testing.F) {
 				isPrintable(ref.Name)
 			}
 		}
-		if pack, err := skipAcknowledgements(strings.NewReader(answer)); err == nil {
+		if pack, err := skipToPack(strings.NewReader(answer)); err == nil {
 			if rest, _ := io.ReadAll(pack); !strings.HasSuffix(answer, string(rest)) {
 				t.Fatalf("the pack is %q", rest)
 			}

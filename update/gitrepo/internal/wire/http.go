@@ -75,6 +75,8 @@ func (r *httpRemote) connect(ctx context.Context, service string) (session, erro
 	return &httpSession{body, r, service}, err
 }
 
+func (r *httpRemote) resume(service string) session { return &httpSession{http.NoBody, r, service} }
+
 func (s *httpSession) request(ctx context.Context, body []byte) (io.Reader, error) {
 	response, err := s.remote.send(ctx, s.service, body)
 	if err != nil {
@@ -218,7 +220,7 @@ func (s httpTarget) statusError(response *http.Response) error {
 	}
 	err := fmt.Errorf("%w: the server answers %s; try again later", regraft.ErrUnreachable, answer)
 	if isTemporaryStatus(response.StatusCode) {
-		return &temporaryError{err, response.Header.Get("Retry-After")}
+		return &temporaryError{err, response.StatusCode, response.Header.Get("Retry-After")}
 	}
 	return err
 }

@@ -41,6 +41,8 @@ type Config struct {
 // Remote is a repository on a server. It is safe for concurrent use.
 type Remote struct {
 	connect func(ctx context.Context, service string) (session, error)
+	// resume starts a session after the refs. Only HTTP, where the server keeps no state, has it.
+	resume func(service string) session
 	// isDown means that the last call used up its retries.
 	isDown atomic.Bool
 }
@@ -66,7 +68,7 @@ func New(location string, config Config) (*Remote, error) {
 	switch endpoint.Protocol {
 	case "http", "https":
 		remote, err := newHTTPRemote(location, config)
-		return &Remote{connect: remote.connect}, err
+		return &Remote{connect: remote.connect, resume: remote.resume}, err
 	case "ssh", "git+ssh", "ssh+git":
 		return &Remote{connect: sshRemote{endpoint, config}.connect}, nil
 	case "git":

@@ -19,6 +19,7 @@ const (
 // temporaryError is an HTTP response that says to try again: 429, or a 5xx.
 type temporaryError struct {
 	error
+	status int
 	// retryAfter is the response's Retry-After header, or empty.
 	retryAfter string
 }
@@ -44,13 +45,24 @@ func (e *temporaryError) delay(retries int) time.Duration {
 	return longest/2 + rand.N(longest/2)
 }
 
+// IsBusy reports whether a call gave up on a server that asks its clients to come back later.
+func IsBusy(err error) bool {
+	temporary, isTemporary := errors.AsType[*temporaryError](err)
+	return isTemporary && (temporary.status == http.StatusTooManyRequests || temporary.status == http.StatusServiceUnavailable)
+}
+
 // withRetries runs a session, and repeats it from the start after a temporary error.
+func (r *Remote) withRetries(ctx context.Context, service string, exchange func(session, *Advertisement) error) error {
+	return r.retry(ctx, func() error { return r.withSession(ctx, service, exchange) })
+}
+
+// retry repeats an attempt after a temporary error.
 //
 // Once a call has used up its retries, later calls try only once, until the server answers again.
 // Otherwise each package of a fleet would wait out the same outage.
-func (r *Remote) withRetries(ctx context.Context, service string, exchange func(session, *Advertisement) error) error {
+func (r *Remote) retry(ctx context.Context, attempt func() error) error {
 	for retries := 0; ; retries++ {
-		err := r.withSession(ctx, service, exchange)
+		err := attempt()
 		temporary, isTemporary := errors.AsType[*temporaryError](err)
 		if !isTemporary {
 			r.isDown.Store(false)
