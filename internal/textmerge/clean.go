@@ -20,9 +20,24 @@ func NewUpdate(base, upstream string) *Update {
 	return u
 }
 
+// mustCollide spares a diff. A hunk merges only if local has its lines and their two neighbours, as they are in base
+// or as they are in upstream. Each search reads all of local, so only the first hunks get one.
+func (u *Update) mustCollide(localText string) bool {
+	const searchedHunks = 4
+	isInLocal := func(lines []string, span Span) bool {
+		return strings.Contains(localText, strings.Join(lines[max(span.Start-1, 0):min(span.End+1, len(lines))], ""))
+	}
+	return slices.ContainsFunc(u.hunks[:min(len(u.hunks), searchedHunks)], func(hunk Hunk) bool {
+		return !isInLocal(u.base, hunk.Old) && !isInLocal(u.upstream, hunk.New)
+	})
+}
+
 // MergeClean merges the update into a text by git's rule, which is stricter than that of [Merge]: changes to
 // neighbouring lines collide, unless both sides made the same. It reports false on a collision.
 func (u *Update) MergeClean(localText string) (merged string, clean bool) {
+	if u.mustCollide(localText) {
+		return "", false
+	}
 	base, upstream, local := u.base, u.upstream, Lines(localText)
 	upstreams, locals := &cursor{hunks: u.hunks}, &cursor{hunks: Diff(base, local)}
 	var out strings.Builder

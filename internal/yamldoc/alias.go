@@ -7,10 +7,10 @@ import (
 
 // Anchor returns the node's anchor name, or "".
 func (n *Node) Anchor() string {
-	if n == nil || n.alias.name != "" {
+	if n == nil || n.Alias() != "" {
 		return ""
 	}
-	return n.props.anchor
+	return n.props().anchor
 }
 
 // Alias returns the name of the anchor that the node was written as, or "".
@@ -18,7 +18,7 @@ func (n *Node) Alias() string {
 	if n == nil {
 		return ""
 	}
-	return n.alias.name
+	return n.props().alias
 }
 
 // HasAliases reports whether the node is an alias or holds one.
@@ -26,15 +26,15 @@ func (n *Node) HasAliases() bool { return n != nil && n.hasAliases }
 
 // WithAnchor returns the node under the given anchor. An alias can have none, and stays as it is.
 func (n *Node) WithAnchor(name string) *Node {
-	if name == n.props.anchor || n.alias.name != "" {
+	if name == n.props().anchor || n.Alias() != "" {
 		return n
 	}
-	edited := *n
-	edited.props.anchor, edited.props.text = name, n.props.tag
+	props := *n.props()
+	props.anchor, props.text = name, props.tag
 	if name != "" {
-		edited.props.text = strings.TrimSpace("&" + name + " " + n.props.tag)
+		props.text = strings.TrimSpace("&" + name + " " + props.tag)
 	}
-	return &edited
+	return n.withProps(props)
 }
 
 // TrackAnchors marks every alias in the tree, so that [Node.RefreshAliases] gives the alias its anchor's
@@ -43,10 +43,10 @@ func (n *Node) TrackAnchors() *Node {
 	if n == nil || !n.hasAliases {
 		return n
 	}
-	if n.alias.name != "" {
-		tracking := *n
-		tracking.alias.tracksAnchor = true
-		return &tracking
+	if n.Alias() != "" {
+		props := *n.props()
+		props.tracksAnchor = true
+		return n.withProps(props)
 	}
 	return n.mapValues((*Node).TrackAnchors)
 }
@@ -57,16 +57,16 @@ func (n *Node) RefreshAliases(anchorFor func(alias string) string) *Node {
 	anchors := map[string]*Node{}
 	var refresh func(*Node) *Node
 	refresh = func(n *Node) *Node {
-		if n.alias.name != "" {
-			name := anchorFor(n.alias.name)
-			if target := anchors[name]; n.alias.tracksAnchor && target != nil && (name != n.alias.name || !target.Equal(n)) {
+		if n.Alias() != "" {
+			name := anchorFor(n.Alias())
+			if target := anchors[name]; n.props().tracksAnchor && target != nil && (name != n.Alias() || !target.Equal(n)) {
 				return target.asAlias(name)
 			}
 			return n
 		}
 		n = n.mapValues(refresh)
-		if n.props.anchor != "" {
-			anchors[n.props.anchor] = n
+		if n.props().anchor != "" {
+			anchors[n.props().anchor] = n
 		}
 		return n
 	}
@@ -78,7 +78,7 @@ func (n *Node) RefreshAliases(anchorFor func(alias string) string) *Node {
 func (n *Node) WithAnchorsFirst() *Node { return n.withAnchorsFirst(map[string]bool{}) }
 
 func (n *Node) withAnchorsFirst(defined map[string]bool) *Node {
-	if !n.hasAliases || n.alias.name != "" {
+	if !n.hasAliases || n.Alias() != "" {
 		n.collectAnchors(defined)
 		return n
 	}
@@ -106,15 +106,15 @@ func (n *Node) withAnchorsFirst(defined map[string]bool) *Node {
 			entries = append(entries, ready.WithValue(ready.Value.withAnchorsFirst(defined)))
 		}
 	}
-	if n.props.anchor != "" {
-		defined[n.props.anchor] = true
+	if n.props().anchor != "" {
+		defined[n.props().anchor] = true
 	}
 	return n.WithEntries(entries)
 }
 
 func (n *Node) eachAlias(visit func(name string)) {
-	if n.alias.name != "" {
-		visit(n.alias.name)
+	if n.Alias() != "" {
+		visit(n.Alias())
 	} else if n.hasAliases {
 		for _, entry := range n.Entries() {
 			entry.Value.eachAlias(visit)
@@ -133,15 +133,20 @@ func (n *Node) collectAnchors(names map[string]bool) {
 	if name := n.Anchor(); name != "" {
 		names[name] = true
 	}
+	if n.isBlockAsRead() && !n.block.mayHaveAnchors {
+		return
+	}
 	for _, entry := range n.ownEntries() {
 		entry.Value.collectAnchors(names)
 	}
 }
 
 func (n *Node) asAlias(name string) *Node {
-	alias := *n
-	alias.alias.name, alias.alias.tracksAnchor, alias.hasAliases, alias.source.text = name, false, true, ""
-	return &alias
+	props := *n.props()
+	props.alias, props.tracksAnchor = name, false
+	alias := n.withProps(props)
+	alias.hasAliases, alias.source.text = true, ""
+	return alias
 }
 
 func (n *Node) mapValues(change func(*Node) *Node) *Node {

@@ -2,18 +2,17 @@ package yamldoc
 
 // arena hands out values from blocks, which spares the allocator, and takes the latest ones back.
 type arena[T any] struct {
-	blocks    [][]T
-	blockSize int
-	taken     int
+	blocks []*[blockSize]T
+	taken  int
 }
 
-// newArena returns an arena for a text of so many lines. Most lines hold one value, and the first key of an item two.
-func newArena[T any](lines int) arena[T] { return arena[T]{blockSize: min(lines+lines/8+1, 128)} }
+// blockSize is small because most documents are, and the rest of their last block is wasted.
+const blockSize = 8
 
 func (a *arena[T]) take() *T {
-	block, i := a.taken/a.blockSize, a.taken%a.blockSize
+	block, i := a.taken/blockSize, a.taken%blockSize
 	if block == len(a.blocks) {
-		a.blocks = append(a.blocks, make([]T, a.blockSize))
+		a.blocks = append(a.blocks, new([blockSize]T))
 	}
 	a.taken++
 	return &a.blocks[block][i]
@@ -23,6 +22,6 @@ func (a *arena[T]) take() *T {
 func (a *arena[T]) keepFirst(count int) {
 	for ; a.taken > count; a.taken-- {
 		last := a.taken - 1
-		clear(a.blocks[last/a.blockSize][last%a.blockSize:][:1])
+		clear(a.blocks[last/blockSize][last%blockSize:][:1])
 	}
 }

@@ -58,7 +58,7 @@ func (e *Entry) eachComment(visit func(string)) {
 		}
 	}
 	each(e.head + e.lineTexts())
-	if e.Value.alias.name == "" {
+	if e.Value.Alias() == "" {
 		for _, entry := range e.Value.Entries() {
 			entry.eachComment(visit)
 		}

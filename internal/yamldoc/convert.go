@@ -32,7 +32,7 @@ func (n *Node) export(free *[]yaml.Node) *yaml.Node {
 	switch n.Kind {
 	case Scalar:
 		out.Kind, out.Tag, out.Value, out.Style = yaml.ScalarNode, n.tag, n.Value, yamlStyles[n.scalar.quoting]
-		if n.props.tag != "" {
+		if n.props().tag != "" {
 			out.Style |= yaml.TaggedStyle
 		}
 		return out
@@ -155,7 +155,7 @@ func importScalar(tree *yaml.Node) *Node {
 		tag = resolved
 	case tag != resolved:
 		tagged := newString(tree.Value, quoting)
-		tagged.tag, tagged.props.tag, tagged.props.text = tag, tag, tag
+		tagged.tag, tagged.properties = tag, &properties{tag: tag, text: tag}
 		return tagged.computeHash()
 	}
 	return newPlain(tag, tree.Value)
@@ -199,7 +199,7 @@ func (n *Node) UpdateMatched(want *Node, match ItemMatcher) *Node {
 	switch {
 	case n == nil || want == nil || n == want:
 		return want
-	case n.Kind == Scalar && n.Equal(want), n.alias.name != "" && n.Equal(want):
+	case n.Kind == Scalar && n.Equal(want), n.Alias() != "" && n.Equal(want):
 		return n
 	case n.IsString() && want.IsString() && want.scalar.quoting == plain && n.scalar.quoting != plain && !n.scalar.quoting.isBlock():
 		return n.WithString(want.Value)

@@ -148,7 +148,7 @@ func (n *Node) Cut(i int) (*Node, *Entry) {
 		staying += line
 	}
 	cut.head = cut.head[len(staying):]
-	if cut.Value.foot != "" && cut.Value.flow == nil && cut.Value.alias.name == "" {
+	if cut.Value.foot != "" && cut.Value.flow == nil && cut.Value.Alias() == "" {
 		value := *cut.Value
 		staying += value.foot
 		value.foot, value.source.text = "", ""

@@ -55,6 +55,7 @@ type Doc struct {
 // body is a document between its markers.
 type body struct {
 	text              string // "" once it is edited
+	sizeHint          int    // the length of the text as read
 	style             *style
 	steps             StepSet
 	root              *Entry

@@ -1,6 +1,9 @@
 package yamldoc
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // The types of this file say how a [Node] is spelled. The scanner fills them in, and the printer reads them.
 
@@ -11,19 +14,28 @@ type source struct {
 	text   string // a collection as written; "" after an edit
 }
 
-// properties are the anchor and the tag before a value.
+// properties are the anchor and the tag before a value. Few nodes have any, so a node holds them by pointer.
 type properties struct {
 	anchor string
 	tag    string
 	text   string // both, as written
 	gap    string // between text and the value
+
+	// alias is set on a node that was written as an alias. The node's other fields are copies of the
+	// anchored node's, so that the alias can be expanded if the anchor goes or gets another value.
+	alias        string
+	tracksAnchor bool // see [Node.TrackAnchors]
 }
 
-// aliasRef is set on a node that was written as an alias. The node's other fields are copies of the
-// anchored node's, so that the alias can be expanded if the anchor goes or gets another value.
-type aliasRef struct {
-	name         string
-	tracksAnchor bool // see [Node.TrackAnchors]
+var noProperties properties
+
+// props returns the node's properties, which must not be written to.
+func (n *Node) props() *properties { return cmp.Or(n.properties, &noProperties) }
+
+func (n *Node) withProps(props properties) *Node {
+	edited := *n
+	edited.properties = &props
+	return &edited
 }
 
 // scalarLayout is the spelling of a scalar.
@@ -50,7 +62,13 @@ func (b *blockScalar) keepsBlankLines() bool { return strings.Contains(b.header,
 type blockLayout struct {
 	step    int  // columns from the entry that holds the collection to the collection's entries
 	compact bool // the first entry stands on the line of a dash
+
+	// These describe the text of the source, so that a walk need not look inside. Blank lines count as comments.
+	mayHaveComments, mayHaveAnchors, endsInBlockScalar bool
 }
+
+// isBlockAsRead reports whether the node is a block collection with no edit at any depth.
+func (n *Node) isBlockAsRead() bool { return n != nil && n.flow == nil && n.source.text != "" }
 
 // flowLayout is the spelling of a collection in brackets.
 type flowLayout struct {
@@ -92,7 +110,7 @@ func (n *Node) withTerminatedLines() *Node {
 
 // lastValue returns the value that the node's last line belongs to, or nil if that line is a comment.
 func (n *Node) lastValue() *Node {
-	for n.IsBlock() && n.alias.name == "" {
+	for n.IsBlock() && n.Alias() == "" {
 		if n.foot != "" {
 			return nil
 		}
@@ -105,5 +123,5 @@ func (n *Node) lastValue() *Node {
 // being the end of a file. Anything written below would change the scalar's header.
 func (n *Node) EndsUnterminated() bool {
 	last := n.lastValue()
-	return last.IsBlockScalar() && last.alias.name == "" && last.scalar.lines.unterminated
+	return last.IsBlockScalar() && last.Alias() == "" && last.scalar.lines.unterminated
 }

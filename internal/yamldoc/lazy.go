@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -56,7 +55,7 @@ func (s *scanner) makeLazy(node *Node, start scanMark, parentColumn int) {
 // load returns the entries, which are the same ones on every call.
 func (f *lazyEntries) load() []*Entry {
 	f.once.Do(func() {
-		s := newScanner(f.text, f.unterminated, strings.Count(f.text[f.start:f.end], "\n"))
+		s := newScanner(f.text, f.unterminated)
 		s.at, s.style, s.lazyLimit = f.start, f.style, lazyLimit(f.end-f.start)
 		s.ahead = newLookahead(f.text, f.start, f.line)
 		defer s.ahead.release()

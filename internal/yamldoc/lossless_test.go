@@ -35,7 +35,23 @@ func checkLossless(t *testing.T, file *File) {
 		if got := doc.print(file.fileStyle, true); got != doc.text {
 			t.Errorf("%s: printed\n%s\nbut read\n%s", file.Path, got, doc.text)
 		}
+		// The printer copies what has no edit, so each depth takes its turn at being the last one with edits.
+		for _, depth := range []int{1, 2, 3, MaxDepth} {
+			if got := doc.WithRoot(asIfEdited(doc.Root, depth)).print(file.fileStyle, true); got != doc.text {
+				t.Errorf("%s, edited to depth %d: printed\n%s\nbut read\n%s", file.Path, depth, got, doc.text)
+			}
+		}
 	}
+}
+
+// asIfEdited returns the tree with its block collections marked as edited, down to a depth.
+func asIfEdited(n *Node, depth int) *Node {
+	if depth == 0 || !n.isBlockAsRead() {
+		return n
+	}
+	edited := *n.mapValues(func(value *Node) *Node { return asIfEdited(value, depth-1) })
+	edited.setEntries(edited.Entries())
+	return &edited
 }
 
 func TestTreesPrintAsTheyWereRead(t *testing.T) {

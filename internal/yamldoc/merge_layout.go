@@ -17,14 +17,14 @@ func (d *Doc) MergeLayout(base, upstream, local *Doc) *Doc {
 			roots[s] = doc.root
 		}
 	}
-	root := pairEntries(d.root, roots)
+	root := pairEntries(d.root, roots, false)
 	if upstream.IsJSON() == local.IsJSON() {
 		root.takeUpstreamSpelling()
 	}
-	sites := append(listSites(nil, root, noSite, 0, false), site{holder: noSite, isEntry: true})
+	sites := append(listSites(make([]site, 0, root.countSites()+1), &root, noSite, 0, false), site{holder: noSite, isEntry: true})
 	for s, doc := range docs {
 		if doc != nil {
-			readSites(sites, root, side(s), doc)
+			readSites(sites, &root, side(s), doc)
 		}
 	}
 	mergeLines(sites, upstream.IndentsLike(local))
@@ -39,8 +39,8 @@ func (d *Doc) MergeLayout(base, upstream, local *Doc) *Doc {
 
 // takeUpstreamSpelling respells each key and scalar that upstream respelled and local did not.
 func (p *pairing) takeUpstreamSpelling() {
-	for _, child := range p.children {
-		child.takeUpstreamSpelling()
+	for i := range p.children {
+		p.children[i].takeUpstreamSpelling()
 	}
 	base, upstream, local := p.from[baseSide], p.from[upstreamSide], p.from[localSide]
 	if base == nil || upstream == nil || local == nil {
@@ -60,16 +60,22 @@ func (p *pairing) takeUpstreamSpelling() {
 	if value := edited.Value; local.gap == base.gap && upstream.gap != base.gap && value.isWrittenLike(upstream.Value) {
 		edited.gap = shiftRest(upstream.gap, upstream.indent, edited.indent)
 	}
-	if edited != *p.entry {
-		p.entry = &edited
-	}
+	p.entry = p.entry.orCopyOf(edited)
 }
 
-func (n *Node) isOwnScalar() bool { return n.Kind == Scalar && n.alias.name == "" }
+// orCopyOf returns the entry itself if an edit of its copy has changed nothing.
+func (e *Entry) orCopyOf(edited Entry) *Entry {
+	if edited == *e {
+		return e
+	}
+	return new(edited)
+}
+
+func (n *Node) isOwnScalar() bool { return n.Kind == Scalar && n.Alias() == "" }
 
 // isSpelledLike reports whether both are scalars with the same text, indentation aside.
 func (n *Node) isSpelledLike(other *Node) bool {
-	if !n.isOwnScalar() || !other.isOwnScalar() || n.scalar.quoting != other.scalar.quoting || n.props.tag != other.props.tag {
+	if !n.isOwnScalar() || !other.isOwnScalar() || n.scalar.quoting != other.scalar.quoting || n.props().tag != other.props().tag {
 		return false
 	}
 	text, otherText := n.scalar.text, other.scalar.text
@@ -82,7 +88,7 @@ func (n *Node) isSpelledLike(other *Node) bool {
 // isWrittenLike reports whether a gap that suits other suits the node too.
 func (n *Node) isWrittenLike(other *Node) bool {
 	return n.Equal(other) && n.IsBlock() == other.IsBlock() && n.IsBlockScalar() == other.IsBlockScalar() &&
-		n.props.text == other.props.text && n.alias.name == other.alias.name && n.isImplicitNull() == other.isImplicitNull()
+		n.props().text == other.props().text && n.Alias() == other.Alias() && n.isImplicitNull() == other.isImplicitNull()
 }
 
 // rebuild returns the entry with the merged lines of its sites, and with merged tails.
@@ -93,27 +99,26 @@ func (p *pairing) rebuild(sites []site, inFlow bool) *Entry {
 	}
 	edited := *p.entry
 	edited.head, edited.mergedFrom = sites[p.head].merged, nil
-	if edited.Value.Kind != Scalar && edited.Value.alias.name == "" {
+	if edited.Value.Kind != Scalar && edited.Value.Alias() == "" && !p.isSkipped {
 		edited.Value = p.rebuildCollection(sites, inFlow)
 	}
 	if p.gap != noSite {
 		keyLine, _, indent := splitGap(edited.gap)
 		edited.gap = keyLine + "\n" + sites[p.gap].merged + indent
 	}
-	if tails := p.mergeTails(edited.tails()); !slices.Equal(tails, edited.tails()) {
-		edited.setTails(tails)
+	if edited.hasTailText() || slices.ContainsFunc(p.from[:], (*Entry).hasTailText) {
+		if tails := p.mergeTails(edited.tails()); !slices.Equal(tails, edited.tails()) {
+			edited.setTails(tails)
+		}
 	}
-	if edited == *p.entry {
-		return p.entry
-	}
-	return &edited
+	return p.entry.orCopyOf(edited)
 }
 
 func (p *pairing) rebuildCollection(sites []site, inFlow bool) *Node {
 	n := p.entry.Value
 	entries, foot := make([]*Entry, len(p.children)), ""
-	for i, child := range p.children {
-		entries[i] = child.rebuild(sites, inFlow || n.flow != nil)
+	for i := range p.children {
+		entries[i] = p.children[i].rebuild(sites, inFlow || n.flow != nil)
 	}
 	if p.foot != noSite {
 		foot = sites[p.foot].merged
@@ -185,6 +190,11 @@ func (e *Entry) tails() []string {
 	return append(tails, e.tail)
 }
 
+// hasTailText reports false if the entry is absent, or its only tail is empty.
+func (e *Entry) hasTailText() bool {
+	return e != nil && (e.tail != "" || e.Value.flow != nil || strings.Contains(e.gap, "\n"))
+}
+
 // setTails edits the entry in place. It takes as many tails as [Entry.tails] returns.
 func (e *Entry) setTails(tails []string) {
 	if _, rest, found := strings.Cut(e.gap, "\n"); found {
@@ -201,7 +211,7 @@ func (e *Entry) setTails(tails []string) {
 
 func (n *Node) endsLineAtBracket() bool {
 	switch {
-	case n.flow == nil || n.alias.name != "" || n.flow.braceless:
+	case n.flow == nil || n.Alias() != "" || n.flow.braceless:
 		return false
 	case n.Len() == 0:
 		return n.flow.closing.ownLine && (n.source.text != "" || n.foot != "")

@@ -24,6 +24,9 @@ type lineMerger struct {
 
 // mergeLines fills in the merged text of each site.
 func mergeLines(sites []site, indentsAlike bool) {
+	if !hasLines(sites) {
+		return
+	}
 	m := &lineMerger{sites: sites, counts: map[string]bySide[int]{}, upstreamTails: map[string]bool{}, indentsAlike: indentsAlike}
 	m.treatRestoredAsAdded()
 	m.countComments()
@@ -45,6 +48,15 @@ func mergeLines(sites []site, indentsAlike bool) {
 	}
 	m.dropCopies()
 	m.distribute()
+}
+
+func hasLines(sites []site) bool {
+	for i := range sites {
+		if len(sites[i].sides[upstreamSide].lines)+len(sites[i].sides[localSide].lines) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // treatRestoredAsAdded takes out of base each entry that one side deleted and a conflict has kept.

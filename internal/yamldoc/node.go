@@ -48,13 +48,12 @@ type Node struct {
 	summary
 
 	// The other fields hold the spelling. Of scalar, block and flow, one applies to a node.
-	source source
-	props  properties
-	alias  aliasRef
-	scalar scalarLayout
-	block  blockLayout
-	flow   *flowLayout // nil unless the node is a collection in flow style
-	foot   string      // comment lines after a collection's last entry
+	source     source
+	properties *properties
+	scalar     scalarLayout
+	block      blockLayout
+	flow       *flowLayout // nil unless the node is a collection in flow style
+	foot       string      // comment lines after a collection's last entry
 }
 
 // Entry is a key with its value, or an item. Its fields must not be written to.
@@ -90,7 +89,7 @@ var hashSeed = maphash.MakeSeed()
 
 // computeHash fills in hash, size and hasAliases. Every constructor calls it last.
 func (n *Node) computeHash() *Node {
-	n.size, n.hasAliases = 1, n.alias.name != ""
+	n.size, n.hasAliases = 1, n.Alias() != ""
 	if n.Kind == Scalar {
 		kind, value := n.typedValue()
 		if n.hash = maphash.String(hashSeed, value); kind != tagString {
@@ -118,7 +117,7 @@ func (n *Node) typedValue() (tag, value string) {
 	switch {
 	case n.tag == tagNull:
 		return tagNull, ""
-	case n.tag == tagBool, n.scalar.quoting == plain && n.props.tag == "" && isYAML11Bool(n.Value):
+	case n.tag == tagBool, n.scalar.quoting == plain && n.props().tag == "" && isYAML11Bool(n.Value):
 		return tagBool, strings.ToLower(n.Value)
 	case n.tag == tagTimestamp, n.tag == tagMerge:
 		return tagString, n.Value
@@ -172,7 +171,7 @@ func (n *Node) Equal(other *Node) bool {
 // value, so that not even a comment differs.
 func (n *Node) SameSource(other *Node) bool {
 	return n == other || n != nil && other != nil && n.source.text != "" && n.hash == other.hash &&
-		n.source.text == other.source.text && n.props.text == other.props.text
+		n.source.text == other.source.text && n.props().text == other.props().text
 }
 
 // Hash is the same for equal nodes, within one process.

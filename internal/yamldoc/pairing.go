@@ -1,6 +1,10 @@
 package yamldoc
 
-import "github.com/regraft/regraft/internal/textmerge"
+import (
+	"slices"
+
+	"github.com/regraft/regraft/internal/textmerge"
+)
 
 // side is one of the three inputs of a merge.
 type side uint8
@@ -26,14 +30,16 @@ func (e *Entry) MergedFrom(base, upstream, local *Entry) *Entry {
 type pairing struct {
 	entry    *Entry
 	from     bySide[*Entry] // nil for a side that lacks the entry
-	children []*pairing
+	children []pairing
+	// isSkipped says that the value has no layout to merge, so its children are left out.
+	isSkipped bool
 	// The sites above the entry, above a value on a later line, and after the last child, or noSite.
 	head, gap, foot int
 }
 
 // pairEntries pairs a merged entry and all below it.
-func pairEntries(entry *Entry, from bySide[*Entry]) *pairing {
-	p := &pairing{entry: entry, from: from, gap: noSite, foot: noSite}
+func pairEntries(entry *Entry, from bySide[*Entry], inFlow bool) pairing {
+	p := pairing{entry: entry, from: from, gap: noSite, foot: noSite}
 	entries := entry.Value.ownEntries()
 	if len(entries) == 0 {
 		return p
@@ -42,20 +48,32 @@ func pairEntries(entry *Entry, from bySide[*Entry]) *pairing {
 	for s, holder := range from {
 		partners[s] = findPartners(entry.Value, holder.Node())
 	}
-	p.children = make([]*pairing, len(entries))
+	p.children, inFlow = make([]pairing, len(entries)), inFlow || entry.Value.flow != nil
 	for i, child := range entries {
 		childFrom := bySide[*Entry]{partners[baseSide][i], partners[upstreamSide][i], partners[localSide][i]}
 		if child.mergedFrom != nil {
 			childFrom = *child.mergedFrom
 		}
-		p.children[i] = pairEntries(child, childFrom)
+		if !inFlow && hasNoLayoutToMerge(child, childFrom) {
+			p.children[i] = pairing{entry: child, from: childFrom, gap: noSite, foot: noSite, isSkipped: true}
+		} else {
+			p.children[i] = pairEntries(child, childFrom, inFlow)
+		}
 	}
 	return p
 }
 
+// hasNoLayoutToMerge reports whether all sides have the value in the same text, with no comment or blank line.
+func hasNoLayoutToMerge(entry *Entry, from bySide[*Entry]) bool {
+	if !entry.Value.isBlockAsRead() || entry.Value.block.mayHaveComments || entry.gap != "" {
+		return false
+	}
+	return !slices.ContainsFunc(from[:], func(e *Entry) bool { return !entry.Value.SameSource(e.Node()) || e.gap != "" })
+}
+
 // ownEntries returns the entries that are written at the node, so none for an alias.
 func (n *Node) ownEntries() []*Entry {
-	if n == nil || n.alias.name != "" {
+	if n == nil || n.Alias() != "" {
 		return nil
 	}
 	return n.Entries()
@@ -64,8 +82,12 @@ func (n *Node) ownEntries() []*Entry {
 // findPartners returns, for each entry of merged, the same entry of other or nil. It serves where the
 // merge took a collection from one side without looking inside.
 func findPartners(merged, other *Node) []*Entry {
-	partners := make([]*Entry, merged.Len())
 	candidates := other.ownEntries()
+	sameKey := func(a, b *Entry) bool { return a.Key == b.Key }
+	if merged.Kind == Mapping && other.Is(Mapping) && slices.EqualFunc(merged.Entries(), candidates, sameKey) {
+		return candidates
+	}
+	partners := make([]*Entry, merged.Len())
 	switch {
 	case len(candidates) == 0 || other.Kind != merged.Kind:
 	case merged.Kind == Mapping:

@@ -34,7 +34,7 @@ func parseBody(text string, unterminated bool) (body, error) {
 
 // parseOrdinary reads ordinary YAML in one pass. It fails on any other text, which need not be wrong.
 func parseOrdinary(text string, unterminated bool, lazyLimit int) (body, error) {
-	s := newScanner(text, unterminated, strings.Count(text, "\n"))
+	s := newScanner(text, unterminated)
 	s.ahead, s.lazyLimit = newLookahead(text, 0, 0), lazyLimit
 	defer s.ahead.release()
 	root, err := s.ahead.readRoot()
@@ -62,7 +62,7 @@ func parseWithLibrary(text string, unterminated bool) (body, error) {
 	if err := aliases.Check(len(text)); errors.Is(err, regraft.ErrTooLarge) { // the scanner finds the line of any other fault
 		return body{}, err
 	}
-	parsed, err := newScanner(text, unterminated, strings.Count(text, "\n")).document(tree)
+	parsed, err := newScanner(text, unterminated).document(tree)
 	parsed.aliases = aliases
 	return parsed, err
 }

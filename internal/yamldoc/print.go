@@ -39,6 +39,7 @@ func (d *Doc) print(target *fileStyle, unterminated bool) string {
 	default:
 		p.json, p.style, p.own = target.json, target.style, nil
 	}
+	p.out.Grow(d.sizeHint + d.sizeHint/8)
 	if !p.json {
 		p.comments(d.root.head, "", "")
 	}
@@ -105,7 +106,7 @@ func (p *printer) tail(entry *Entry) string {
 
 // isAlias reports whether the node can be written as the alias that it was.
 func (p *printer) isAlias(n *Node) bool {
-	return n.alias.name != "" && !p.json && p.anchors[n.alias.name].Equal(n)
+	return n.Alias() != "" && !p.json && p.anchors[n.Alias()].Equal(n)
 }
 
 // properties returns the anchor and tag to write before a node.
@@ -114,10 +115,10 @@ func (p *printer) properties(n *Node) string {
 	case p.json:
 		return ""
 	case p.expanding > 0:
-		return n.props.tag
+		return n.props().tag
 	}
-	p.recordAnchor(n.props.anchor, n)
-	return n.props.text
+	p.recordAnchor(n.props().anchor, n)
+	return n.props().text
 }
 
 func (p *printer) recordAnchor(name string, n *Node) {
@@ -138,17 +139,17 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 		gap = " "
 	}
 	if p.isAlias(n) {
-		p.write(gap, "*", n.alias.name, tail, "\n")
+		p.write(gap, "*", n.Alias(), tail, "\n")
 		return
 	}
-	if n.alias.name != "" {
+	if n.Alias() != "" {
 		p.expanding++
 		defer func() { p.expanding-- }()
 	}
 	properties := shiftRest(p.properties(n), n.source.indent, indent)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(shiftRest(n.props.gap, n.source.indent, indent), " ")
+		gap = cmp.Or(shiftRest(n.props().gap, n.source.indent, indent), " ")
 	}
 	switch {
 	case p.json || n.Kind != Scalar && !n.IsBlock():
@@ -217,18 +218,34 @@ func (p *printer) step(n *Node, holder parent) int {
 	return p.adaptStep(n, n.block.step+1, func(s style) int { return s.sequence }) - 1
 }
 
+// canCopy reports whether a block collection would come out as it was read.
+func (p *printer) canCopy(n *Node, indent string) bool {
+	dashes := 0
+	if n.block.compact {
+		dashes = len(n.source.indent) + len("-")
+	}
+	// The printer has to see anchors for later aliases, and a last block scalar for the lines below.
+	return n.isBlockAsRead() && !n.block.mayHaveAnchors && !n.block.endsInBlockScalar && n.source.style == p.own &&
+		p.expanding == 0 && len(indent) == len(n.source.indent)+n.block.step && len(p.dashes) == dashes
+}
+
 func (p *printer) blockCollection(n *Node, indent string) {
+	if p.canCopy(n, indent) {
+		p.write(p.dashes, n.source.text)
+		p.dashes, p.openBlock = "", nil
+		return
+	}
 	for _, entry := range n.Entries() {
 		p.comments(entry.head, entry.indent, indent)
 		start := p.dashes + indent[len(p.dashes):]
 		if n.Kind == Sequence && p.isCompact(entry) {
 			p.dashes = start + "-"
 			item := entry.Value
-			if item.alias.name != "" {
+			if item.Alias() != "" {
 				p.expanding++
 			}
 			p.blockCollection(item, spaces(len(indent)+max(p.step(item, inSequence), defaultStep)))
-			if item.alias.name != "" {
+			if item.Alias() != "" {
 				p.expanding--
 			}
 			continue
@@ -250,10 +267,10 @@ func (p *printer) blockCollection(n *Node, indent string) {
 // isCompact reports whether an item's first entry goes on the line of its dash.
 func (p *printer) isCompact(item *Entry) bool {
 	n := item.Value
-	if n.alias.name != "" {
-		return n.IsBlock() && !p.isAlias(n) && n.props.tag == "" && p.tail(item) == ""
+	if n.Alias() != "" {
+		return n.IsBlock() && !p.isAlias(n) && n.props().tag == "" && p.tail(item) == ""
 	}
-	return n.IsBlock() && (n.block.compact || n.source.style == nil) && n.props.text == "" && item.tail == ""
+	return n.IsBlock() && (n.block.compact || n.source.style == nil) && n.props().text == "" && item.tail == ""
 }
 
 // key returns an entry's key and colon.

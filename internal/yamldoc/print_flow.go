@@ -107,17 +107,17 @@ func (p *printer) flowEntry(holder *Node, entry *Entry, indent string) {
 		}
 	}
 	if p.isAlias(n) {
-		p.write(gap, "*", n.alias.name)
+		p.write(gap, "*", n.Alias())
 		return
 	}
-	if n.alias.name != "" {
+	if n.Alias() != "" {
 		p.expanding++
 		defer func() { p.expanding-- }()
 	}
 	properties := p.properties(n)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(n.props.gap, " ")
+		gap = cmp.Or(n.props().gap, " ")
 	}
 	if n.isImplicitNull() && n.scalar.inFlow && !p.json && (holder.Kind == Mapping || properties != "") {
 		return

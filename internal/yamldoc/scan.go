@@ -28,7 +28,9 @@ type scanner struct {
 
 	anchored          map[*yaml.Node]*Node
 	depth             int
-	endsInBlockScalar bool
+	endsInBlockScalar bool // the text does
+	afterBlockScalar  bool // the latest value was one
+	comments          int  // counts the comments and blank lines passed, some of them twice
 
 	nodes   arena[Node]
 	entries arena[Entry]
@@ -37,11 +39,8 @@ type scanner struct {
 	lazyLimit int
 }
 
-func newScanner(text string, unterminated bool, lines int) *scanner {
-	return &scanner{
-		text: text, unterminated: unterminated, style: &style{},
-		nodes: newArena[Node](lines), entries: newArena[Entry](lines),
-	}
+func newScanner(text string, unterminated bool) *scanner {
+	return &scanner{text: text, unterminated: unterminated, style: &style{}}
 }
 
 // document passes the whole text.
@@ -54,7 +53,10 @@ func (s *scanner) document(tree *yaml.Node) (body, error) {
 		s.failOutOfSync(tree)
 	}
 	*s.style = style{mapping: s.mappings.mode(), sequence: s.sequences.mode(), item: s.item.mode(), flow: s.flowStep}
-	return body{text: s.text, style: s.style, steps: s.usedSteps(), root: root, foot: foot, endsInBlockScalar: s.endsInBlockScalar}, s.err
+	return body{
+		text: s.text, sizeHint: len(s.text), style: s.style, steps: s.usedSteps(), root: root, foot: foot,
+		endsInBlockScalar: s.endsInBlockScalar,
+	}, s.err
 }
 
 // nextEntry returns the nodes of the entry at position i of a collection, or no value after the last entry.
@@ -167,6 +169,7 @@ func (s *scanner) restOfLine() (tail string, ok bool) {
 	start := s.at
 	if s.spaces(); s.peek() == '#' {
 		s.at += len(s.line()) - 1
+		s.comments++
 	}
 	if s.peek() != '\n' {
 		s.at = start
@@ -189,6 +192,7 @@ func (s *scanner) commentLines() string {
 			return s.since(start)
 		}
 		s.at++
+		s.comments++
 	}
 }
 
@@ -221,23 +225,32 @@ func (s *scanner) properties(node *Node, tree *yaml.Node) {
 	start, end := s.at, s.at
 	wantsAnchor := tree.Anchor != ""
 	wantsTag := tree.Style&yaml.TaggedStyle != 0 || !isBlockCollection(tree) && !isImplicitNull(tree)
+	var anchor, tag string
 	for {
 		switch token := s.at; {
 		case wantsAnchor && s.accept('&'):
 			s.at = min(s.at+len(tree.Anchor), len(s.text))
-			node.props.anchor, wantsAnchor = tree.Anchor, false
+			anchor, wantsAnchor = tree.Anchor, false
 		case wantsTag && s.accept('!'):
 			for s.at < len(s.text) && !isSpace(s.peek()) {
 				s.at++
 			}
-			node.props.tag, wantsTag = s.since(token), false
+			tag, wantsTag = s.since(token), false
 		default:
-			s.at = end
-			node.props.text = s.since(start)
+			if s.at = end; end > start {
+				node.properties = &properties{anchor: anchor, tag: tag, text: s.since(start)}
+			}
 			return
 		}
 		end = s.at
 		s.separation()
+	}
+}
+
+// propertiesGap passes what stands between a node's properties and its value.
+func (s *scanner) propertiesGap(node *Node) {
+	if node.properties != nil {
+		node.properties.gap = s.separation()
 	}
 }
 
@@ -316,13 +329,13 @@ func (s *scanner) key(entry *Entry, tree *yaml.Node) {
 	case tree.Kind == yaml.ScalarNode && !quotingOf(tree.Style).isBlock():
 		entry.Key = tree.Value
 		key := Node{Value: tree.Value, tag: tree.Tag, scalar: scalarLayout{quoting: quotingOf(tree.Style)}}
-		if s.properties(&key, tree); key.props.text != "" {
+		if s.properties(&key, tree); key.props().text != "" {
 			s.spaces()
 		}
 		key.scalar.text = s.scalar(tree)
 		if tree.Anchor != "" {
 			anchored := key
-			entry.keyAnchor = s.finishNode(&anchored, tree).props.anchor
+			entry.keyAnchor = s.finishNode(&anchored, tree).props().anchor
 		}
 	default:
 		s.fail(tree, errors.New(`a key is not a single word or string; if this is a template's "{{", quote the value`))

@@ -10,7 +10,7 @@ import (
 // blockValue passes the value of an entry in a block collection, and the rest of its last line.
 // The entry stands in the given column, which is -1 for a document's root.
 func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
-	s.endsInBlockScalar = false
+	s.endsInBlockScalar, s.afterBlockScalar = false, false
 	if tree.Kind == yaml.AliasNode {
 		entry.gap = s.separation()
 		entry.Value = s.alias(tree)
@@ -24,11 +24,11 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		s.properties(node, tree)
 	}
 	if hasText {
-		node.props.gap = s.separation()
+		s.propertiesGap(node)
 	}
 	switch {
 	case isBlockCollection(tree):
-		if column >= 0 || node.props.text != "" {
+		if column >= 0 || node.props().text != "" {
 			tail, ends := s.restOfLine()
 			entry.tail, node.block.compact = tail, !ends || !s.accept('\n')
 		}
@@ -47,6 +47,7 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		node.scalar.lines = &blockScalar{header: s.since(start)}
 		entry.tail = s.endLine(tree)
 		s.blockScalar(node.scalar.lines, column)
+		s.afterBlockScalar = true
 		if s.ahead != nil && s.err == nil {
 			node.Value, s.err = s.ahead.blockScalarValue(node.scalar.lines, column)
 		}
@@ -75,7 +76,7 @@ func (s *scanner) countIndentStep(entry *Entry, node *Node, column int) {
 
 func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int) {
 	s.enterCollection(tree)
-	start, first, column := s.at, len(s.open), 0
+	start, first, column, comments := s.at, len(s.open), 0, s.comments
 	for i := 0; ; i++ {
 		key, value := s.nextEntry(tree, i, column)
 		if value == nil {
@@ -99,9 +100,12 @@ func (s *scanner) blockCollection(node *Node, tree *yaml.Node, parentColumn int)
 		s.open = append(s.open, entry)
 	}
 	node.block.step = column - max(parentColumn, 0)
+	node.block.mayHaveComments = s.comments > comments
 	if parentColumn >= 0 && node.block.step > 0 {
 		node.foot = s.foot(column)
 	}
+	node.block.mayHaveComments = node.block.mayHaveComments || node.foot != ""
+	node.block.mayHaveAnchors, node.block.endsInBlockScalar = len(s.anchored) > 0, s.afterBlockScalar
 	node.source.text = s.since(start)
 	s.closeCollection(node, first)
 }

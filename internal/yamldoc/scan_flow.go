@@ -95,7 +95,7 @@ func (s *scanner) flowValue(entry *Entry, tree *yaml.Node) {
 	}
 	node := s.newNode(tree, entry.indent)
 	if s.properties(node, tree); !isImplicitNull(tree) {
-		node.props.gap = s.separation()
+		s.propertiesGap(node)
 	}
 	s.inlineValue(node, tree)
 	node.scalar.inFlow = true

@@ -61,21 +61,33 @@ func listSites(sites []site, p *pairing, holder, depth int, inFlow bool) []site 
 	value := p.entry.Value
 	// The comments above a document are also those above its first key, so nothing parts the two sites.
 	p.head = add(site{indent: p.entry.indent, holder: holder, depth: depth, isEntry: depth > 0 || !value.startsWithEntry()})
+	if p.isSkipped {
+		return sites
+	}
 	sites[p.head].lostEntries = len(p.children) < len(p.from[localSide].Node().ownEntries())
 	if p.entry.inFlow == inFlow && strings.Contains(p.entry.gap, "\n") {
 		p.gap = add(site{indent: p.entry.indent, holder: p.head, depth: depth})
 	}
-	for _, child := range p.children {
-		sites = listSites(sites, child, p.head, depth+1, inFlow || value.flow != nil)
+	for i := range p.children {
+		sites = listSites(sites, &p.children[i], p.head, depth+1, inFlow || value.flow != nil)
 	}
-	if value.alias.name == "" && (value.IsBlock() && !inFlow || value.flow != nil && value.flow.closing.ownLine) {
+	if value.Alias() == "" && (value.IsBlock() && !inFlow || value.flow != nil && value.flow.closing.ownLine) {
 		p.foot = add(site{indent: value.footIndent(), holder: p.head, depth: depth + 1})
 	}
 	return sites
 }
 
+// countSites returns how many sites an entry usually has, at and below it.
+func (p *pairing) countSites() int {
+	count := 1 + min(len(p.children), 1)
+	for i := range p.children {
+		count += p.children[i].countSites()
+	}
+	return count
+}
+
 // startsWithEntry reports whether nothing is written before the node's first key or dash.
-func (n *Node) startsWithEntry() bool { return n.IsBlock() && n.props.text == "" }
+func (n *Node) startsWithEntry() bool { return n.IsBlock() && n.props().text == "" }
 
 // siteReader hands the lines of one side to the sites. A line whose own place is not in the merged
 // document goes to the next site that is.
@@ -102,7 +114,8 @@ func readSites(sites []site, root *pairing, s side, doc *Doc) {
 }
 
 func (r *siteReader) index(p *pairing) {
-	for _, child := range p.children {
+	for i := range p.children {
+		child := &p.children[i]
 		if entry := child.from[r.side]; entry != nil && entry.parsed != nil {
 			r.pairings[entry.parsed] = child
 		}
@@ -124,11 +137,13 @@ func (r *siteReader) readEntry(entry *Entry) {
 		r.addOrphans(between)
 	}
 	isLeaf := p.children == nil && p.foot == noSite
-	if isLeaf {
+	if isLeaf && !p.isSkipped {
 		r.readDropped(entry.Value) // the key is the nearest thing left to the comments in the value
 	}
 	r.flush(p.head, entry.indent)
-	r.sites[p.head].sides[r.side].lineComment = strings.TrimSpace(joinTails(entry.tails()))
+	if entry.hasTailText() {
+		r.sites[p.head].sides[r.side].lineComment = strings.TrimSpace(joinTails(entry.tails()))
+	}
 	if isLeaf {
 		r.readGap(entry, p)
 	} else {
@@ -139,7 +154,7 @@ func (r *siteReader) readEntry(entry *Entry) {
 func (r *siteReader) readValue(entry *Entry, p *pairing) {
 	r.readGap(entry, p)
 	value := entry.Value
-	if value.alias.name != "" {
+	if value.Alias() != "" {
 		return
 	}
 	for _, child := range value.Entries() {
@@ -169,7 +184,7 @@ func (r *siteReader) readDropped(value *Node) {
 		r.addOrphans(child.head + child.lineTexts())
 		r.readDropped(child.Value)
 	}
-	if value.alias.name == "" {
+	if value.Alias() == "" {
 		r.addOrphans(value.foot)
 	}
 }

@@ -58,7 +58,7 @@ func (d *Doc) preambleAt(i int, start fileStart, body body) string {
 	preamble := d.preamble
 	// What stood on the marker's line stays there, unless it has become a block collection or a comment.
 	root := body.root
-	if !strings.HasSuffix(preamble, "\n") && preamble != "" && (root.head != "" || root.Value.IsBlock() && root.Value.props.text == "") {
+	if !strings.HasSuffix(preamble, "\n") && preamble != "" && (root.head != "" || root.Value.IsBlock() && root.Value.props().text == "") {
 		preamble = strings.TrimRight(preamble, " \t") + "\n"
 	}
 	switch {
