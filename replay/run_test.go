@@ -113,13 +113,22 @@ func TestAFunctionThatChangesItsMindIsDrift(t *testing.T) {
 	}
 }
 
-// fixedSource has the releases that testdata/pins-v1.json was made from, by commit.
+// fixedSource has the releases that the lists in testdata were made from, by commit.
 type fixedSource struct{ regraft.Source }
 
 func (fixedSource) Fetch(_ context.Context, lock regraft.Lock) (*regraft.Package, error) {
 	return regraft.FromMap(map[string]files{
 		"1111111": {"web.yaml": deployment("web", 1, "1"), "old.txt": "old\n"},
 		"2222222": {"web.yaml": deployment("web", 2, "2"), "new.txt": "new\n"},
+		"3333333": {"web.yaml": deployment("web", 3, "3"), "Kptfile": `apiVersion: kpt.dev/v1
+kind: Kptfile
+metadata:
+  name: app
+pipeline:
+  mutators:
+  - {image: "set-namespace:v0.4.1", configMap: {namespace: rendered}}
+  - {image: "set-labels:v0.2.0", configMap: {tier: gold}}
+`},
 	}[lock.Commit])
 }
 
@@ -136,4 +145,18 @@ func TestStoredPinsOfVersion1StillRun(t *testing.T) {
 	}
 	f.holds(res, "web.yaml", "replicas: 9", "server:2", "namespace: rendered")
 	f.holds(res, "new.txt", "new")
+}
+
+func TestAStoredPinStillSkipsItsSteps(t *testing.T) {
+	data, err := os.ReadFile("testdata/pins-v1-skipped.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := newFixture(t)
+	f.runner.Source = fixedSource{}
+	res, err := f.runner.Run(t.Context(), f.decode(string(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.holds(res, "web.yaml", "namespace: rendered", "!tier")
 }
