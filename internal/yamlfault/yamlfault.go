@@ -49,6 +49,10 @@ func Syntax(text string, err error) (int, error) {
 			return number, errors.New("invalid YAML: the line is indented with a tab; use spaces")
 		}
 	}
+	// go-yaml puts the end of the text on a line of its own, even without a final line break.
+	if line == number+1 && !strings.HasSuffix(text, "\n") {
+		line = number
+	}
 	switch {
 	case strings.HasPrefix(cause, "exceeded max depth"):
 		return max(line, 1), ErrTooDeep

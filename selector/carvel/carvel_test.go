@@ -122,7 +122,7 @@ func TestBadRepositoriesAreExplained(t *testing.T) {
 		`it must be spec.refName and spec.version`:      edited("com.1.0.0", "com"),
 		`constraint "newest", column 1`:                 edited(">=1.28.0", "newest"),
 		"packages/web.yml:7: is a template for ytt":     edited("version: 1.0.0", "version: #@ data.values.version"),
-		"packages/web.yml: yaml: line":                  edited("  version", "\tversion"),
+		"web.yml:7: invalid YAML: the line is indented": edited("  version", "\tversion"),
 		`mapping key "refName" already defined at line`: edited("spec:\n", "spec:\n  refName: x\n"),
 	} {
 		if _, err := read(files); !strings.Contains(fmt.Sprint(err), want) {

@@ -2,13 +2,12 @@ package carvel
 
 import (
 	"errors"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/yamlfault"
+	"github.com/regraft/regraft/internal/yamlstream"
 )
 
 const imagesLock = ".imgpkg/images.yml"
@@ -18,13 +17,7 @@ func eachObject(name string, file regraft.File, visit func(*yaml.Node) error) er
 	if file.Mode == regraft.Symlink {
 		return &regraft.FileError{Path: name, Err: errors.New("is a symlink, which is never followed; put the file itself there")}
 	}
-	for decoder := yamlfault.NewDecoder(file.Content); ; {
-		document, err := decoder.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return &regraft.FileError{Path: name, Err: err}
-		}
+	return yamlstream.Visit(name, file.Content, func(document *yaml.Node) error {
 		if line := templateLine(document); line > 0 {
 			return &regraft.FileError{Path: name, Line: line, Err: errors.New("is a template for ytt, which is not run here; put its output in the repository")}
 		}
@@ -36,7 +29,8 @@ func eachObject(name string, file regraft.File, visit func(*yaml.Node) error) er
 				return &regraft.FileError{Path: name, Line: root.Line, Err: err}
 			}
 		}
-	}
+		return nil
+	})
 }
 
 // templateLine returns the line of a node that has a ytt directive, or 0. Templates inside a

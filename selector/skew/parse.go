@@ -3,13 +3,12 @@ package skew
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
-	"github.com/regraft/regraft/internal/yamlfault"
+	"github.com/regraft/regraft/internal/yamlstream"
 )
 
 const clusterctlGroup = "clusterctl.cluster.x-k8s.io/"
@@ -102,13 +101,7 @@ func eachDocument(name string, content []byte, visit func(*yaml.Node) error) err
 	if len(content) > regraft.MaxFileSize {
 		return &regraft.FileError{Path: name, Err: fmt.Errorf("%w: a file may have %d MiB", regraft.ErrTooLarge, regraft.MaxFileSize>>20)}
 	}
-	for decoder := yamlfault.NewDecoder(string(content)); ; {
-		document, err := decoder.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return &regraft.FileError{Path: name, Err: err}
-		}
+	return yamlstream.Visit(name, string(content), func(document *yaml.Node) error {
 		for _, root := range document.Content {
 			var err error
 			if root.Kind == yaml.MappingNode {
@@ -120,5 +113,6 @@ func eachDocument(name string, content []byte, visit func(*yaml.Node) error) err
 				return &regraft.FileError{Path: name, Line: root.Line, Err: err}
 			}
 		}
-	}
+		return nil
+	})
 }

@@ -76,7 +76,8 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"kind: List\nitems: []": "lists no providers",
 		"NAMESPACE NAME AGE":    "not a Kubernetes object",
 		metadataYAML:            `the kind "Metadata"`,
-		"kind: [":               "line 1",
+		"kind: [":               "f.yaml:1: invalid YAML",
+		"kind: *unquoted":       "an alias refers to no anchor",
 		strings.Replace(kubectlOutput, "  type: CoreProvider\n", "", 1): `"cluster-api" lacks`,
 	} {
 		_, err := skew.ParseInventory("f.yaml", []byte(content))

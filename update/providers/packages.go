@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/selector/skew"
@@ -128,29 +124,7 @@ func (p Packages) computeUpdate(ctx context.Context, instance instance, content 
 }
 
 func (p Packages) findInstances(ctx context.Context) ([]instance, error) {
-	var instances []instance
-	err := fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		dir := filepath.Join(p.Dir, name)
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		if name != "." && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		entries, err := os.ReadDir(dir)
-		if err != nil || !slices.ContainsFunc(entries, marksPackage) {
-			return err
-		}
-		pkg, _, err := localdir.Peek(ctx, dir)
-		if err != nil {
-			return err
-		}
-		found, err := instancesIn(dir, pkg)
-		if instances = append(instances, found...); err != nil {
-			return err
-		}
-		return fs.SkipDir
-	})
+	instances, err := instancesBelow(ctx, p.Dir)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("looking for providers in %s: %w", p.Dir, err)
@@ -160,9 +134,27 @@ func (p Packages) findInstances(ctx context.Context) ([]instance, error) {
 	return instances, nil
 }
 
-// marksPackage also recognises an interrupted write, which may have moved the Kptfile aside.
-func marksPackage(entry fs.DirEntry) bool {
-	return entry.Name() == regraft.KptfileName || strings.HasPrefix(entry.Name(), ".regraft-write")
+func instancesBelow(ctx context.Context, dir string) ([]instance, error) {
+	packages, err := localdir.Find(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	var instances []instance
+	for _, found := range packages {
+		if found.Nested {
+			continue
+		}
+		pkg, _, err := localdir.Peek(ctx, found.Dir)
+		if err != nil {
+			return nil, err
+		}
+		held, err := instancesIn(found.Dir, pkg)
+		if err != nil {
+			return nil, err
+		}
+		instances = append(instances, held...)
+	}
+	return instances, nil
 }
 
 // instancesIn returns the providers among a package and its subpackages.

@@ -17,10 +17,8 @@ import (
 )
 
 const (
-	metadataFile = "metadata.yaml"
-
-	contractAnnotation = "regraft/contract"
-	acceptsAnnotation  = "regraft/accepts-contracts"
+	metadataFile      = "metadata.yaml"
+	acceptsAnnotation = "regraft/accepts-contracts"
 )
 
 // clusterctl has these rules in its code, and not in metadata.yaml.
@@ -133,7 +131,7 @@ func (r *releaseReader) readRelease(ctx context.Context, version selector.Versio
 	if _, isContent := errors.AsType[*regraft.FileError](err); err != nil && !isContent && !errors.Is(err, regraft.ErrNotFound) {
 		return err
 	}
-	if kptfile, err := pkg.Kptfile(); err == nil && kptfile.Annotations[contractAnnotation] != "" {
+	if kptfile, err := pkg.Kptfile(); err == nil && skew.ContractOf(kptfile) != "" {
 		r.usesKptfile = true
 		r.readAnnotations(kptfile, release)
 	} else if file, exists := pkg.File(metadataFile); exists {
@@ -154,7 +152,7 @@ func (r *releaseReader) readAnnotations(kptfile *regraft.Kptfile, release *skew.
 	if err != nil {
 		return
 	}
-	release.Contract, release.UpgradeFrom = annotations[contractAnnotation], declared.UpgradeFrom
+	release.Contract, release.UpgradeFrom = skew.ContractOf(kptfile), declared.UpgradeFrom
 	// A core may start or stop accepting a contract, so only what all its releases accept is safe.
 	accepted := strings.Fields(strings.ReplaceAll(annotations[acceptsAnnotation], ",", " "))
 	if later, known := r.compatible[release.Contract]; known {
