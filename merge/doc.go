@@ -1,6 +1,8 @@
 // Package merge carries the changes between two versions of an upstream package into a customised
 // copy of the first. It is pure: it does no I/O, and the same inputs give the same bytes.
 //
+// Start with [Packages]. To carry one release into many copies, call [Prepare] once.
+//
 // A merge has three inputs: base, the version that the copy was taken from; upstream, the new
 // version; and local, the copy. What one side changed is taken. What both changed is a conflict:
 // by default local's value stays, and the upstream change that was held back is reported. No

@@ -1,5 +1,7 @@
 // Package porchclient works with a Porch server, which needs no change for it.
 //
+// Start with [FromKubeconfig] or [New].
+//
 // A [Client] is a typed client for version v1alpha1 of Porch's API, in one namespace. It turns
 // Porch's replies into errors to branch on, notices partial lists, and repeats a request only
 // where that cannot do the work twice. On top of it, a [Source] serves the published revisions as

@@ -64,7 +64,7 @@ func (x *releaseIndex) closestStates(ctx context.Context, content *regraft.Packa
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(states, func(a, b HistoryMatch) int { return b.Order - a.Order })
+	slices.SortFunc(states, func(a, b HistoryMatch) int { return b.Recency - a.Recency })
 	var tagged, untagged []Selection
 	for _, state := range states {
 		tag, hasTag := x.bestTag(state.Tags)

@@ -49,8 +49,8 @@ type HistoryMatch struct {
 	Tags []regraft.Lock
 	// Commit is the newest commit with this content. Its Version is the commit too.
 	Commit regraft.Lock
-	// Order is higher for a match whose Commit is newer.
-	Order int
+	// Recency is higher for a match whose Commit is newer.
+	Recency int
 }
 
 // Router is a [regraft.Source] that passes calls on to other sources. The engine looks for a [History] or

@@ -1,7 +1,7 @@
 // Package carvel reads Carvel package repositories for a [selector.Catalog].
 //
-// A repository is given as a [regraft.Package]: a directory from [regraft.FromFS], or a bundle
-// that a [regraft.Source] fetched.
+// [Entries] takes a repository as a [regraft.Package]: a directory from [regraft.FromFS], or a
+// bundle that a [regraft.Source] fetched.
 package carvel
 
 import (

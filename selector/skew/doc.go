@@ -3,7 +3,8 @@
 //
 // Each release of a [Provider] implements a contract. Providers form a [Group] around a core, and
 // every member must be on a contract that the core accepts. A [Planner] checks that, and finds the
-// hops that move a group to a contract without breaking it.
+// hops that move a group to a contract without breaking it. Start with [ParseInventory] or
+// [ProviderOf], which read the installed providers.
 //
 // # How a plan is made
 //

@@ -1,6 +1,8 @@
 // Package render runs the function pipelines of a package, as kpt does, and rewrites only the bytes
 // that a function changed.
 //
+// Start with [New]. Give the [Renderer] to an update engine, or call [Renderer.Render] yourself.
+//
 // These functions of the public catalog are built in, and need no container and no network:
 // apply-replacements, apply-setters, enable-gcp-services, ensure-name-substring, generate-folders,
 // search-replace, set-annotations, set-image, set-labels, set-namespace, starlark and

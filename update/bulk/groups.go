@@ -84,20 +84,20 @@ func (r *run) groupByConflict() []ConflictGroup {
 		kept    regraft.Side
 		settled bool
 	}
-	groups, locals := map[conflictKey]*ConflictGroup{}, map[conflictKey]map[regraft.Value]*LocalGroup{}
+	groups, locals := map[conflictKey]*ConflictGroup{}, map[conflictKey]map[regraft.Value]*LocalValueGroup{}
 	for _, m := range r.members {
 		for _, conflict := range m.conflicts {
 			key := conflictKey{conflict.ID, conflict.Kept, conflict.Settled}
 			if groups[key] == nil {
-				groups[key], locals[key] = &ConflictGroup{Conflict: conflict}, map[regraft.Value]*LocalGroup{}
+				groups[key], locals[key] = &ConflictGroup{Conflict: conflict}, map[regraft.Value]*LocalValueGroup{}
 			}
-			local := groupAt(locals[key], conflict.Local, LocalGroup{Local: conflict.Local})
+			local := groupAt(locals[key], conflict.Local, LocalValueGroup{Local: conflict.Local})
 			// A package can have one conflict in several places.
 			groups[key].Packages, local.Packages = appendOnce(groups[key].Packages, m.name), appendOnce(local.Packages, m.name)
 		}
 	}
 	for key, group := range groups {
-		group.Locals = largestFirst(locals[key], func(g LocalGroup) ([]string, string) { return g.Packages, g.Local.Text })
+		group.Locals = largestFirst(locals[key], func(g LocalValueGroup) ([]string, string) { return g.Packages, g.Local.Text })
 	}
 	return largestFirst(groups, func(g ConflictGroup) ([]string, string) { return g.Packages, g.ID })
 }

@@ -37,10 +37,10 @@ func TestAPullRequestBodyFitsForAnyFleet(t *testing.T) {
 		report := &bulk.Report{Upgrade: "app-v2", Step: bulk.Apply}
 		var names []string
 		var changes []regraft.Change
-		var locals []bulk.LocalGroup
+		var locals []bulk.LocalValueGroup
 		for i := range size.packages {
 			value := regraft.Value{Text: text(i), Present: true}
-			names, locals = append(names, text(i)), append(locals, bulk.LocalGroup{Local: value, Packages: []string{text(i)}})
+			names, locals = append(names, text(i)), append(locals, bulk.LocalValueGroup{Local: value, Packages: []string{text(i)}})
 			changes = append(changes, regraft.Change{Location: regraft.Location{File: text(i), Path: "a"}, Result: value})
 		}
 		for i := range size.groups {

@@ -96,11 +96,11 @@ type ConflictGroup struct {
 	regraft.Conflict
 	Packages []string `json:"packages"`
 	// Locals has each distinct local value, since one decision replaces or keeps them all.
-	Locals []LocalGroup `json:"locals"`
+	Locals []LocalValueGroup `json:"locals"`
 }
 
-// LocalGroup is the packages that have the same local value in a conflict.
-type LocalGroup struct {
+// LocalValueGroup is the packages that have the same local value in a conflict.
+type LocalValueGroup struct {
 	Local    regraft.Value `json:"local"`
 	Packages []string      `json:"packages"`
 }

@@ -202,7 +202,7 @@ func (l layout) conflictSection(group ConflictGroup) section {
 	s := section{rows: [][]string{{"Where, in the first", "Base", "Upstream", "Local", "Packages"}}}
 	locals := group.Locals
 	if len(locals) == 0 { // a report that an earlier release wrote
-		locals = []LocalGroup{{Local: group.Local, Packages: group.Packages}}
+		locals = []LocalValueGroup{{Local: group.Local, Packages: group.Packages}}
 	}
 	shown := locals[:min(len(locals), l.limits.locals)]
 	values := []string{group.Base.String(), group.Upstream.String()}

@@ -1,7 +1,7 @@
 // Package check tells what an update would break. It compares a package before and after, with no
 // cluster and no network, and reports only what the update brought.
 //
-// Give a [Checker] to an engine with [update.WithChecker], or ask it about one package with [Checker.Package].
+// Give a [Checker] to an engine with [update.WithChecker], or call [Checker.Check] yourself.
 // See docs/reference/checks.md for what each check covers.
 //
 // Kustomizations are built with kustomize's own library, one at a time. That library loads its OpenAPI
@@ -72,13 +72,8 @@ func New(options Options) (*Checker, error) {
 	return c, nil
 }
 
-// Package reports what is wrong with a package whatever came before it.
-func (c *Checker) Package(ctx context.Context, pkg *regraft.Package) (*update.CheckResult, error) {
-	return c.Check(ctx, update.CheckRequest{After: pkg})
-}
-
-// Check reports what is wrong with the package after an update, and was not before. Findings are in
-// order of file and line.
+// Check reports what is wrong with the package after an update, and was not before. Without a Before,
+// it reports all that is wrong. Findings are in order of file and line.
 func (c *Checker) Check(ctx context.Context, req update.CheckRequest) (*update.CheckResult, error) {
 	ctx = batch.Begin(ctx)
 	r := c.newRun(cmp.Or(model.CacheOf(ctx), model.NewCache(nil)), req)

@@ -106,7 +106,7 @@ func TestValuesThatNothingReads(t *testing.T) {
 func TestKubeVersion(t *testing.T) {
 	job := files{"job.yaml": resource("batch/v1beta1", "CronJob", "nightly", "")}.pkg()
 	for version, want := range map[string]int{"1.24": 0, "v1.25.3-gke.1": 1, "": 1} {
-		if got := must(must(check.New(check.Options{KubeVersion: version})).Package(t.Context(), job)).Findings; len(got) != want {
+		if got := must(must(check.New(check.Options{KubeVersion: version})).Check(t.Context(), update.CheckRequest{After: job})).Findings; len(got) != want {
 			t.Errorf("at %q: got %v", version, got)
 		}
 	}
@@ -126,7 +126,7 @@ func TestKustomizeStaysOffline(t *testing.T) {
 		"transformers: [%s/a]", "patchesStrategicMerge: [%s/a]",
 		"transformers:\n- |\n  apiVersion: builtin\n  kind: PatchTransformer\n  metadata: {name: a}\n  path: %s/a\n",
 	} {
-		res := must(checker.Package(t.Context(), files{"kustomization.yaml": fmt.Sprintf(text, server.URL)}.pkg()))
+		res := must(checker.Check(t.Context(), update.CheckRequest{After: files{"kustomization.yaml": fmt.Sprintf(text, server.URL)}.pkg()}))
 		if len(res.Findings) != 0 || len(res.Warnings) != 1 {
 			t.Errorf("%s: got %v, %v; want one warning", text, res.Findings, res.Warnings)
 		}
@@ -139,7 +139,7 @@ func TestFindingsQuoteNoSecret(t *testing.T) {
 		{"kustomization.yaml": "secretGenerator: [{name: a, literals: [hunter2]}]"},
 		{"kustomization.yaml": "patches: [{patch: 'password: hunter2'}]"},
 	} {
-		res := must(checker.Package(t.Context(), pkg.pkg()))
+		res := must(checker.Check(t.Context(), update.CheckRequest{After: pkg.pkg()}))
 		if len(res.Findings) == 0 || strings.Contains(fmt.Sprint(res.Findings, res.Warnings), "hunter2") {
 			t.Errorf("got %v, %v", res.Findings, res.Warnings)
 		}

@@ -66,10 +66,10 @@ func Example_fix() {
 	// upstream web.yaml metadata.name site
 }
 
-func ExampleChecker_Package() {
+func ExampleChecker_Check() {
 	pkg := files{"robot.yaml": resource("v1", "ServiceAccount", "robot", "automountToken: false")}.pkg()
 
-	res, err := checker.Package(context.Background(), pkg)
+	res, err := checker.Check(context.Background(), update.CheckRequest{After: pkg})
 	if err != nil {
 		log.Panic(err)
 	}

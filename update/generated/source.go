@@ -5,6 +5,8 @@
 // "kustomize+", so a Kptfile says by itself which kind of upstream it follows. A lock's Commit is a git commit,
 // the digest of an image, or the digest of a download.
 //
+// Give what [NewSource] returns to an update engine, alone or beside others with package sources.
+//
 // Only charts need a program: the user's helm, or the [Helm] of [WithHelm].
 package generated
 

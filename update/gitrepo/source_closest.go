@@ -85,7 +85,7 @@ func (s *directoryState) describe(ref regraft.Ref) update.HistoryMatch {
 		ref.Version = version
 		return regraft.Lock{Ref: ref, Commit: commit.hash.String()}
 	}
-	state := update.HistoryMatch{Commit: lock(s.newest.hash.String(), s.newest), Order: s.newest.position}
+	state := update.HistoryMatch{Commit: lock(s.newest.hash.String(), s.newest), Recency: s.newest.position}
 	slices.SortStableFunc(s.tags, func(a, b datedTag) int { return compareAge(b.commit, a.commit) })
 	for _, tag := range s.tags {
 		state.Tags = append(state.Tags, lock(tag.name, tag.commit))

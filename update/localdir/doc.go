@@ -1,5 +1,5 @@
 // Package localdir loads and writes packages that live in directories, and keeps a tree of them as
-// a [Store].
+// a [Store]. Start with [Load] and [Write], and use [Find] to list the packages below a directory.
 //
 // A write touches only the files that change, and is all or nothing. Each file is replaced in one
 // step, so it is there at all times, old or new, and the Kptfile is replaced last. While a write

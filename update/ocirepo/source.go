@@ -9,6 +9,8 @@
 //
 // A lock's Commit is the digest that the tag stood for. So a tag that moves shows as an update, and
 // the old base is still found for as long as the registry or the cache keeps it.
+//
+// Start with [NewSource], and give the source to an update engine.
 package ocirepo
 
 import (

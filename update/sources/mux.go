@@ -1,5 +1,5 @@
 // Package sources combines several kinds of [regraft.Source] into one, for an engine whose packages
-// come from git and from OCI registries alike.
+// come from git, from OCI registries and from charts alike. Fill in a [Mux], and give it to the engine.
 package sources
 
 import (

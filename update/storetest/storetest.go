@@ -1,4 +1,6 @@
 // Package storetest checks that an [update.Store] keeps what it declares, and refuses the rest.
+//
+// Call [Run] from a test of the store.
 package storetest
 
 import (

@@ -138,7 +138,7 @@ func checkPackage(ctx context.Context, checker *check.Checker, report *packageRe
 	if err != nil {
 		return err
 	}
-	res, err := checker.Package(ctx, content)
+	res, err := checker.Check(ctx, update.CheckRequest{After: content})
 	if err != nil {
 		return err
 	}

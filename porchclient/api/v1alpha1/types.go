@@ -1,6 +1,8 @@
 // Package v1alpha1 defines the BulkPackageUpgrade resource, which wraps the spec and status of
 // package update/bulk.
 //
+// Register [BulkPackageUpgrade] with [AddToScheme], or read a document with [Parse].
+//
 // +groupName=config.porch.kpt.dev
 package v1alpha1
 

@@ -2,6 +2,8 @@
 // certificates, proxies, URL rewrites and the SSH command. It is for programs that act for the user who
 // runs them. A service should supply its own Access.
 //
+// Make a [Setup], and give its method [Setup.Access] to [gitrepo.WithAccess].
+//
 // The git program reads the configuration, so that includes and scopes count as they do for git.
 // Without that program, only the environment and ~/.netrc count.
 package gitconfig
