@@ -1,10 +1,10 @@
 package regraft
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"iter"
 	"maps"
 	"slices"
@@ -157,10 +157,12 @@ func (p *Package) Digest() string {
 	}
 	p.digestOnce.Do(func() {
 		hash := sha256.New()
+		buffered := bufio.NewWriterSize(hash, 1024) // a hash takes no string, and converting one would copy it whole
 		for path, file := range p.All() {
-			_, _ = fmt.Fprintf(hash, "%d %d %s\x00", file.Mode, len(file.Content), path)
-			_, _ = io.WriteString(hash, file.Content)
+			_, _ = fmt.Fprintf(buffered, "%d %d %s\x00", file.Mode, len(file.Content), path)
+			_, _ = buffered.WriteString(file.Content)
 		}
+		_ = buffered.Flush()
 		p.digest = "sha256:" + hex.EncodeToString(hash.Sum(nil))
 	})
 	return p.digest

@@ -15,7 +15,8 @@ const overhead = 128
 type Cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries lru.Cache
-	free    int
+	// size is the bound, and free what is left of it.
+	size, free int
 }
 
 type entry[V any] struct {
@@ -25,9 +26,19 @@ type entry[V any] struct {
 
 // New returns a cache of the given number of bytes.
 func New[K comparable, V any](bytes int) *Cache[K, V] {
-	c := &Cache[K, V]{free: bytes}
+	c := &Cache[K, V]{size: bytes, free: bytes}
 	c.entries.OnEvicted = func(_ lru.Key, dropped any) { c.free += dropped.(entry[V]).size }
 	return c
+}
+
+// Grow raises the bound to bytes, if it is lower. A cache that is gone through again and again has to hold all that
+// one pass needs, or it has dropped each value just before its next use.
+func (c *Cache[K, V]) Grow(bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if bytes > c.size {
+		c.size, c.free = bytes, c.free+bytes-c.size
+	}
 }
 
 // Get returns the value of key, and whether there is one.

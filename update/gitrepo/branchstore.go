@@ -156,6 +156,8 @@ func (s *BranchStore) List(ctx context.Context) (entries []update.Entry, err err
 	if err != nil {
 		return nil, err
 	}
+	// Each write compares the directories on the main branch with those on a branch, and at its base.
+	s.packages.Grow(2 * len(packages) * cacheBytesPerRevision)
 	published, faults := make([][]update.Entry, len(packages)), make([]error, len(packages))
 	parallel.Compute(len(packages), func(i int) {
 		if ctx.Err() == nil {

@@ -64,8 +64,11 @@ func (p place) published() bool {
 }
 
 func (p place) number() int {
+	if !p.published() {
+		return 0
+	}
 	number, err := strconv.ParseUint(strings.TrimPrefix(p.last, "v"), 10, 30)
-	if err != nil || !p.published() {
+	if err != nil {
 		return 0
 	}
 	return int(number)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/lru"
+	"github.com/regraft/regraft/internal/readhint"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
@@ -35,6 +36,9 @@ type Store struct {
 
 	notAtomic atomic.Bool
 }
+
+// cacheBytesPerRevision is how a store's caches grow with its list, once that is too long for their usual size.
+const cacheBytesPerRevision = 4 << 10
 
 var _ update.Store = (*Store)(nil)
 
@@ -91,6 +95,9 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 // allRevisions reads the revisions of each commit together, since a commit's root tree can be large.
 func (v *snapshot) allRevisions(ctx context.Context) ([]*revision, []error) {
 	states := v.states("")
+	// Reads and writes come back to what is listed here, and may add as much again.
+	v.store.directories.Grow(len(states) * cacheBytesPerRevision)
+	v.store.commits.Grow(len(states) * cacheBytesPerRevision)
 	slices.SortStableFunc(states, func(a, b state) int { return bytes.Compare(a.commit[:], b.commit[:]) })
 	revisions, faults := make([]*revision, len(states)), make([]error, len(states))
 	var done sync.WaitGroup
@@ -151,8 +158,11 @@ func (s *Store) read(ctx context.Context, info regraft.RevisionInfo) (update.Rev
 		return update.Revision{}, err
 	}
 	r.parentNumber = info.Parent
-	list, err := v.taskList(r)
-	return update.Revision{RevisionInfo: s.info(r), Content: content, Tasks: list}, err
+	read := update.Revision{RevisionInfo: s.info(r), Content: content}
+	if readhint.WantsTasks(ctx, content) {
+		read.Tasks, err = v.taskList(r)
+	}
+	return read, err
 }
 
 // Settings returns the folder .regraft as the main branch has it, with paths from the repository's

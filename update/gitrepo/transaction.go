@@ -1,6 +1,8 @@
 package gitrepo
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -173,20 +175,31 @@ func (tx *transaction) addRecord(c *pendingOp) (taskList gitdb.Entry, err error)
 	} else if c.before != nil && c.before.record != nil {
 		r.Upgrade = c.before.record.Upgrade
 	}
-	if err != nil || len(c.op.Tasks) == 0 {
+	if err = cmp.Or(err, c.taskListErr); err != nil || c.taskList == nil {
 		return gitdb.Entry{}, err
 	}
-	data, err := json.Marshal(c.op.Tasks)
-	if err != nil {
-		return gitdb.Entry{}, fmt.Errorf("its task list: %w", err)
-	}
-	if len(data) > regraft.MaxFileSize {
-		return gitdb.Entry{}, fmt.Errorf("its task list is %w: it may have %d MiB; write the draft without one", regraft.ErrTooLarge, regraft.MaxFileSize>>20)
-	}
-	taskList = tx.objects.File(data)
+	taskList = tx.objects.File(c.taskList)
 	r.Tasks = taskList.Hash.String()
 	taskList.Name = r.Tasks
 	return taskList, nil
+}
+
+// encodeTasks returns nil for an empty list. It joins the tasks itself, since json.Marshal would scan the text of each again.
+func encodeTasks(list []tasks.Task) (_ []byte, err error) {
+	if len(list) == 0 {
+		return nil, nil
+	}
+	encoded := make([][]byte, len(list))
+	for i, task := range list {
+		if encoded[i], err = task.MarshalJSON(); err != nil {
+			return nil, fmt.Errorf("its task list: %w", err)
+		}
+	}
+	data := slices.Concat([]byte("["), bytes.Join(encoded, []byte(",")), []byte("]"))
+	if len(data) > regraft.MaxFileSize {
+		return nil, fmt.Errorf("its task list is %w: it may have %d MiB; write the draft without one", regraft.ErrTooLarge, regraft.MaxFileSize>>20)
+	}
+	return data, nil
 }
 
 // taskForPorch returns the one task that Porch shows for a revision. Its tools count on there being one.

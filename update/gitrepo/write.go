@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 	"github.com/regraft/regraft/update/gitrepo/internal/wire"
 )
 
-const (
-	// maxBatch is the most operations in one commit and push. Each commit costs a root tree, while
-	// Porch parses a commit's whole message for each package in it.
-	maxBatch = 500
-)
+// A commit and its push take usualBatchSize operations, unless a write to every package would then need more than
+// mostBatches. Each commit costs a root tree, while Porch parses a commit's whole message for each package in it.
+const usualBatchSize, mostBatches = 500, 40
 
 // Write performs the operations in batches. Each batch is one push, and as few commits as can be.
 // If another writer gets there first, its operations are checked again and those that still hold
@@ -27,12 +26,29 @@ const (
 func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.WriteResult, error) {
 	return s.writeAll(ctx, ops, func(repo *openRepo, all []*operation) error {
 		v := &snapshot{repo, s}
-		for batch := range slices.Chunk(all, maxBatch) {
-			if err := writeSplitting(batch, func(part []*operation, tries int) error { return v.write(ctx, part, tries) }); err != nil {
+		for len(all) > 0 {
+			if err := v.refresh(ctx); err != nil {
+				return err
+			}
+			size := min(len(all), max(usualBatchSize, (len(v.refs)+len(all))/mostBatches))
+			if err := v.writeBatch(ctx, all[:size]); err != nil {
+				return err
+			}
+			all = all[size:]
+		}
+		return nil
+	})
+}
+
+// writeBatch writes operations for which the refs have just been listed.
+func (v *snapshot) writeBatch(ctx context.Context, batch []*operation) error {
+	return writeSplitting(batch, func(part []*operation, tries int) error {
+		if len(part) < len(batch) {
+			if err := v.refresh(ctx); err != nil {
 				return err
 			}
 		}
-		return nil
+		return v.write(ctx, part, tries)
 	})
 }
 
@@ -40,6 +56,9 @@ func (s *Store) Write(ctx context.Context, ops []update.Operation) ([]update.Wri
 type pendingOp struct {
 	*operation
 	effect
+	// taskList is the operation's as it is stored, or else taskListErr says why it cannot be.
+	taskList    []byte
+	taskListErr error
 }
 
 func unfinished(changes []*pendingOp) []*pendingOp {
@@ -48,13 +67,11 @@ func unfinished(changes []*pendingOp) []*pendingOp {
 
 // write pushes a batch. An operation fails once the server has blamed one of its refs maxTries times.
 func (v *snapshot) write(ctx context.Context, batch []*operation, maxTries int) error {
-	if err := v.refresh(ctx); err != nil {
-		return err
-	}
 	changes, deleteLater := make([]*pendingOp, len(batch)), false
-	for i, op := range batch {
-		changes[i] = &pendingOp{operation: op}
-	}
+	parallel.Compute(len(batch), func(i int) {
+		changes[i] = &pendingOp{operation: batch[i]}
+		changes[i].taskList, changes[i].taskListErr = encodeTasks(batch[i].op.Tasks)
+	})
 	for pending, races, tries := changes, 0, 0; len(pending) > 0; pending = unfinished(pending) {
 		tx, err := v.prepare(ctx, pending)
 		if err != nil {

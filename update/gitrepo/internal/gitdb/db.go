@@ -47,6 +47,7 @@ type DB struct {
 
 	scanning sync.Mutex
 	packs    atomic.Pointer[[]*pack]
+	recent   recentPacks
 
 	deltaBases *lru.Cache[packOffset, object]
 	trees      *lru.Cache[Hash, Tree]

@@ -2,7 +2,6 @@ package gitdb
 
 import (
 	"bufio"
-	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/klauspost/compress/zlib"
 
 	"github.com/regraft/regraft"
 )
@@ -39,10 +40,34 @@ func (db *DB) Has(hash Hash) bool {
 }
 
 func (db *DB) hasPacked(hash Hash) bool {
-	return slices.ContainsFunc(*db.packs.Load(), func(p *pack) bool {
-		_, found := p.index.find(hash)
-		return found
-	})
+	p, _ := db.findPacked(hash)
+	return p != nil
+}
+
+// recentPacks holds the positions of the packs that were found last. A fleet has a pack for each batch that was written,
+// and is read in the same order, so those few spare a search through all.
+type recentPacks struct {
+	positions [8]atomic.Int64
+	found     atomic.Uint64
+}
+
+// findPacked returns nil if no pack has the object.
+func (db *DB) findPacked(hash Hash) (*pack, int64) {
+	packs, recent := *db.packs.Load(), &db.recent
+	for i := range recent.positions {
+		if at := int(recent.positions[i].Load()); at < len(packs) && len(packs) > len(recent.positions) {
+			if offset, found := packs[at].index.find(hash); found {
+				return packs[at], offset
+			}
+		}
+	}
+	for at, p := range packs {
+		if offset, found := p.index.find(hash); found {
+			recent.positions[recent.found.Add(1)%uint64(len(recent.positions))].Store(int64(at))
+			return p, offset
+		}
+	}
+	return nil, 0
 }
 
 // Blob returns the content of a file. The caller must not change it.
@@ -70,10 +95,8 @@ func (db *DB) read(hash Hash) (object, error) {
 }
 
 func (db *DB) readKnown(hash Hash) (object, error) {
-	for _, p := range *db.packs.Load() {
-		if offset, found := p.index.find(hash); found {
-			return p.read(offset, db.deltaBases)
-		}
+	if p, offset := db.findPacked(hash); p != nil {
+		return p.read(offset, db.deltaBases)
 	}
 	for _, dir := range db.objectDirs {
 		if found, err := readLoose(loosePath(dir, hash)); !errors.Is(err, fs.ErrNotExist) {

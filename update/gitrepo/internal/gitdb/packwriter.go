@@ -2,7 +2,6 @@ package gitdb
 
 import (
 	"bytes"
-	"compress/zlib"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/hash"
+	"github.com/klauspost/compress/zlib"
 )
 
 // packWriter puts entries that are compressed already into a pack, and indexes them as it goes.
@@ -56,14 +56,25 @@ func (o object) packed() []byte {
 	return deflate(header, o.data)
 }
 
-var deflaters = sync.Pool{New: func() any {
-	writer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
-	return writer
-}}
+var deflaters, storers = newWriterPool(zlib.BestSpeed), newWriterPool(zlib.NoCompression)
+
+func newWriterPool(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		writer, _ := zlib.NewWriterLevel(nil, level)
+		return writer
+	}}
+}
+
+// fewestDeflated is the size below which building a code table takes longer than the few saved bytes are worth.
+const fewestDeflated = 1024
 
 func deflate(prefix, data []byte) []byte {
-	out, writer := bytes.NewBuffer(prefix), deflaters.Get().(*zlib.Writer)
-	defer deflaters.Put(writer)
+	writers := deflaters
+	if len(data) < fewestDeflated {
+		writers = storers
+	}
+	out, writer := bytes.NewBuffer(prefix), writers.Get().(*zlib.Writer)
+	defer writers.Put(writer)
 	writer.Reset(out)
 	_, _ = writer.Write(data)
 	_ = writer.Close()

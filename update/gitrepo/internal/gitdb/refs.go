@@ -59,6 +59,9 @@ func (r Refs) Under(prefix string) Refs {
 
 // With returns the list with some refs replaced or added. A zero hash removes one.
 func (r Refs) With(changes []Ref) Refs {
+	if len(changes) == 0 {
+		return r
+	}
 	merged := make(Refs, 0, len(r)+len(changes))
 	for _, change := range SortRefs(slices.Clone(changes)) {
 		i, found := r.search(change.Name)

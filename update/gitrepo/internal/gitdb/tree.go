@@ -55,6 +55,8 @@ func (db *DB) Tree(hash Hash) (Tree, error) {
 	if tree, err = parseTree(string(data)); err != nil {
 		return nil, fmt.Errorf("tree %s: %w", hash, err)
 	}
+	// A wide root must not push out the few others that it is compared with, entry by entry.
+	db.trees.Grow(8 * 3 * len(data))
 	db.trees.Add(hash, tree, 3*len(data))
 	return tree, nil
 }
