@@ -72,6 +72,9 @@ type Entry struct {
 	// Wave and OnHold are those with which a draft was created, in a store with Branches.
 	Wave   string
 	OnHold bool
+	// Flat says that the revision has no directory, and so no subpackage. A store may always leave it false, and
+	// an upgrade then reads each package that is on its target already.
+	Flat bool
 }
 
 // Action is the kind of an [Operation].

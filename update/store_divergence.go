@@ -6,7 +6,7 @@ import (
 	"github.com/regraft/regraft"
 )
 
-// DivergenceLister is a [Store] with a main branch that people can change without making a revision.
+// DivergenceLister is a [Store] with a main branch, or a directory, that people can change without making a revision.
 type DivergenceLister interface {
 	// ListDivergences returns the packages that the main branch does not hold as a revision has them.
 	ListDivergences(ctx context.Context) ([]Divergence, error)

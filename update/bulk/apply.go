@@ -113,12 +113,16 @@ func (r *run) targetOf(m *member, res *update.Result) string {
 
 // refreshDraft keeps the upgrade's own draft in step with the spec and with the package.
 func (r *run) refreshDraft(ctx context.Context, m *member) (plannedAction, error) {
-	rev, err := r.readRevision(ctx, m.draft)
+	record, read := m.draft.Upgrade, r.readWritten
+	overtaken, retargeted := m.isOvertaken(record), record.Target != m.target
+	if retargeted {
+		read = r.readRevision
+	}
+	rev, err := read(ctx, m.draft)
 	if err != nil {
 		return plannedAction{}, err
 	}
-	record := m.draft.Upgrade
-	edited, overtaken, retargeted := rev.Content.Digest() != record.Digest, m.isOvertaken(record), record.Target != m.target
+	edited := rev.Content.Digest() != record.Digest
 	switch {
 	case !record.Undone && !overtaken && !retargeted && !r.wantsOtherContent(m, record):
 	case !edited && !isReused(record):

@@ -26,7 +26,7 @@ func (r *run) approve(ctx context.Context, m *member) (plannedAction, error) {
 	case m.draft.Upgrade.Target != m.target:
 		return noWrite(Held, "its draft is for another target; apply first"), nil
 	}
-	rev, err := r.readRevision(ctx, m.draft)
+	rev, err := r.readWritten(ctx, m.draft)
 	if err != nil {
 		return plannedAction{}, err
 	}

@@ -323,7 +323,11 @@ func TestASubpackageThatWouldBeATargetIsNamed(t *testing.T) {
 	f.addPackage("a/inner")
 	f.push("main")
 	text := table(f.run(apply, outcomes{"a": "Drafted"}))
-	if !containsAll(text, "site/apps/shop is left out: it is a subpackage") || containsAll(text, "a/inner") {
+	if !containsAll(text, "site/apps/shop is left out: it is a subpackage", "a/inner is left out") {
+		t.Errorf("got\n%s", text)
+	}
+	f.upgrade.Spec.TargetPackages = bulk.Targets{List: []string{"a", "*/*/shop"}}
+	if text := table(f.run(plan, nil)); containsAll(text, "a/inner") {
 		t.Errorf("got\n%s", text)
 	}
 	f.upgrade.Spec.TargetPackages = bulk.Targets{List: []string{"site/apps/shop"}}

@@ -45,6 +45,21 @@ func TestDirectory(t *testing.T) {
 	}
 }
 
+func TestDirectoryNamesTheSubpackagesThatItLeavesOut(t *testing.T) {
+	w := newWorld(t)
+	dir := t.TempDir()
+	for _, name := range []string{"a", "a/inner", "site/apps/shop"} {
+		w.check(os.CopyFS(filepath.Join(dir, name), w.clone(name, "v1").Content.FS()))
+	}
+	w.check(os.WriteFile(filepath.Join(dir, "site", "Kptfile"), []byte(blueprintKptfile), 0o644))
+	w.store = localdir.NewStore(dir)
+	if text := table(w.run(plan, outcomes{"a": "Pending"})); !containsAll(text, "site/apps/shop is left out: it is a subpackage", "a/inner is left out") {
+		t.Errorf("got\n%s", text)
+	}
+	w.upgrade.Spec.TargetPackages = bulk.Targets{List: []string{"site/apps/shop"}}
+	w.run(plan, outcomes{"site/apps/shop": "Failed: is a subpackage"})
+}
+
 func TestDirectoryWithABlueprintThatMoved(t *testing.T) {
 	w := newWorld(t)
 	w.inDirectory(map[string]edit{"a": moreMemory})

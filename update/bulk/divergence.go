@@ -49,7 +49,9 @@ func (r *run) markDivergences(ctx context.Context) error {
 			}
 		case divergence.Kind == update.OnlyOnMain:
 			unlisted[onlyOnMain] = append(unlisted[onlyOnMain], divergence.RevisionInfo)
-		case divergence.Kind == update.SubpackageOnMain && !isInsideMember(idOf(&divergence.RevisionInfo), members):
+		case divergence.Kind != update.SubpackageOnMain:
+		case r.Spec.TargetPackages.ParentPackage != "" || !isInsideMember(idOf(&divergence.RevisionInfo), members):
+			// Labels and globs also match the parts of a target. Another copy of the blueprint is no such part.
 			unlisted[insidePackage] = append(unlisted[insidePackage], divergence.RevisionInfo)
 		}
 	}

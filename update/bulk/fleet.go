@@ -29,7 +29,7 @@ type Fleet struct {
 
 // New returns a fleet whose packages are updated by engine, with its renderer and guardrails.
 func New(store update.Store, engine *update.Engine, opts ...Option) *Fleet {
-	f := &Fleet{store: store, engine: engine, progress: func(Progress) {}, batchSize: 500, concurrency: runtime.GOMAXPROCS(0)}
+	f := &Fleet{store: store, engine: engine, progress: func(Progress) {}, concurrency: runtime.GOMAXPROCS(0)}
 	for _, opt := range opts {
 		opt(f)
 	}
@@ -55,7 +55,8 @@ func WithProgress(progress func(Progress)) Option {
 	}
 }
 
-// WithBatchSize sets the most operations that go to the store in one write. The default is 500.
+// WithBatchSize sets the most operations that go to the store in one write. The default is 500, or
+// a fortieth of the targets if that is more.
 func WithBatchSize(operations int) Option {
 	return func(f *Fleet) { f.batchSize = max(1, operations) }
 }
@@ -88,10 +89,14 @@ type Progress struct {
 	Written int
 }
 
-// Plan reports what [Fleet.Apply] would come to in every wave, and writes nothing.
+// Plan reports what [Fleet.Apply] would come to in every wave, and writes nothing. Packages that a soak holds
+// up are [Waiting], and the report has their changes too.
 func (f *Fleet) Plan(ctx context.Context, upgrade Upgrade) (*Report, error) {
 	return f.runStep(ctx, upgrade, Plan, func(ctx context.Context, r *run) error {
-		return r.runByLevel(ctx, Progress{Step: Plan}, r.members, r.planWithDescendants)
+		if err := r.runByLevel(ctx, Progress{Step: Plan}, r.members, r.planWithDescendants); err != nil {
+			return err
+		}
+		return r.planSoaks(ctx)
 	})
 }
 

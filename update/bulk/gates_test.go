@@ -22,11 +22,15 @@ func TestSoakCountsFromTheFirstSightOfAMerge(t *testing.T) {
 	soaking := outcomes{"eu/a": "Published", "us/a": "Waiting: the wave canary soaks until"}
 	f.run(apply, outcomes{"eu/a": "Drafted", "us/a": "Waiting: not published yet"})
 	f.merge(canaryBranch, "squash")
-	f.runIdle(plan, nil)
+	f.runIdle(plan, outcomes{"eu/a": "Published", "us/a": "Waiting: is to soak for 1h0m0s, from the next apply"})
 	merged := time.Now().Truncate(time.Millisecond)
 	until := f.run(apply, soaking).Wait.Until
 	if until.Before(merged.Add(time.Hour)) || until.After(time.Now().Add(time.Hour)) {
 		t.Errorf("merged at %v, it soaks until %v", merged, until)
+	}
+
+	if planned := f.run(plan, soaking); !planned.Wait.Until.Equal(until) || len(planned.Changes) != 1 {
+		t.Errorf("the plan waits until %v, want %v, and has the changes %v", planned.Wait.Until, until, planned.Changes)
 	}
 
 	// Neither another machine, nor an edit, nor another length starts it again.
@@ -46,6 +50,7 @@ func TestSoakCountsFromTheFirstSightOfAMerge(t *testing.T) {
 		t.Errorf("the records are\n%s", refs)
 	}
 	f.upgrade.Spec.Waves[0].Soak = "1ms"
+	f.runIdle(plan, outcomes{"eu/a": "Published", "us/a": "Pending"})
 	f.run(apply, outcomes{"eu/a": "Published", "us/a": "Published"})
 	f.repo.Git(t, "fsck", "--strict", "--no-dangling")
 }

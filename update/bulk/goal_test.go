@@ -2,6 +2,7 @@ package bulk_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -25,10 +26,10 @@ func TestIntendedVersions(t *testing.T) {
 	w.upgrade.Spec.Approval, w.upgrade.Spec.TargetVersion = bulk.Automatic, ""
 	w.upgrade.Spec.Versions = []bulk.IntendedVersion{
 		{Selector: labelled("env", "prod"), Version: "v2"},
-		{Packages: []string{"eu/*", "typo"}, Version: "latest"},
+		{Packages: []string{"eu/*", "us/*"}, Version: "latest"},
 	}
 	report := w.run(apply, outcomes{"eu/prod": "Published", "eu/staging": "Published", "other": "Skipped: no intended version"})
-	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], `spec.versions[1] names "typo"`) {
+	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], `spec.versions[1] names "us/*"`) {
 		t.Errorf("got the warnings %q", report.Warnings)
 	}
 	w.wantText(w.published("eu/prod"), "web:2.0")
@@ -43,6 +44,20 @@ func TestIntendedVersions(t *testing.T) {
 	w.move(w.beginDraft("eu/prod", "relabel", edit{"Kptfile", "env: prod", "env: test"}), regraft.Published)
 	w.run(apply, nil)
 	w.wantText(w.published("eu/prod"), "web:4.0")
+}
+
+func TestAMistypedNameInVersionsMovesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.add("prod")
+	w.upgrade.Spec.Versions = []bulk.IntendedVersion{{Packages: []string{"prdo"}, Version: "v1"}}
+	for _, take := range []step{plan, apply, approve} {
+		_, err := take(w.fleet(), t.Context(), w.upgrade)
+		if !errors.Is(err, regraft.ErrNotFound) || !containsAll(err.Error(), "spec.versions[0]", `"prdo"`, "nearest names are prod") {
+			t.Errorf("got %v", err)
+		}
+	}
+	w.wantNoDraft("prod")
+	w.run(undo, nil)
 }
 
 func TestASelectorOfVersionsThatMatchesNoTarget(t *testing.T) {

@@ -75,6 +75,10 @@ type listedState struct {
 	targetErr error
 	// cannotTell says why no release can be compared with the published revision, if so.
 	cannotTell string
+	// hasPendingInputs says that the published revision needs an update although its lock is the target.
+	// If that could not be found out, inputsErr says why.
+	hasPendingInputs bool
+	inputsErr        error
 }
 
 func (r *run) newMember(id packageID) *member {

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -79,6 +80,31 @@ func (r *run) missingError(m *member) error {
 		m.missingErr = fmt.Errorf("%w: there is no such package or revision%s", regraft.ErrNotFound, r.nearMatches(m.Package, r.packageNames))
 	})
 	return m.missingErr
+}
+
+// checkVersionNames refuses a name in spec.versions that no package has. After a typo there, the package that was
+// meant to stay behind would take another version. A glob may rightly match nothing yet.
+func (r *run) checkVersionNames(entries []update.Entry) error {
+	if len(r.Spec.Versions) == 0 || r.step == Undo {
+		return nil
+	}
+	known := map[string]bool{}
+	for i := range entries {
+		known[entries[i].Package], known[idOf(&entries[i].RevisionInfo).fullName()] = true, true
+	}
+	var faults []error
+	for i, entry := range r.Spec.Versions {
+		for _, name := range entry.Packages {
+			if !known[name] && !isGlob(name) {
+				faults = append(faults, fmt.Errorf("spec.versions[%d] names the package %q, which is %w; correct or remove the name%s",
+					i, name, regraft.ErrNotFound, r.nearMatches(name, r.packageNames)))
+			}
+		}
+	}
+	if len(faults) > 0 {
+		faults = append(faults, r.incomplete) // the package may be one that could not be listed
+	}
+	return errors.Join(faults...)
 }
 
 // warnOfUnknownNames warns of each name in the spec that is no target, which is usually a typo.

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/readhint"
 	"github.com/regraft/regraft/update"
 )
 
@@ -73,89 +74,52 @@ func noWrite(outcome Outcome, format string, args ...any) plannedAction {
 // stepFunc plans one package's action. Calls run concurrently, and write nothing.
 type stepFunc func(context.Context, *member) (plannedAction, error)
 
-const (
-	// maxRounds bounds the retries for a package that other writers keep changing.
-	maxRounds = 8
-	// maxBatchBytes ends a batch of large packages early, so that memory stays flat.
-	maxBatchBytes = 64 << 20
-)
+// maxRounds bounds the retries for a package that other writers keep changing.
+const maxRounds = 8
 
 // runInBatches takes members through a step in batches, and retries the members that changed meanwhile.
 func (r *run) runInBatches(ctx context.Context, progress Progress, members []*member, step stepFunc) error {
 	var mutex sync.Mutex
-	progress.Total = len(members)
-	reportProgress := func(looked int) {
+	progress.Total, progress.Counts, progress.Written = len(members), r.counts, r.written
+	reportProgress := func(advance func()) {
 		mutex.Lock()
 		defer mutex.Unlock()
-		progress.Done, progress.Counts, progress.Written = min(progress.Done+looked, progress.Total), r.counts, r.written
+		advance()
 		r.progress(progress)
 	}
-	batchSize := r.batchSize
-	if r.capabilities.Branches && progress.Step == Approve {
-		batchSize = len(members) // a branch is merged in one write
-	}
-	for round := 1; ; round++ {
+	planner := &batchPlanner{step: step, batchSize: r.batchSizeFor(progress.Step), concurrency: r.concurrency, waiting: members}
+	planner.onPlanned = func() { reportProgress(func() { progress.Done = min(progress.Done+1, progress.Total) }) }
+	// A failure budget is to stop the run before it looks at another batch.
+	planAhead := r.concurrency > 1 && r.Spec.FailureBudget == nil
+	for round := 1; !r.budgetIsSpent(); round++ {
 		var again []*member
-		for len(members) > 0 && !r.budgetIsSpent() {
-			actions := r.planBatch(ctx, members[:min(len(members), batchSize)], step, func() { reportProgress(1) })
+		for planned := range planner.batches(ctx, planAhead) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			unsettled, err := r.writeBatch(ctx, members[:len(actions)], actions, round == maxRounds)
+			unsettled, err := r.writeBatch(ctx, planned, round == maxRounds)
 			if err != nil {
 				return err
 			}
-			reportProgress(0)
-			again, members = append(again, unsettled...), members[len(actions):]
+			reportProgress(func() { progress.Counts, progress.Written = r.counts, r.written })
+			if again = append(again, unsettled...); r.budgetIsSpent() {
+				return nil
+			}
 		}
-		if len(again) == 0 || r.budgetIsSpent() {
-			return nil
+		if len(again) == 0 || ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if err := r.relist(ctx, again); err != nil {
 			return err
 		}
-		members = again
+		planner.waiting = again
 	}
-}
-
-// planBatch plans the actions of the first members, as many as fit in one batch.
-func (r *run) planBatch(ctx context.Context, members []*member, step stepFunc, onPlanned func()) []plannedAction {
-	var (
-		group errgroup.Group
-		bytes atomic.Int64
-	)
-	group.SetLimit(r.concurrency)
-	actions := make([]plannedAction, 0, len(members))
-	for i := 0; i < cap(actions) && bytes.Load() < maxBatchBytes && ctx.Err() == nil; i++ {
-		actions = append(actions, plannedAction{})
-		slot := &actions[i]
-		group.Go(func() error {
-			decided, err := step(ctx, members[i])
-			decided.err = err
-			if decided.result != nil {
-				bytes.Add(packageSize(decided.result.Package))
-			} else if decided.op != nil {
-				bytes.Add(packageSize(decided.op.Content))
-			}
-			*slot = decided
-			onPlanned()
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return actions
-}
-
-func packageSize(pkg *regraft.Package) (bytes int64) {
-	for _, file := range pkg.All() {
-		bytes += int64(len(file.Content))
-	}
-	return bytes
+	return nil
 }
 
 // writeBatch writes a batch and records the outcomes. It returns the members to retry.
 // Members are in order of name, so the failure budget stops every run at the same package.
-func (r *run) writeBatch(ctx context.Context, members []*member, actions []plannedAction, isLastRound bool) (again []*member, err error) {
+func (r *run) writeBatch(ctx context.Context, planned []plannedMember, isLastRound bool) (again []*member, err error) {
 	conclude := func(m *member, action plannedAction) {
 		switch {
 		case !isLastRound && (action.err == nil && action.retry || isStale(action.err)):
@@ -169,12 +133,12 @@ func (r *run) writeBatch(ctx context.Context, members []*member, actions []plann
 	}
 	var ops []update.Operation
 	var writers []int
-	for i, action := range actions {
+	for i, m := range planned {
 		switch {
-		case action.op == nil || action.err != nil:
-			conclude(members[i], action)
+		case m.action.op == nil || m.action.err != nil:
+			conclude(m.member, m.action)
 		case !r.budgetIsSpent():
-			ops, writers = append(ops, *action.op), append(writers, i)
+			ops, writers = append(ops, *m.action.op), append(writers, i)
 		}
 	}
 	if len(ops) == 0 {
@@ -186,7 +150,7 @@ func (r *run) writeBatch(ctx context.Context, members []*member, actions []plann
 		return nil, fmt.Errorf("%w; run again to go on from here", err)
 	}
 	for at, i := range writers {
-		m, action, written := members[i], actions[i], results[at]
+		m, action, written := planned[i].member, planned[i].action, results[at]
 		action.err, m.workspace = written.Err, action.op.Revision.Workspace
 		if action.err == nil {
 			m.written, m.warnings = &written.Entry, append(m.warnings, written.Warnings...)
@@ -221,7 +185,20 @@ func (r *run) readRevision(ctx context.Context, entry *update.Entry) (update.Rev
 	return rev, err
 }
 
+func withoutTasks(ctx context.Context) context.Context {
+	return readhint.TasksOnlyIf(ctx, func(*regraft.Package) bool { return false })
+}
+
 func (r *run) readContent(ctx context.Context, entry *update.Entry) (*regraft.Package, error) {
-	rev, err := r.readRevision(ctx, entry)
+	rev, err := r.readRevision(withoutTasks(ctx), entry)
 	return rev.Content, err
+}
+
+// readWritten reads a revision that the upgrade wrote, to find and settle its conflicts. That takes the
+// task list only if the Kptfile has records, or someone has edited the content.
+func (r *run) readWritten(ctx context.Context, entry *update.Entry) (update.Revision, error) {
+	return r.readRevision(readhint.TasksOnlyIf(ctx, func(content *regraft.Package) bool {
+		kptfile, err := content.Kptfile()
+		return err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(kptfile.Annotations)), krm.IsRecord) || content.Digest() != entry.Upgrade.Digest
+	}), entry)
 }

@@ -66,6 +66,48 @@ func (r *run) trackSoak(ctx context.Context, w *wave, isPublished bool) error {
 	return nil
 }
 
+// planSoaks marks the pending packages as waiting if the waves before theirs are published, and still soak.
+func (r *run) planSoaks(ctx context.Context) error {
+	next := slices.IndexFunc(r.waves, func(w wave) bool { return len(w.members) == 0 || slices.ContainsFunc(w.members, isUnfinished) })
+	if next <= 0 || r.incomplete != nil {
+		return nil
+	}
+	for i := range next {
+		if err := r.readSoak(ctx, &r.waves[i]); err != nil {
+			return err
+		}
+	}
+	if r.wait = soakWait(r.waves[:next]); r.wait == nil {
+		return nil
+	}
+	for _, m := range r.members {
+		if m.outcome == Pending {
+			r.recordOutcome(m, noWrite(Waiting, "%s", r.wait.Reason))
+		}
+	}
+	return nil
+}
+
+// readSoak sets the end of a published wave's soak. One that no run has started yet can at best start now.
+func (r *run) readSoak(ctx context.Context, w *wave) error {
+	if w.soak == 0 {
+		return nil
+	}
+	key, state := r.soakState(w)
+	if key.Revision.Package == "" {
+		return nil
+	}
+	record, err := r.store.(update.SoakRecorder).ReadSoak(ctx, key)
+	if err != nil {
+		return fmt.Errorf("the soak of the wave %s: %w", w.name, err)
+	}
+	if w.soakIsUnstarted = record.State != state; w.soakIsUnstarted {
+		record.Since = time.Now().UTC().Truncate(time.Millisecond)
+	}
+	w.soakEnd = record.Since.Add(w.soak)
+	return nil
+}
+
 // soakState returns a hash that changes whenever a package of the wave takes another upstream, or the upgrade publishes
 // it again. Neither the length of the soak nor a person's edit is part of it.
 func (r *run) soakState(w *wave) (update.SoakKey, string) {
@@ -93,5 +135,8 @@ func soakWait(published []wave) *Wait {
 		return nil
 	}
 	reason := fmt.Sprintf("the wave %s soaks until %s", last.name, last.soakEnd.UTC().Format(time.RFC3339))
+	if last.soakIsUnstarted {
+		reason = fmt.Sprintf("the wave %s is to soak for %s, from the next apply", last.name, last.soak)
+	}
 	return &Wait{Wave: last.name, Reason: reason, Until: last.soakEnd}
 }

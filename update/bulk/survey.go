@@ -38,7 +38,15 @@ func (f *Fleet) newRun(ctx context.Context, upgrade Upgrade, step Step) (*run, e
 	if err := r.markDivergences(ctx); err != nil {
 		return nil, err
 	}
+	for _, m := range r.members {
+		if m.verdict.Reason == selector.Missing {
+			_ = r.missingError(m) // only the first names get near matches, and threads must not decide which are first
+		}
+	}
 	r.formWaves()
+	if err := r.checkVersionNames(entries); err != nil {
+		return nil, err
+	}
 	r.warnOfUnknownNames()
 	r.warnOfUnusedSelectors()
 	r.warnOfIgnoredVersions(ctx)
@@ -92,6 +100,9 @@ func (r *run) setListedStates(ctx context.Context, entries []update.Entry, membe
 		}
 	}
 	r.judge(ctx, members)
+	if r.step != Undo {
+		r.markPendingInputs(ctx, members)
+	}
 }
 
 // verdictsOf yields the verdict of each member that has a revision.
@@ -204,6 +215,11 @@ func (r *run) outcomeFromList(m *member) (plannedAction, bool) {
 		return noWrite(Held, editedOnMain), true
 	case m.draft != nil && !r.capabilities.Branches:
 		return plannedAction{err: m.targetErr}, m.targetErr != nil
+	case m.inputsErr != nil:
+		return plannedAction{err: m.inputsErr}, true
+	case m.hasPendingInputs:
+		const hold = "has edits to its chart's values or a subpackage's upstream that no update has applied, and also a draft; publish or delete that first"
+		return noWrite(Held, hold), len(m.verdict.Pending) > 0
 	case r.isPublished(m):
 		return noWrite(Published, ""), !r.publishesConflicts()
 	case reason == selector.OnTarget && (m.published == nil || m.published.Lock.Commit != m.target):
@@ -227,6 +243,6 @@ func (r *run) publishesConflicts() bool { return !r.capabilities.Drafts || r.cap
 // isPublished reports whether the latest published revision is this upgrade's, for today's target.
 func (r *run) isPublished(m *member) bool {
 	record := r.recordOf(m.published)
-	return record != nil && !record.Undone && record.Target == m.target &&
+	return record != nil && !record.Undone && record.Target == m.target && !m.hasPendingInputs &&
 		(m.goal.function != nil || m.published.Lock.Commit == m.target)
 }

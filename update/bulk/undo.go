@@ -187,7 +187,7 @@ func (r *run) isEdited(ctx context.Context, m *member) (bool, error) {
 // originIfUnchanged returns the state that the upgrade of a revision started from, or why that
 // revision is to be left alone. Unless needed is set, an unedited revision's origin is not read.
 func (r *run) originIfUnchanged(ctx context.Context, m *member, entry *update.Entry, needed bool) (origin update.Revision, skip string, err error) {
-	now, err := r.readRevision(ctx, entry)
+	now, err := r.readWritten(ctx, entry)
 	if err != nil || !needed && now.Content.Digest() == entry.Upgrade.Digest {
 		return origin, "", err
 	}

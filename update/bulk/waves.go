@@ -22,6 +22,8 @@ type wave struct {
 	// soakEnd is set once a wave with a soak is seen published.
 	soak    time.Duration
 	soakEnd time.Time
+	// soakIsUnstarted says that a plan is the first to see the wave published.
+	soakIsUnstarted bool
 	// wait says why the wave has not started, if that is so.
 	wait string
 }

@@ -34,9 +34,10 @@ type revision struct {
 // directory is what a commit holds for one package.
 type directory struct {
 	gitdb.Entry
-	isPackage bool
-	labels    map[string]string
-	lock      regraft.Lock
+	// isFlat says that the package has no directory inside.
+	isPackage, isFlat bool
+	labels            map[string]string
+	lock              regraft.Lock
 }
 
 type directoryKey struct {
@@ -80,7 +81,8 @@ func (v *snapshot) directory(commit *gitdb.Commit, pkg string) (*directory, erro
 	if err != nil || !entry.IsDir() {
 		return &directory{}, err
 	}
-	kptfile, err := v.db.Lookup(entry.Hash, regraft.KptfileName)
+	tree, err := v.db.Tree(entry.Hash)
+	kptfile := tree.Get(regraft.KptfileName)
 	if err != nil || !kptfile.IsFile() {
 		return &directory{}, err
 	}
@@ -93,6 +95,7 @@ func (v *snapshot) directory(commit *gitdb.Commit, pkg string) (*directory, erro
 		return nil, err
 	}
 	dir := describeDirectory(entry, alone)
+	dir.isFlat = !slices.ContainsFunc(tree, gitdb.Entry.IsDir)
 	v.store.cacheDirectory(commit.Hash, pkg, dir)
 	return dir, nil
 }
@@ -101,7 +104,10 @@ func (v *snapshot) directory(commit *gitdb.Commit, pkg string) (*directory, erro
 func describeDirectory(entry gitdb.Entry, content *regraft.Package) *directory {
 	// The name would keep the whole tree that it came from in memory.
 	entry.Name = ""
-	dir := &directory{Entry: entry, isPackage: true}
+	dir := &directory{Entry: entry, isPackage: true, isFlat: true}
+	for path := range content.All() {
+		dir.isFlat = dir.isFlat && !strings.Contains(path, "/")
+	}
 	if kptfile, err := content.Kptfile(); err == nil {
 		dir.labels, dir.lock = kptfile.Labels, kptfile.Lock
 	}
@@ -158,7 +164,7 @@ func (s *Store) info(r *revision) regraft.RevisionInfo {
 }
 
 func (s *Store) entry(r *revision) (update.Entry, error) {
-	entry := update.Entry{RevisionInfo: s.info(r)}
+	entry := update.Entry{RevisionInfo: s.info(r), Flat: r.isFlat}
 	if r.record != nil && r.record.Upgrade != nil {
 		if err := json.Unmarshal(r.record.Upgrade, &entry.Upgrade); err != nil {
 			return update.Entry{}, fmt.Errorf("%s: the upgrade record in its commit annotation is damaged: %w", r.contentPlace().ref(), err)

@@ -105,6 +105,7 @@ func (f *bulkFlags) run(cmd *cobra.Command, step bulk.Step, take bulkStep) error
 	if slices.ContainsFunc(f.gates, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return usageError(cmd, errors.New("--gate is empty, and would pass every wave; give a command, or leave the flag out"))
 	}
+	defer paceCollector(cmd.Context())()
 	bar := progressBar{w: cmd.ErrOrStderr()}
 	fleet, upgrade, err := f.open(cmd.Context(), step, &bar)
 	if err != nil {
@@ -232,7 +233,7 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 		return errors.New("the upgrade has no targets")
 	case f.detailedExit && report.Counts.Conflicted > 0:
 		return conflicted
-	case f.detailedExit && report.Counts.Pending+report.Counts.Drafted+report.Counts.Held > 0:
+	case f.detailedExit && report.Counts.Pending+report.Counts.Waiting+report.Counts.Drafted+report.Counts.Held > 0:
 		return changed
 	}
 	return nil
