@@ -68,7 +68,8 @@ func (r Runner) renderTraced(ctx context.Context, state *regraft.Package, run fu
 		Steps: regraft.StepOptions{Skip: run.skip},
 	})
 	if err != nil {
-		if _, isOfFunction := errors.AsType[*regraft.FunctionError](err); !isOfFunction || errors.Is(err, context.DeadlineExceeded) {
+		_, isOfFunction := errors.AsType[*regraft.FunctionError](err)
+		if !isOfFunction || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, regraft.ErrTooLarge) {
 			err = asOutage(err)
 		}
 		return nil, err

@@ -28,7 +28,8 @@ type Options struct {
 	// is held to. While it is missing or wrong, nothing is upgraded. Without one, only the
 	// guardrails of blueprints apply.
 	Guardrails types.NamespacedName
-	// Renderer previews pipelines and runs mandated functions. Nil means the built-in functions.
+	// Renderer previews pipelines and runs mandated functions. Nil means the built-in functions, with
+	// scripts in two child processes of 256 MiB each; see [render.WithIsolatedScripts].
 	Renderer regraft.Renderer
 	// Fallback reads upstreams that are not registered with Porch. Nil means that there are none.
 	Fallback regraft.Source
@@ -51,7 +52,7 @@ func Add(mgr manager.Manager, options Options) error {
 		return err
 	}
 	if options.Renderer == nil {
-		options.Renderer = render.New()
+		options.Renderer = render.New(render.WithIsolatedScripts(render.ScriptLimits{Memory: 256 << 20, Processes: 2}))
 	}
 	options.Interval = cmp.Or(options.Interval, defaultInterval)
 	options.Porch = cmp.Or(options.Porch, mgr.GetConfig())

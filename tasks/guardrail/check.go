@@ -179,10 +179,11 @@ func (c *checker) run(ctx context.Context, pkg *regraft.Package, functions regra
 	})
 }
 
-// functionRejection returns the error of a function that ran and failed, but not of one that could not run.
+// functionRejection returns the error of a function that ran and failed, but not of one that could not run, or passed a limit.
 func functionRejection(ctx context.Context, err error) (*regraft.FunctionError, bool) {
 	failure, ok := errors.AsType[*regraft.FunctionError](err)
-	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) && !errors.Is(err, context.DeadlineExceeded)
+	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) &&
+		!errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, regraft.ErrTooLarge)
 }
 
 func (s guardedPackage) reportRejection(step string, failure *regraft.FunctionError, remark string) {

@@ -84,3 +84,21 @@ func parsePlainly(b *testing.B, files map[string]string) {
 		}
 	}
 }
+
+// BenchmarkScript shows what a child process adds to the time of a script.
+func BenchmarkScript(b *testing.B) {
+	const source = `[r["metadata"].update(namespace = "team") for r in ctx.resource_list["items"] if r["kind"] == "Deployment"]`
+	files := map[string]string{"Kptfile": withMutators("- {image: starlark, configMap: {source: '" + source + "'}}")}
+	for i := range 30 {
+		files["app.yaml"] += fmt.Sprintf(benchmarkResource, i)
+	}
+	req := regraft.RenderRequest{Package: must(regraft.FromMap(files))}
+	for name, opts := range map[string][]render.Option{"in process": nil, "isolated": {render.WithIsolatedScripts(render.ScriptLimits{})}} {
+		b.Run(name, func(b *testing.B) {
+			renderer := render.New(opts...)
+			for b.Loop() {
+				must(renderer.Render(b.Context(), req))
+			}
+		})
+	}
+}

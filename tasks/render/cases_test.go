@@ -79,11 +79,12 @@ func loadCases(tb testing.TB) map[string]*renderCase {
 }
 
 func TestCases(t *testing.T) {
-	cases := loadCases(t)
+	cases, isolated := loadCases(t), render.New(render.WithIsolatedScripts(render.ScriptLimits{}))
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		c := cases[name]
 		t.Run(name, func(t *testing.T) {
 			if c.check(t); !t.Failed() {
+				t.Run("with isolated scripts", func(t *testing.T) { c.checkWith(t, isolated) })
 				t.Run("saved on Windows", c.savedOnWindows().check)
 			}
 		})
@@ -103,8 +104,10 @@ func (c *renderCase) savedOnWindows() *renderCase {
 	return &saved
 }
 
-func (c *renderCase) check(t *testing.T) {
-	res, err := render.New().Render(t.Context(), regraft.RenderRequest{Package: must(regraft.FromMap(c.before)), Trace: true})
+func (c *renderCase) check(t *testing.T) { c.checkWith(t, render.New()) }
+
+func (c *renderCase) checkWith(t *testing.T, renderer *render.Renderer) {
+	res, err := renderer.Render(t.Context(), regraft.RenderRequest{Package: must(regraft.FromMap(c.before)), Trace: true})
 	if c.failure != nil {
 		wantError(t, err, c.failure...)
 		return

@@ -2,8 +2,10 @@ package render_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"time"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -54,4 +56,15 @@ func ExampleWithFunc() {
 	}
 	fmt.Println(res.Writes[0].Resource, res.Writes[0].Path)
 	// Output: ServiceAccount example/web metadata.labels.owner
+}
+
+func ExampleWithIsolatedScripts() {
+	renderer := render.New(
+		render.WithIsolatedScripts(render.ScriptLimits{Memory: 256 << 20, Processes: 4}),
+		render.WithTimeout(30*time.Second),
+	)
+	pkg := examplePackage(`{image: starlark, configMap: {source: 'padding = "x" * 1000000000'}}`)
+	_, err := renderer.Render(context.Background(), regraft.RenderRequest{Package: pkg})
+	fmt.Println(errors.Is(err, render.ErrScriptMemory))
+	// Output: true
 }

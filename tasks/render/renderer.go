@@ -7,10 +7,12 @@
 // apply-replacements, apply-setters, enable-gcp-services, ensure-name-substring, generate-folders,
 // search-replace, set-annotations, set-image, set-labels, set-namespace, starlark and
 // builtins/gen-pkg-context. Any other needs a [Func] or a [Runtime].
+// [WithIsolatedScripts] bounds the memory of Starlark scripts.
 package render
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -47,6 +49,8 @@ type Renderer struct {
 	funcs    map[fnimage.Image]Func
 	runtimes []Runtime
 	timeout  time.Duration
+	// scripts is nil if scripts run in this process.
+	scripts *scriptProcesses
 }
 
 // Option configures a [Renderer].
@@ -129,7 +133,7 @@ func (r *Renderer) runSteps(ctx context.Context, steps []*step, req regraft.Rend
 	}
 	w.tracing = req.Trace
 	for _, s := range steps {
-		if err := w.runStep(ctx, s, r.timeout); err != nil {
+		if err := w.runStep(ctx, s); err != nil {
 			return nil, err
 		}
 	}
@@ -147,16 +151,19 @@ func (r *Renderer) lookup(s *step) (runner, error) {
 	for _, image := range s.images {
 		for _, key := range []fnimage.Image{image, {Repository: image.Repository}} {
 			if found := r.funcs[key]; found != nil {
-				return found.run, nil
+				return r.guard(found.run), nil
 			}
 		}
 		if found, ok := builtin.Find(image); ok && !builtin.NeedsOwnSchemas(s.ConfigMap) {
-			return found.Run, nil
+			if found.RunsScripts && r.scripts != nil {
+				return r.scripts.isolate(r.guard(found.Run)), nil // in this order, waiting does not count as running
+			}
+			return r.guard(found.Run), nil
 		}
 	}
 	for _, runtime := range r.runtimes {
 		if found := runtime.Lookup(s.Function); found != nil {
-			return found.run, nil
+			return r.guard(found.run), nil
 		}
 	}
 	advice := "it is not built in; give the renderer a container runtime (docker or podman) or a Go function for it"
@@ -167,6 +174,28 @@ func (r *Renderer) lookup(s *step) (runner, error) {
 		advice += ", or skip the step"
 	}
 	return nil, fmt.Errorf("%w: %s", regraft.ErrFunctionUnavailable, advice)
+}
+
+// guard makes errors of a function's panic, and of the end of its time.
+func (r *Renderer) guard(run runner) runner {
+	return func(ctx context.Context, call *builtin.Call) (err error) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		limited, cancel := context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+		defer func() {
+			switch cause := recover(); {
+			case cause != nil:
+				err = fmt.Errorf("it panicked: %v; check the step's configuration, and tell the function's authors", cause)
+			case ctx.Err() != nil:
+				err = ctx.Err()
+			case errors.Is(limited.Err(), context.DeadlineExceeded):
+				err = fmt.Errorf("it did not finish in %v (%w); raise the timeout for functions, or give the step selectors", r.timeout, limited.Err())
+			}
+		}()
+		return run(limited, call)
+	}
 }
 
 func (f Func) run(ctx context.Context, call *builtin.Call) error {

@@ -3,12 +3,9 @@ package render
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"time"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -95,7 +92,7 @@ func matchesSelector(selector regraft.ResourceSelector, node *yaml.Node) bool {
 }
 
 // runStep runs one step, and applies a mutator's output to the workspace.
-func (w *workspace) runStep(ctx context.Context, s *step, timeout time.Duration) error {
+func (w *workspace) runStep(ctx context.Context, s *step) error {
 	config, err := w.config(s)
 	if err != nil {
 		return s.failure(err, nil)
@@ -118,7 +115,7 @@ func (w *workspace) runStep(ctx context.Context, s *step, timeout time.Duration)
 	if config != nil {
 		call.Config = yaml.NewRNode(yaml.CopyYNode(config))
 	}
-	err = s.call(ctx, call, timeout)
+	err = s.run(ctx, call)
 	if err == nil && !s.validator {
 		err = w.applyOutput(s, given, call)
 	}
@@ -128,25 +125,6 @@ func (w *workspace) runStep(ctx context.Context, s *step, timeout time.Duration)
 	}
 	w.findings = append(w.findings, findings...)
 	return nil
-}
-
-func (s *step) call(ctx context.Context, call *builtin.Call, timeout time.Duration) (err error) {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	defer func() {
-		switch cause := recover(); {
-		case cause != nil:
-			err = fmt.Errorf("it panicked: %v; check the step's configuration, and tell the function's authors", cause)
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case errors.Is(limited.Err(), context.DeadlineExceeded):
-			err = fmt.Errorf("it did not finish in %v (%w); raise the renderer's timeout, or give the step selectors", timeout, limited.Err())
-		}
-	}()
-	return s.run(limited, call)
 }
 
 // locateFindings names the step in each finding, and makes the finding's file relative to the root package.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/cli/fnlimits"
 	"github.com/regraft/regraft/tasks/guardrail"
 	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
@@ -24,6 +25,7 @@ type renderFlags struct {
 	containerRuntime string
 	skip             []string
 	mirrors          []regraft.Mirror
+	limits           fnlimits.Flags
 
 	mu       sync.Mutex
 	renderer *render.Renderer
@@ -42,6 +44,7 @@ func (f *renderFlags) bindFunctions(cmd *cobra.Command) {
 	flags.StringVar(&f.guardrails, "guardrails", "", "take the repository's guardrails from `FILE`, not from "+guardrail.SettingsPath)
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let pipelines run programs on this machine")
 	flags.StringVar(&f.containerRuntime, "container-runtime", "", "run functions that are not built in with `PROGRAM`: docker or podman")
+	f.limits.Bind(cmd, fnlimits.OnAWorkstation)
 	flags.StringArrayVar(&f.skip, "skip-function", nil, "leave out the steps with this `NAME`, function or image (can be repeated)")
 	flags.Func("mirror", "the images under one prefix are also under another, as `FROM=TO` (can be repeated)", func(text string) error {
 		from, to, _ := strings.Cut(text, "=")
@@ -98,7 +101,7 @@ func (f *renderFlags) optionsWith(settings *guardrail.Settings) []update.Option 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.renderer == nil {
-		var runtimes []render.Option
+		runtimes := f.limits.Options()
 		if f.allowExec {
 			runtimes = append(runtimes, render.WithRuntime(render.Exec()))
 		}

@@ -26,6 +26,26 @@ func TestSkipFunction(t *testing.T) {
 	u.reads("shop/settings.yaml", "app:v2", "team: shop")
 }
 
+func TestFunctionLimits(t *testing.T) {
+	u := newUser(t)
+	validator := func(source string) string {
+		return "  validators:\n  - {name: audit, image: starlark, configMap: {source: \"" + source + "\"}}\n"
+	}
+	u.releasesWithPipeline("", validator("'x' * 100000000"))
+	u.runs("get REPO/app@v1 shop", 0)
+	u.changesNothing(func() {
+		u.runs("update --script-memory 32 shop@v2", 1, "validator audit", "limit of 32 MiB", "--script-memory", "--skip-function audit")
+		u.runs("update --script-memory 1Gi shop@v2", 1, "a number of MiB")
+		u.runs("update --function-timeout 0 shop@v2", 1, "above zero")
+	})
+	u.runs("update shop@v2", 0)
+
+	u.edits("shop/Kptfile", "'x' * 100000000", "[[[[[0] * 999] * 999] * 999] * 999] == [[[[[0] * 999] * 999] * 999] * 999]")
+	u.changesNothing(func() {
+		u.runs("render --function-timeout 1s shop", 1, "validator audit", "did not finish in 1s", "--function-timeout")
+	})
+}
+
 func TestMirror(t *testing.T) {
 	u := newUser(t)
 	u.releasesWithPipeline("", "")

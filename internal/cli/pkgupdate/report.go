@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/cli/fnlimits"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/merge"
@@ -72,6 +73,8 @@ func hintFor(err error) string {
 		return "\n  see \"pkgupdate adopt --help\", and the flag --base"
 	case errors.Is(err, regraft.ErrFunctionUnavailable):
 		return "\n  see the flags --container-runtime, --allow-exec and --no-render" + skipHint(err)
+	case fnlimits.FlagFor(err) != "":
+		return "\n  see the flag " + fnlimits.FlagFor(err) + skipHint(err)
 	}
 	return ""
 }

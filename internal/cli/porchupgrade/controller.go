@@ -19,7 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/regraft/regraft/internal/cli/fnlimits"
 	"github.com/regraft/regraft/porchclient/controller"
+	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update/gitrepo"
 )
 
@@ -30,6 +32,7 @@ type controllerFlags struct {
 	metricsAddress, healthAddress string
 	leaderElect, gitUpstreams     bool
 	interval, leaseDuration       time.Duration
+	limits                        fnlimits.Flags
 }
 
 func newControllerCommand(cluster *clusterFlags) *cobra.Command {
@@ -49,6 +52,7 @@ func newControllerCommand(cluster *clusterFlags) *cobra.Command {
 	flags.DurationVar(&f.leaseDuration, "lease-duration", 15*time.Second, "how long after a leader's crash the next takes over")
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "`address` for /metrics, or 0 for none")
 	flags.StringVar(&f.healthAddress, "health-probe-bind-address", "0", "`address` for /healthz and /readyz, or 0 for none")
+	f.limits.Bind(cmd, render.ScriptLimits{Memory: 256 << 20, Processes: 2}) // half of what the deployment may take
 	return cmd
 }
 
@@ -84,7 +88,11 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 
-	options := controller.Options{Interval: f.interval, Guardrails: types.NamespacedName{Namespace: ownNamespace, Name: f.guardrails}}
+	options := controller.Options{
+		Interval:   f.interval,
+		Guardrails: types.NamespacedName{Namespace: ownNamespace, Name: f.guardrails},
+		Renderer:   render.New(f.limits.Options()...),
+	}
 	if namespace, name, ok := strings.Cut(f.guardrails, "/"); ok {
 		if namespace == "" || name == "" {
 			return fmt.Errorf("--guardrails-configmap is %q; write NAME or NAMESPACE/NAME", f.guardrails)

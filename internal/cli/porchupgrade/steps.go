@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/regraft/regraft/internal/cli/fnlimits"
 	"github.com/regraft/regraft/porchclient"
 	"github.com/regraft/regraft/porchclient/api/v1alpha1"
 	"github.com/regraft/regraft/tasks/guardrail"
@@ -28,6 +29,7 @@ type stepFlags struct {
 	*clusterFlags
 	file, namespace, guardrails, diff string
 	json, markdown                    bool
+	limits                            fnlimits.Flags
 }
 
 func newStepCommands(cluster *clusterFlags) []*cobra.Command {
@@ -56,6 +58,7 @@ func (f *stepFlags) command(name, short string, step stepFunc) *cobra.Command {
 	flags.StringVar(&f.guardrails, "guardrails", "", "`file` with guardrail settings for every package")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the report as Markdown")
+	f.limits.Bind(cmd, fnlimits.OnAWorkstation)
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	return cmd
 }
@@ -133,7 +136,7 @@ func (f *stepFlags) newUpgrader(documentNamespace string) (*porchclient.Upgrader
 	if err != nil {
 		return nil, err
 	}
-	renderer := render.New()
+	renderer := render.New(f.limits.Options()...)
 	return &porchclient.Upgrader{Client: client, Fallback: gitrepo.NewSource(), Renderer: renderer, Guardrails: guardrail.New(renderer, settings)}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
+	"github.com/regraft/regraft/tasks/render/internal/sandbox"
 )
 
 // Call is one run of a function, which changes Items in place.
@@ -29,12 +30,17 @@ type Call struct {
 	InputOf func(key, value *yaml.Node) string
 	// Setters is shared by the steps of a render, and apply-setters adds to it.
 	Setters SetterValues
+	// Scripts is nil if scripts run in this process.
+	Scripts *sandbox.Pool
 
 	version *semver.Version
 }
 
 // Function is a built-in function at one version.
 type Function struct {
+	// RunsScripts says that the function runs code which the package brings.
+	RunsScripts bool
+
 	run func(context.Context, *Call) error
 	// releases holds the last known release of each minor version, newest first.
 	releases []string
@@ -54,7 +60,7 @@ var functions = map[string]Function{
 	"set-image":                          {run: setImage, releases: []string{"v0.2.0", "v0.1.1"}},
 	"set-labels":                         {run: setLabels, releases: []string{"v0.2.1", "v0.1.5"}},
 	"set-namespace":                      {run: setNamespace, releases: []string{"v0.4.5", "v0.3.4", "v0.2.0", "v0.1.4"}},
-	"starlark":                           {run: runStarlark, releases: []string{"v0.5.5", "v0.4.3", "v0.3.0", "v0.2.2", "v0.1.2"}},
+	"starlark":                           {run: runStarlark, RunsScripts: true, releases: []string{"v0.5.5", "v0.4.3", "v0.3.0", "v0.2.2", "v0.1.2"}},
 	"gcr.io/yakima-eap/generate-folders": {run: generateFoldersAsPreview, releases: []string{"v0.1.1"}},
 	"builtins/gen-pkg-context":           {run: generatePackageContext, releases: []string{"v1.0.0"}},
 }

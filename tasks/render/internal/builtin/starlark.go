@@ -30,7 +30,11 @@ func runStarlark(ctx context.Context, call *Call) error {
 	for _, item := range call.Items {
 		script.Items = append(script.Items, item.YNode())
 	}
-	output, err := script.Run(ctx)
+	run := script.Run
+	if call.Scripts != nil {
+		run = func(ctx context.Context) (sandbox.Output, error) { return call.Scripts.Run(ctx, script) }
+	}
+	output, err := run(ctx)
 	for _, line := range output.Printed {
 		call.report(regraft.SeverityInfo, nil, "%s", line)
 	}
