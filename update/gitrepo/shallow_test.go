@@ -393,6 +393,24 @@ func TestABaseThatTheServerLostStaysInTheShallowCopy(t *testing.T) {
 	equal(t, "files", pkg.Map(), edition("3"))
 }
 
+func TestAKnownAncestorIsNoUpdateThoughTheServerLostTheBase(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	commits := importHistory(t, repo, [][]int{nil, {0}, {0}, {1, 2}})
+	url, source, ctx := repo.Serve(t), newSource(t, gitrepo.Access{}), t.Context()
+	fetches(ctx, t, source, url, commits, 3)
+
+	// The base is a merge. One parent keeps a tag, and the other is now in neither the cache nor the repository.
+	repo.Branch("main", commits[0])
+	repo.Tag("v9", commits[1])
+	repo.Tag("v3", repo.CommitOn(commits[:1], "app", edition("v3")))
+	current := lockAt(url, commits[3])
+	current.Version = "v1"
+	available, err := update.New(source).Available(ctx, current)
+	check(t, err)
+	equal(t, "updates", fmt.Sprint(available.Updates), "[v3]")
+}
+
 // TestRelationsAreThoseOfTheWholeHistory fetches parts of random histories in random order. It also checks
 // that no request claims a commit that the cache lacks.
 func TestRelationsAreThoseOfTheWholeHistory(t *testing.T) {

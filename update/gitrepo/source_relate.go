@@ -13,6 +13,9 @@ import (
 
 // Relate says for each of others what its commit is to the commit of lock. It downloads history until each
 // answer is proven. Offline, an answer that the cache does not prove is [regraft.ErrOffline].
+//
+// If the server has lost the history that an answer needs, the error is [regraft.ErrNotFound]. Any relations that
+// come with that error are proven, except for [update.Unrelated].
 func (s *Source) Relate(ctx context.Context, lock regraft.Lock, others []regraft.Lock) ([]update.Relation, error) {
 	return withRepository(ctx, s, lock.Ref, func(ctx context.Context, repo repository) ([]update.Relation, error) {
 		commits, err := findLockedCommits(ctx, repo, append(slices.Clip(others), lock))
@@ -86,7 +89,7 @@ func relateWithHistory(ctx context.Context, repo repository, locked gitdb.Hash, 
 	case err != nil || len(unproven) == 0:
 		return relations, err
 	case lost != nil:
-		return nil, lost
+		return relations, lost
 	case slices.ContainsFunc(append(unproven, locked), func(commit gitdb.Hash) bool { return !repo.objects().Has(commit) }):
 		return nil, errors.New("its copy in the cache was deleted while it was read; try again")
 	}
