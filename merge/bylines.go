@@ -18,8 +18,13 @@ type lineUpdates struct {
 	bare    func() *textmerge.Update
 }
 
-func compareLines(base, upstream *yamldoc.File) lineUpdates {
-	written := textmerge.NewUpdate(writtenText(base), writtenText(upstream))
+// compareLines compares two files once for all packages.
+func (p *Prepared) compareLines(base, upstream *yamldoc.File) lineUpdates {
+	return p.lineUpdates.Get([2]*yamldoc.File{base, upstream}, func() lineUpdates { return newLineUpdates(base, upstream) })
+}
+
+func newLineUpdates(base, upstream *yamldoc.File) lineUpdates {
+	written := textmerge.NewUpdate(base.Text(), upstream.Text())
 	return lineUpdates{written, sync.OnceValue(func() *textmerge.Update {
 		if bareBase, bareUpstream := bareText(base), bareText(upstream); bareBase != written.Base || bareUpstream != written.Upstream {
 			return textmerge.NewUpdate(bareBase, bareUpstream)
@@ -31,7 +36,7 @@ func compareLines(base, upstream *yamldoc.File) lineUpdates {
 // mergeByLines returns what git would make of local, provided that this merge is clean, has the values
 // that were decided, mixes no styles of indentation and doubles no comment. Otherwise it returns nil.
 func (a *assembly) mergeByLines(updates lineUpdates, local *yamldoc.File) *yamldoc.File {
-	written := writtenText(local)
+	written := local.Text()
 	if merged := a.tryLines(updates.written, written, local); merged != nil {
 		return merged
 	}
@@ -51,21 +56,13 @@ func (a *assembly) canMergeByLines() bool {
 	})
 }
 
-func writtenText(f *yamldoc.File) string {
-	return joinDocuments(f, func(doc *yamldoc.Doc) *yamldoc.Doc { return doc })
-}
-
 // bareText returns the text of a file without its bookkeeping.
 func bareText(f *yamldoc.File) string {
-	return joinDocuments(f, func(doc *yamldoc.Doc) *yamldoc.Doc { return withoutBookkeeping(f.Path, doc) })
-}
-
-func joinDocuments(f *yamldoc.File, edit func(*yamldoc.Doc) *yamldoc.Doc) string {
-	pieces := make([]string, 0, 2*len(f.Docs)+1)
-	for _, doc := range f.Docs {
-		pieces = append(pieces, doc.Preamble(), edit(doc).Text())
+	docs := make([]*yamldoc.Doc, len(f.Docs))
+	for i, doc := range f.Docs {
+		docs[i] = withoutBookkeeping(f.Path, doc)
 	}
-	return strings.Join(append(pieces, f.Trailer()), "")
+	return f.WithDocs(docs).Text()
 }
 
 func withoutBookkeeping(path string, doc *yamldoc.Doc) *yamldoc.Doc {

@@ -7,6 +7,8 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/yamldoc"
 )
 
 // Result is a merged package, and the report of the merge.
@@ -46,8 +48,9 @@ type Prepared struct {
 	// renamedFiles returns the plain files that upstream renamed.
 	renamedFiles func() model.Moves
 	// additions returns the resources that upstream added.
-	additions func() []*model.Resource
-	options   options
+	additions   func() []*model.Resource
+	lineUpdates parallel.Memo[[2]*yamldoc.File, lineUpdates]
+	options     options
 }
 
 // Prepare compares base with upstream. The options hold for every [Prepared.Apply].

@@ -78,6 +78,7 @@ func inFileOrder(path string, documents []*document) []*document {
 
 // assembly is a merged file on its way to being printed.
 type assembly struct {
+	*Prepared
 	path  string
 	files sides[*model.File]
 	// untouched says that the file comes out as exactly upstream's.
@@ -96,7 +97,7 @@ func (m *merger) assemble(path string, documents []*document) *assembly {
 		}
 		return nil
 	}
-	a := &assembly{path: path, files: f, untouched: isUntouched(f, documents), documents: documents}
+	a := &assembly{Prepared: m.Prepared, path: path, files: f, untouched: isUntouched(f, documents), documents: documents}
 	if f.local == nil {
 		a.files = m.filesBeforeMove(f, documents)
 	}
@@ -108,7 +109,7 @@ func (a *assembly) print() (*yamldoc.File, error) {
 	if a.untouched || !a.canMergeByLines() {
 		return a.splice()
 	}
-	updates := compareLines(a.files.base.YAML(), a.files.upstream.YAML())
+	updates := a.compareLines(a.files.base.YAML(), a.files.upstream.YAML())
 	if merged := a.mergeByLines(updates, a.files.local.YAML()); merged != nil {
 		return merged.Reparse()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/listkeys"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -18,12 +19,12 @@ type Package struct {
 	similar []*Package
 	cache   *Cache
 
-	files    memo[string, *File]
-	kinds    memo[string, []*Resource]
-	byName   memo[string, map[regraft.ResourceID][]*Resource]
-	byID     memo[regraft.ResourceID, []*Resource]
-	items    memo[struct{}, map[regraft.ResourceID][]*Resource]
-	schemas  memo[versionedKind, listkeys.Schema]
+	files    parallel.Memo[string, *File]
+	kinds    parallel.Memo[string, []*Resource]
+	byName   parallel.Memo[string, map[regraft.ResourceID][]*Resource]
+	byID     parallel.Memo[regraft.ResourceID, []*Resource]
+	items    parallel.Memo[struct{}, map[regraft.ResourceID][]*Resource]
+	schemas  parallel.Memo[versionedKind, listkeys.Schema]
 	searches atomic.Int32
 }
 
@@ -51,7 +52,7 @@ func (p *Package) File(filePath string) *File {
 	if !ok {
 		return nil
 	}
-	return p.files.get(filePath, func() *File { return p.parseFile(filePath, content) })
+	return p.files.Get(filePath, func() *File { return p.parseFile(filePath, content) })
 }
 
 func (p *Package) parseFile(filePath string, content regraft.File) *File {
@@ -134,7 +135,7 @@ func (p *Package) documentsMentioning(words ...string) (found []*Resource) {
 
 // OfKind returns the named documents of a kind, in any file.
 func (p *Package) OfKind(kind string) []*Resource {
-	return p.kinds.get(kind, func() []*Resource {
+	return p.kinds.Get(kind, func() []*Resource {
 		return slices.DeleteFunc(p.documentsMentioning(kind), func(r *Resource) bool { return r.OwnID.Kind != kind })
 	})
 }
@@ -143,9 +144,9 @@ func (p *Package) OfKind(kind string) []*Resource {
 func (p *Package) Find(id regraft.ResourceID) []*Resource {
 	// A search reads every file, so many searches cost more than parsing all files of a kind once.
 	const fewSearches = 64
-	return p.byID.get(id, func() []*Resource {
+	return p.byID.Get(id, func() []*Resource {
 		if p.searches.Add(1) > fewSearches {
-			return p.byName.get(id.Kind, func() map[regraft.ResourceID][]*Resource { return indexByID(p.OfKind(id.Kind)) })[id]
+			return p.byName.Get(id.Kind, func() map[regraft.ResourceID][]*Resource { return indexByID(p.OfKind(id.Kind)) })[id]
 		}
 		return slices.DeleteFunc(p.documentsMentioning(id.Name, id.Kind), func(r *Resource) bool {
 			return r.UpstreamID != id && r.OwnID != id
@@ -155,7 +156,7 @@ func (p *Package) Find(id regraft.ResourceID) []*Resource {
 
 // FindItems is like [Package.Find], but returns items of Lists.
 func (p *Package) FindItems(id regraft.ResourceID) []*Resource {
-	return p.items.get(struct{}{}, func() map[regraft.ResourceID][]*Resource {
+	return p.items.Get(struct{}{}, func() map[regraft.ResourceID][]*Resource {
 		var items []*Resource
 		for _, document := range p.documentsMentioning("List", "items") {
 			items = append(items, document.Items()...)

@@ -70,7 +70,7 @@ func (p *Package) customSchema(kind versionedKind) listkeys.Schema {
 	if p == nil {
 		return nil
 	}
-	return p.schemas.get(kind, func() listkeys.Schema {
+	return p.schemas.Get(kind, func() listkeys.Schema {
 		for _, crd := range p.documentsMentioning(listkeys.KeysField, kind.Name, kind.Group) {
 			if defined, schema := listkeys.FromCRD(crd.Doc.Root, kind.version); defined == kind.Kind {
 				return schema

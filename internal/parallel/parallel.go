@@ -1,4 +1,4 @@
-// Package parallel shares the turns of a loop among processors.
+// Package parallel shares work among processors: the turns of a loop, and values that are computed once.
 package parallel
 
 import (

@@ -25,7 +25,8 @@ func NewUpdate(base, upstream string) *Update {
 func (u *Update) mustCollide(localText string) bool {
 	const searchedHunks = 4
 	isInLocal := func(lines []string, span Span) bool {
-		return strings.Contains(localText, strings.Join(lines[max(span.Start-1, 0):min(span.End+1, len(lines))], ""))
+		window := strings.Join(lines[max(span.Start-1, 0):min(span.End+1, len(lines))], "")
+		return strings.Contains(localText, strings.TrimLeft(window, " ")) // a search that starts with spaces is slow
 	}
 	return slices.ContainsFunc(u.hunks[:min(len(u.hunks), searchedHunks)], func(hunk Hunk) bool {
 		return !isInLocal(u.base, hunk.Old) && !isInLocal(u.upstream, hunk.New)

@@ -24,6 +24,7 @@ type File struct {
 	start     fileStart
 	trailer   string // what follows the last document
 	content   string // as read; "" once it is edited
+	text      string // content, decoded
 }
 
 // fileStart says whether a file writes "---" before its first document, whichever that is.
@@ -71,7 +72,7 @@ func Parse(filePath, content string, known ...*File) (*File, error) {
 	if !ok {
 		return nil, &regraft.FileError{Path: filePath, Err: errors.New("it is not text; save it as UTF-8")}
 	}
-	file := &File{Path: filePath, Form: form, content: content, fileStyle: &fileStyle{json: strings.EqualFold(path.Ext(filePath), ".json")}}
+	file := &File{Path: filePath, Form: form, content: content, text: text, fileStyle: &fileStyle{json: strings.EqualFold(path.Ext(filePath), ".json")}}
 	parsed := bodiesOf(known)
 	line, wasFirst, aliases := 0, true, yamlfault.Expansion{}
 	for text != "" {
@@ -258,6 +259,18 @@ func (f *File) WithPath(filePath string) *File {
 
 // IsJSON reports whether the file is written as JSON.
 func (f *File) IsJSON() bool { return f.fileStyle.json }
+
+// Text returns the documents with their markers, in UTF-8 and with line feeds. Unlike [File.Print], it does not check itself.
+func (f *File) Text() string {
+	if f.content != "" {
+		return f.text
+	}
+	pieces := make([]string, 0, 2*len(f.Docs)+1)
+	for _, doc := range f.Docs {
+		pieces = append(pieces, doc.preamble, doc.Text())
+	}
+	return strings.Join(append(pieces, f.trailer), "")
+}
 
 // Trailer returns what follows the last document: markers, and the comments after them.
 func (f *File) Trailer() string { return f.trailer }

@@ -80,9 +80,10 @@ type Entry struct {
 
 // summary is derived from a node's value by computeHash.
 type summary struct {
-	hash       uint64
-	size       int // nodes at and below this node, with aliases expanded
-	hasAliases bool
+	hash        uint64
+	size        int // nodes at and below this node, with aliases expanded
+	hasAliases  bool
+	hasMergeKey bool // the mapping has the key "<<"
 }
 
 var hashSeed = maphash.MakeSeed()
@@ -102,6 +103,7 @@ func (n *Node) computeHash() *Node {
 		n.size += entry.Value.size
 		n.hasAliases = n.hasAliases || entry.Value.hasAliases
 		if n.Kind == Mapping {
+			n.hasMergeKey = n.hasMergeKey || entry.Key == "<<"
 			n.hash += mix(maphash.String(hashSeed, entry.Key), entry.Value.hash) // a sum, since order means nothing
 		} else {
 			n.hash = mix(n.hash, entry.Value.hash)
@@ -281,6 +283,9 @@ func (n *Node) Get(path ...string) *Node {
 func (n *Node) child(key string) *Node {
 	if entry := n.Entry(key); entry != nil {
 		return entry.Value
+	}
+	if n == nil || !n.hasMergeKey {
+		return nil
 	}
 	merged := n.Entry("<<").Node()
 	if merged.Is(Mapping) {

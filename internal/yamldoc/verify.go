@@ -25,6 +25,7 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 	}
 	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
 	var out strings.Builder
+	out.Grow(len(f.text) + len(f.text)/8)
 	line, bodies := 0, bodiesOf(known)
 	for i, doc := range f.Docs {
 		body, reformatted, err := doc.printAndVerify(bodies, f.fileStyle, f.Form.Unterminated && f.trailer == "" && i == len(f.Docs)-1)
@@ -49,7 +50,8 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 	if n := len(printed.Docs); n > 0 && f.trailer == "" && printed.Docs[n-1].endsInBlockScalar {
 		printed.Form.Unterminated = printed.Docs[n-1].isUnterminated()
 	}
-	printed.content = printed.Form.Encode(out.String())
+	printed.text = out.String()
+	printed.content = printed.Form.Encode(printed.text)
 	return printed, nil
 }
 

@@ -26,9 +26,13 @@ func Find(dir string) (string, error) {
 	}
 	var found string
 	for {
-		isPackage, isRepository := exists(dir, regraft.KptfileName), exists(dir, ".git")
+		hasSettings := exists(dir, filepath.Dir(SettingsPath))
+		var isPackage, isRepository bool
+		if hasSettings || found != "" { // most directories cost one look
+			isPackage, isRepository = exists(dir, regraft.KptfileName), exists(dir, ".git")
+		}
 		switch misspelt := strings.TrimSuffix(SettingsPath, "yaml") + "yml"; {
-		case isPackage && !isRepository:
+		case !hasSettings, isPackage && !isRepository:
 		case exists(dir, SettingsPath):
 			found = filepath.Join(dir, SettingsPath)
 		case exists(dir, misspelt):

@@ -1,9 +1,9 @@
-package model
+package parallel
 
 import "sync"
 
-// memo computes the value of each key once. It is safe for concurrent use.
-type memo[K comparable, V any] struct {
+// Memo computes the value of each key once. It is safe for concurrent use.
+type Memo[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]*memoized[V]
 }
@@ -13,7 +13,8 @@ type memoized[V any] struct {
 	value V
 }
 
-func (m *memo[K, V]) get(key K, compute func() V) V {
+// Get returns the value of a key, and computes it on the first call.
+func (m *Memo[K, V]) Get(key K, compute func() V) V {
 	m.mu.Lock()
 	slot := m.values[key]
 	if slot == nil {
