@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
 	"github.com/regraft/regraft/internal/downstream"
@@ -58,6 +60,8 @@ func (g chartGenerator) Generate(ctx context.Context, req update.GenerateRequest
 		if target, record, err = g.prepareTarget(ctx, req, local); err != nil {
 			return nil, err
 		}
+	} else if base != nil && local.lock.Commit != base.lock.Commit && local.lock.Repo == base.lock.Repo {
+		return g.generateEarlierBase(ctx, local, base)
 	}
 	if base != nil && target != nil && base.request.Chart.Equal(target.request.Chart) &&
 		record.settings == local.last.settings && record.ValuesDigest == local.last.ValuesDigest {
@@ -69,6 +73,20 @@ func (g chartGenerator) Generate(ctx context.Context, req update.GenerateRequest
 		return result, err
 	}
 	return g.generate(ctx, local, base, target, record)
+}
+
+// generateEarlierBase returns a base that the package has left, as the update from it had it: which random
+// values a base shares with the package depends on the version that follows. So that update's conflicts are found again.
+func (g chartGenerator) generateEarlierBase(ctx context.Context, local chartPackage, base *rendering) (*update.GenerateResult, error) {
+	present, err := g.newRendering(ctx, local.lock, local.last.settings, base.request.Values)
+	if err != nil {
+		return nil, err
+	}
+	result, err := g.generate(ctx, local, base, present, local.last)
+	if err != nil {
+		return nil, err
+	}
+	return &update.GenerateResult{Base: result.Base}, nil
 }
 
 // prepareTarget returns the rendering with the package's present inputs, and the record that it will leave.
@@ -87,8 +105,22 @@ func (g chartGenerator) prepareTarget(ctx context.Context, req update.GenerateRe
 		Namespace:   cmp.Or(local.present.Namespace, local.last.Namespace, "default"),
 		KubeVersion: cmp.Or(local.present.KubeVersion, local.last.KubeVersion, defaults.KubeVersion),
 	}
+	if err := checkReleaseName(record.Release); err != nil {
+		return nil, record, err
+	}
 	target, err := g.newRendering(ctx, req.Target, record.settings, values)
 	return target, record, err
+}
+
+// checkReleaseName applies Helm's rule, since Helm's own error does not say where the name comes from.
+func checkReleaseName(name string) error {
+	const longest = 53
+	if len(name) <= longest && len(validation.IsDNS1123Subdomain(name)) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%q cannot name a Helm release, which takes up to %d lower-case letters, digits, \"-\" and \".\"; "+
+		"a new package's release is named after its directory, so choose another directory, which you may rename afterwards; "+
+		"in an existing package, correct the Kptfile's annotation %s", name, longest, releaseAnnotation)
 }
 
 // generate renders base and target, either of which may be nil, and gives them the package's random values.

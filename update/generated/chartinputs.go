@@ -88,6 +88,7 @@ func digestOfValues(values string) string {
 type chartPackage struct {
 	content *regraft.Package
 	name    string
+	lock    regraft.Lock
 	// present are the annotations, any of which may be empty.
 	present settings
 	// last is zero if the chart was never rendered. lastText is its annotation.
@@ -105,7 +106,7 @@ func readChartPackage(content *regraft.Package) (chartPackage, error) {
 		return p, err
 	}
 	notes := kptfile.Annotations
-	p.name, p.lastText = kptfile.Name, notes[renderedAnnotation]
+	p.name, p.lock, p.lastText = kptfile.Name, kptfile.Lock, notes[renderedAnnotation]
 	p.present = settings{notes[releaseAnnotation], notes[namespaceAnnotation], notes[kubeVersionAnnotation]}
 	if p.lastText == "" {
 		return p, nil

@@ -126,6 +126,13 @@ func (p pattern) holes() (holes []string) {
 	return holes
 }
 
+// mayYield reports false if a person must have written one of the values for the holes, since it has another length
+// than the chart's own. The length of a PEM block varies, and so says nothing.
+func (p pattern) mayYield(values []string) bool {
+	isPEM := func(text string) bool { return strings.Contains(text, "-----BEGIN ") }
+	return slices.EqualFunc(p.holes(), values, func(own, value string) bool { return len(own) == len(value) || isPEM(own) && isPEM(value) })
+}
+
 // holeNames names each hole after the word before it, so that holes are told apart when their lines move.
 func (p pattern) holeNames() (names []string) {
 	word, count := "", map[string]int{}

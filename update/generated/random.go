@@ -15,6 +15,10 @@ import (
 // A chart's random output is stored nowhere but in the package's resources. So base and target are given the
 // values that the package has, and a merge sees neither an edit nor a change there.
 
+// generatedValue stands in the base for a random value that an update must not drop unasked. It is the same in
+// each render, so that the conflict can be found again.
+const generatedValue = "(generated)"
+
 // keptRandom is base and target with the package's random values.
 type keptRandom struct {
 	base, target []manifest
@@ -64,9 +68,17 @@ type randomKeeper struct {
 	replaced map[string]string
 	// settled has the target's fields that have their final value.
 	settled map[*randomField]bool
+	lost    []lostField
 	// These name the fields to warn of.
 	unmerged, added, dropped, checksums, certificates []string
 	isUncertain                                       bool
+}
+
+// lostField is a random field of the base that the package has, and the target has not.
+type lostField struct {
+	resource      *sampledResource
+	field         randomField
+	isHandWritten bool
 }
 
 // keepRandomValues takes the samples of base and target, either of which may have none.
@@ -83,12 +95,17 @@ func keepRandomValues(baseSamples, targetSamples [][]manifest, local *regraft.Pa
 			k.keepField(r, field, stored, successors[r])
 		}
 	}
+	hasNewSecretKey := false
 	for _, r := range target {
 		for i := range r.fields {
 			if field := &r.fields[i]; !k.settled[field] {
 				k.fillNewField(r, *field)
+				hasNewSecretKey = hasNewSecretKey || r.id.Kind == "Secret" && secretKey(*field) != ""
 			}
 		}
+	}
+	if len(target) > 0 {
+		k.holdLostFields(hasNewSecretKey)
 	}
 	kept := keptRandom{base: manifestsOf(base), target: manifestsOf(target), isUncertain: k.isUncertain && len(target) > 0}
 	warn := func(fields []string, text string) {
@@ -98,10 +115,8 @@ func keepRandomValues(baseSamples, targetSamples [][]manifest, local *regraft.Pa
 	}
 	warn(k.unmerged, `these generated values stay as they are, though the chart may have changed the text around them; compare with "helm template"`)
 	warn(k.certificates, "these certificates stay as they are, though the chart now issues them for other names; replace them")
-	if len(target) > 0 {
-		warn(k.dropped, "the chart no longer generates these values here, so the update replaces or removes them, "+
-			"even if you wrote them; take any that is still in use from version control")
-	}
+	warn(k.dropped, "the chart no longer generates these values here, so the update replaces or removes them; "+
+		"take any that is still in use from version control")
 	if len(k.settled) > 0 {
 		warn(k.added, "these values are newly generated while others stay; check that they fit, as a certificate must fit its CA")
 	}
@@ -109,6 +124,19 @@ func keepRandomValues(baseSamples, targetSamples [][]manifest, local *regraft.Pa
 		warn(k.checksums, "a ConfigMap or Secret changes, but these checksums cover random values and so stay; restart the pods yourself")
 	}
 	return kept
+}
+
+// holdLostFields makes the package's value count as an edit, which an update keeps with a conflict, if a person wrote
+// it or if a new key may be its successor. The other lost fields are dropped.
+func (k *randomKeeper) holdLostFields(hasNewSecretKey bool) {
+	for _, lost := range k.lost {
+		r, at := lost.resource, lost.field.position
+		if lost.isHandWritten || hasNewSecretKey && r.id.Kind == "Secret" {
+			r.value = at.set(r.value, at.in(r.doc.Root).UpdateTo(yamldoc.String(generatedValue)))
+		} else {
+			k.dropped = append(k.dropped, r.describe(lost.field))
+		}
+	}
 }
 
 func manifestsOf(resources []*sampledResource) (manifests []manifest) {
@@ -216,7 +244,7 @@ func (k *randomKeeper) keepField(r *sampledResource, field randomField, stored *
 	next := successor.fieldFor(field, r)
 	if next == nil {
 		if isStored && !field.isChecksum() && !successor.hasValue(field, r, at.in(stored)) {
-			k.dropped = append(k.dropped, r.describe(field))
+			k.lost = append(k.lost, lostField{r, field, !isMatch || !field.pattern.mayYield(holes)})
 		}
 		return
 	}
@@ -287,7 +315,26 @@ func (r *sampledResource) fieldFor(field randomField, earlier *sampledResource) 
 			return &r.fields[i]
 		}
 	}
+	// It may also rename the key. A guess would put a password to another use, so the names must be related.
+	gone, added := earlier.secretKeysNotIn(r), r.secretKeysNotIn(earlier)
+	if len(gone) == 1 && len(added) == 1 && gone[0].path == field.path && model.AreRelatedNames(secretKey(field), secretKey(*added[0])) {
+		return added[0]
+	}
 	return nil
+}
+
+// secretKeysNotIn returns the random keys of a Secret that another version of it lacks.
+func (r *sampledResource) secretKeysNotIn(other *sampledResource) (fields []*randomField) {
+	for i, field := range r.fields {
+		if secretKey(field) == "" {
+			continue
+		}
+		key := field.position[:1].in(r.doc.Root).Entries()[field.position[1]].Key
+		if other.doc.Root.Get("data", key) == nil && other.doc.Root.Get("stringData", key) == nil {
+			fields = append(fields, &r.fields[i])
+		}
+	}
+	return fields
 }
 
 // hasValue reports whether the resource has value in the place of an earlier version's field, as it does

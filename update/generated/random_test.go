@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/generated"
 )
 
@@ -79,6 +80,10 @@ func TestRandomValuesStayWhileTheTextAroundThemChanges(t *testing.T) {
 		"it moves to data": {
 			old:  `stringData: {pass: {{ $a }} }`,
 			next: `data: {pass: {{ b64enc $a }} }`, want: "pass: A",
+		},
+		"its key is renamed": {
+			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {admin-pass: {{ $a }} }`,
+			edit: [2]string{"pass: aa", "pass: mine-aa"}, want: "admin-pass: mine-A",
 		},
 		"it becomes fixed": {
 			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: fixed}`, want: "pass: fixed", warns: "no longer generates",
@@ -169,6 +174,39 @@ func TestACertificateForOtherNamesIsWarnedOf(t *testing.T) {
 	wantIn(t, res.Package, secretFile, pkg.Map()[secretFile])
 	if len(res.Warnings) != 1 || !strings.Contains(res.Warnings[0], "for other names; replace them: Secret/orders data.crt") {
 		t.Errorf("the warnings are %q", res.Warnings)
+	}
+}
+
+func TestAPasswordThatWouldBeLostIsAConflict(t *testing.T) {
+	for name, c := range map[string]struct{ next, written string }{
+		"another key takes its place": {`stringData: {user: me, token: {{ $a }} }`, "pass: aa"},
+		"another Secret takes it": {
+			"stringData: {user: me}\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: other}\nstringData: {pass: {{ $a }} }", "pass: aa",
+		},
+		"written by hand, and its key goes": {`stringData: {user: me}`, "pass: mine-aa"},
+		"written by hand, and now fixed":    {`stringData: {user: me, pass: fixed}`, "pass: mine-aa"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, ref := serveCharts(t, secretChart(`stringData: {user: me, pass: {{ $a }} }`), secretChart(c.next))
+			engine := newEngine(t)
+			pkg := replace(t, clone(t, engine, ref).Package, secretFile, "pass: aa", c.written)
+			res := must(engine.Update(t.Context(), update.Revision{Content: pkg}, regraft.Ref{Version: "2.0.0"}, nil))
+			password, _, _ := strings.Cut(secretText(pkg.Map()[secretFile]), "\n")
+			wantIn(t, res.Package, secretFile, password)
+
+			updated := update.Revision{Content: res.Package, Tasks: res.Tasks}
+			open := must(engine.Conflicts(t.Context(), updated))
+			if len(res.Conflicts) != 1 || len(open) != 1 || open[0].Path != "stringData.pass" {
+				t.Fatalf("the update has the conflicts %v and leaves %v open, want one over the password", res.Conflicts, open)
+			}
+			if got, want := open[0].Base.String(), res.Conflicts[0].Base.String(); got != want {
+				t.Errorf("the base is listed as %s, and the update showed %s", got, want)
+			}
+			settled := must(engine.Settle(t.Context(), updated, map[string]regraft.Side{open[0].ID: regraft.Upstream}))
+			if strings.Contains(settled.Package.Map()[secretFile], password) {
+				t.Error("settling for upstream has kept the password")
+			}
+		})
 	}
 }
 
