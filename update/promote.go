@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/promote"
 )
 
@@ -35,6 +37,10 @@ func (e *Engine) Promote(ctx context.Context, from, to Revision, opts ...Option)
 	if err := e.checkSiblings(ctx, sibling.Lock, local.kptfile.Lock); err != nil {
 		return nil, err
 	}
+	warnings, err := e.checkImagesAreRendered(ctx, from, sibling)
+	if err != nil {
+		return nil, err
+	}
 	in := inputs{local: local}.withCache(ctx)
 	if e.renderer != nil {
 		if in, err = e.resolveInPlace(ctx, local); err != nil {
@@ -48,8 +54,30 @@ func (e *Engine) Promote(ctx context.Context, from, to Revision, opts ...Option)
 			return nil, err
 		}
 	}
-	res.Warnings = slices.Concat(plan.Warnings, res.Warnings)
+	res.Warnings = slices.Concat(warnings, plan.Warnings, res.Warnings)
 	return &Promotion{Result: res, OnlyInFrom: plan.OnlyInFrom, OnlyInTo: plan.OnlyInTo}, nil
+}
+
+// checkImagesAreRendered refuses a package whose inputs ask for other images than its containers have, since
+// nothing says which of the two are meant. An image that may be a hand edit gets a warning.
+func (e *Engine) checkImagesAreRendered(ctx context.Context, from Revision, kptfile *regraft.Kptfile) (warnings []string, err error) {
+	if e.renderer == nil || len(kptfile.Pipeline.Mutators) == 0 && len(model.Subpackages(from.Content)) == 0 {
+		return nil, nil
+	}
+	idle, err := e.Edit(ctx, from, from.Content, WithoutTasks(), OnConflict(nil))
+	if err != nil {
+		return []string{fmt.Sprintf("cannot tell whether the package to promote from is rendered, so its images are taken as written: %v", err)}, ctx.Err()
+	}
+	if stale := promote.NewPlan(model.Read(idle.Package), model.Read(from.Content)).Stale(); len(stale) > 0 {
+		return nil, fmt.Errorf("the package to promote from is not rendered: its functions would change %s; render it first", stale[0])
+	}
+	for _, c := range idle.Conflicts {
+		if c.Kind == regraft.Overwritten && strings.HasSuffix(string(c.Path), ".image") {
+			warnings = append(warnings, fmt.Sprintf("in the package to promote from, %s is taken as written, "+
+				"though a render would make it %s; render that package first if you meant this image", c.Location, c.Upstream))
+		}
+	}
+	return warnings, nil
 }
 
 // promote runs the stages of an edit, with the plan's edit in place of a strategy.

@@ -255,3 +255,16 @@ func TestPromoteNeedsACommonBlueprint(t *testing.T) {
 	stranger := revisionOf(must(b.Clone(ctx, b.ref("stranger", "v1"), "other")))
 	wantText(t, fmt.Sprint(failure(b.Promote(ctx, dev, stranger))), "no siblings")
 }
+
+func TestPromotionFromAPackageThatIsNotRendered(t *testing.T) {
+	b := newBlueprints(t, shop(" # kpt-set: example.com/web:${tag}", `apply-setters:v0.2.0, configMap: {tag: "1.0"}`)).rendering()
+	prod := customised(b, nil)
+	dev := edit(prod, "Kptfile", `tag: "1.0"`, `tag: "1.1"`)
+	wantError(t, failure(b.Promote(ctx, dev, prod)), nil, "not rendered", "containers[name=web].image", "render it first")
+
+	// An image that an earlier input gave cannot be told from a hand edit.
+	dev = edit(revisionOf(must(b.Render(ctx, dev))), "Kptfile", `tag: "1.1"`, `tag: "1.2"`)
+	res := must(b.Promote(ctx, dev, prod))
+	wantFile(t, res.Package, "app.yaml", "web:1.1")
+	wantText(t, fmt.Sprint(res.Warnings), "taken as written", "web:1.2")
+}

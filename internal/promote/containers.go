@@ -124,6 +124,14 @@ func isImage(value *yamldoc.Node) bool { return value.IsString() && value.Value 
 // IsEmpty reports whether every shared container has its image already.
 func (p *Plan) IsEmpty() bool { return !slices.ContainsFunc(p.shared, container.isStale) }
 
+// Stale returns the images that the plan changes.
+func (p *Plan) Stale() (images []regraft.Location) {
+	for _, c := range p.stale() {
+		images = append(images, p.place(c))
+	}
+	return images
+}
+
 // view finds the containers in another state of the package.
 func (p *Plan) view(pkg *model.Package) *diff.View {
 	return p.outline.InPaired(pkg, diff.PairRendered(p.to, pkg), nil)
