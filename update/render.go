@@ -46,15 +46,16 @@ func (e *Engine) keepingEdits(in inputs) overwriteRules {
 
 // render is the stage that runs the package's own mutators once, puts back the edits that they
 // overwrote, and then runs the mandated mutators. [unrender.Result.Render] does that work, and also
-// carries renamed setters over and raises the conflicts over lost inputs.
+// carries renamed setters over and raises the conflicts over lost inputs. With no renderer, only the setters are carried.
 func (e *Engine) render(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, rules overwriteRules) (rendered, error) {
 	out := rendered{combined: merged, skipped: e.steps.Skip}
-	if e.renderer == nil {
-		return out, nil
-	}
 	var err error
-	if out.mandated, err = e.mandated(ctx, merged.content, lockOf(merged.content)); err != nil {
-		return out, err
+	if e.renderer != nil {
+		if out.mandated, err = e.mandated(ctx, merged.content, lockOf(merged.content)); err != nil {
+			return out, err
+		}
+	} else if !merged.removesInput {
+		return out, nil
 	}
 	// A policy that refuses is asked about every conflict, so that the error lists them all.
 	isRefused := false
@@ -65,18 +66,28 @@ func (e *Engine) render(ctx context.Context, in inputs, unrendered *unrender.Res
 		}
 		return conflict, err
 	}
-	out.rendering, err = unrendered.Render(ctx, unrender.Request{
+	req := unrender.Request{
 		Merged: merged.content, Conflicts: merged.conflicts, Target: in.cache.Read(in.target.Content), Mandated: out.mandated.Mutators,
 		Decide: decide, Held: rules.held, AsKpt: rules.asKpt,
-	})
+	}
+	var rendering *unrender.Rendering
+	if e.renderer == nil {
+		rendering, err = unrendered.CarrySetters(req)
+	} else {
+		rendering, err = unrendered.Render(ctx, req)
+	}
 	if err != nil {
 		return out, err
 	}
 	if isRefused {
-		return out, &merge.ConflictError{Conflicts: out.rendering.Conflicts}
+		return out, &merge.ConflictError{Conflicts: rendering.Conflicts}
 	}
-	out.content, out.conflicts = out.rendering.Package.Content, out.rendering.Conflicts
-	out.findings, out.warnings = slices.Concat(out.findings, out.rendering.Findings), slices.Concat(out.warnings, out.rendering.Warnings)
+	out.content, out.conflicts = rendering.Package.Content, rendering.Conflicts
+	out.findings, out.warnings = slices.Concat(out.findings, rendering.Findings), slices.Concat(out.warnings, rendering.Warnings)
+	if e.renderer == nil {
+		return out, nil
+	}
+	out.rendering = rendering
 	if unrendered.Fault != nil {
 		out.warnings = append(out.warnings, fmt.Sprintf("the base does not render with this package's pipeline, "+
 			"so what functions made here counts as an edit: %v", unrendered.Fault))

@@ -143,6 +143,26 @@ func TestRenamedSetterKeepsItsValue(t *testing.T) {
 	})
 }
 
+func TestSettersAreCarriedWithoutARenderer(t *testing.T) {
+	v1 := withSetters(webV1)
+	v2 := v1.with("setters.yaml", "project: example", "home: example").with("logs.yaml", "${project}", "${home}")
+	v3 := v1.with("setters.yaml", "  bucket: audit\n", "").with("logs.yaml", " # kpt-set: ${bucket}", "").with("logs.yaml", "/${bucket}", "/audit")
+	plain := newBlueprints(t, v1, v2, v3)
+	b := plain.rendering()
+	eachWay(t, func(t *testing.T, strategy update.Strategy) {
+		for _, policy := range []merge.Policy{nil, merge.Fail, merge.TakeUpstream} {
+			res := must(plain.Update(ctx, update.Revision{Content: b.acme().Content}, regraft.Ref{Version: "v2"}, strategy, update.OnConflict(policy)))
+			wantConflicts(t, res.Conflicts)
+			wantFile(t, res.Package, "setters.yaml", "home: acme", "!project")
+			wantFile(t, must(b.Render(ctx, revisionOf(res))).Package, "logs.yaml", "to: acme/vault")
+			wantReproducible(t, res)
+		}
+		removed := must(plain.Update(ctx, update.Revision{Content: b.acme().Content}, regraft.Ref{Version: "v3"}, strategy, update.OnConflict(merge.TakeUpstream)))
+		wantConflicts(t, removed.Conflicts, "data.bucket")
+		wantFile(t, removed.Package, "setters.yaml", "!bucket")
+	})
+}
+
 func TestLostInputIsOneConflict(t *testing.T) {
 	v1 := withSetters(webV1)
 	v2 := v1.with("setters.yaml", "  bucket: audit\n", "").with("logs.yaml", " # kpt-set: ${bucket}", "").with("logs.yaml", "/${bucket}", "/audit")

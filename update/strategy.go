@@ -60,6 +60,8 @@ type combined struct {
 	warnings  []string
 	// moves are the renames that the strategy guessed.
 	moves []regraft.Change
+	// removesInput says that the stage render has work even with no renderer. See [unrender.Result.RemovesInput].
+	removesInput bool
 	// replayed is nil unless the strategy made a new task list.
 	replayed *history
 }
@@ -75,7 +77,7 @@ func (e *Engine) runStrategy(ctx context.Context, in inputs, unrendered *unrende
 		Local: in.local.Revision, Unrendered: unrendered.Unrendered.Content, Base: in.base, Target: in.target, Ref: in.ref,
 		Decisions: e.decisions, Policy: policy, origin: &requestOrigin{engine: e, inputs: in, unrendered: unrendered},
 	}
-	if policy != nil && e.renderer != nil {
+	if policy != nil {
 		req.Policy = func(conflict regraft.Conflict) (regraft.Side, error) {
 			if unrendered.RemovesInput(conflict) {
 				return "", nil // the stage render decides it, with the fields that the input fed
@@ -88,6 +90,7 @@ func (e *Engine) runStrategy(ctx context.Context, in inputs, unrendered *unrende
 		return out, err
 	}
 	merged := in.cache.Read(out.content)
+	out.removesInput = e.renderer == nil && slices.ContainsFunc(out.conflicts, unrendered.RemovesInput)
 	if _, isOurs := strategy.(builtinStrategy); !isOurs {
 		// A caller's strategy may have started from Local, whose derived values must not be rendered again.
 		if out.content, err = unrendered.Strip(out.content, in.cache.Read(in.target.Content)); err != nil {

@@ -11,6 +11,9 @@ import (
 // editedInputs compares the configuration of the unrendered package with that of its base.
 func (r *Result) editedInputs() *diff.Comparison {
 	if r.inputEdits == nil {
+		if r.functions.Renderer == nil {
+			r.configuration = configurationOf(r.Local) // which [None] has put off
+		}
 		options := diff.Rendered()
 		options.Skip = func(name string) bool {
 			file, _ := r.Unrendered.Content.File(name)

@@ -161,6 +161,24 @@ func (run *rerun) carrySetters() error {
 	return err
 }
 
+// CarrySetters is the part of [Result.Render] that runs no function: a renamed setter gets the user's value,
+// and the removal of any other input that the user set is decided. Only Package, Conflicts and Warnings are set.
+func (r *Result) CarrySetters(req Request) (*Rendering, error) {
+	run := &rerun{Result: r, Request: req, merged: r.functions.Cache.Read(req.Merged)}
+	if err := run.carrySetters(); err != nil {
+		return nil, err
+	}
+	if err := run.decideLostInputs(&lostInputs{}); err != nil {
+		return nil, err
+	}
+	content, err := run.withoutRemovedInputs(run.merged)
+	if err != nil {
+		return nil, err
+	}
+	final := r.functions.Cache.Read(content)
+	return &Rendering{Package: final, Conflicts: Relocate(run.Conflicts, r.functions.Cache.Read(req.Merged), final), Warnings: run.warnings}, nil
+}
+
 func (run *rerun) noteRename(file, old, next string) {
 	run.renamed = append(run.renamed, renamedInput{file, old})
 	run.warnings = append(run.warnings, fmt.Sprintf("%s: upstream renamed the setter %q to %q, which has your value now", prose.OneLine(file), old, next))
