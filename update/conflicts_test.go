@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
 )
 
@@ -122,6 +123,38 @@ func TestLastingDecisions(t *testing.T) {
 		wantText(t, next.Package.Map()["settings.yaml"], "!level")
 		wantText(t, fmt.Sprint(next.Warnings), "decided for good")
 	})
+}
+
+func TestLastingDecisionsFollowRenames(t *testing.T) {
+	const notes = "one\ntwo\nthree\nfour\nfive\nsize: "
+	release := func(memory, name, file, size string) files {
+		return webV1.with("app.yaml", "128Mi", memory).with("app.yaml", "name: web\n", "name: "+name+"\n").
+			with(file+".txt", "", notes+size+"\n").with(file+".yaml", "", "a: 1\nb: 2\nc: 3\nd: 4\nsize: "+size+"\n")
+	}
+	b := newBlueprints(t, release("128Mi", "web", "notes", "1"), release("256Mi", "web", "notes", "2"),
+		release("384Mi", "web-app", "notes-new", "3"), release("448Mi", "web-app", "notes-new", "4"))
+	rev := edit(edit(edit(b.clone("v1"), "app.yaml", "128Mi", "512Mi"), "notes.txt", "size: 1", "size: 9"), "notes.yaml", "size: 1", "size: 9")
+	eachWay(t, func(t *testing.T, strategy update.Strategy) {
+		rev := revisionOf(must(b.Update(ctx, rev, regraft.Ref{Version: "v2"}, strategy, update.OnConflict(merge.KeepLocal), update.Always())))
+		for _, version := range []string{"v3", "v4"} {
+			res := must(b.Update(ctx, rev, regraft.Ref{Version: version}, strategy))
+			wantConflicts(t, res.Conflicts)
+			wantFile(t, res.Package, "app.yaml", "512Mi", "web-app")
+			wantEqual(t, "decisions", strings.Count(res.Package.Map()["Kptfile"], "regraft/always-"), 3)
+			wantReproducible(t, res)
+			rev = revisionOf(res)
+		}
+	})
+}
+
+func TestLastingDecisionAgainstAFunctionFollowsARename(t *testing.T) {
+	v1 := withSetters(webV1)
+	b := newBlueprints(t, v1, v1.with("app.yaml", "web:1.0", "web:2.0"), v1.with("logs.yaml", "name: sink", "name: log-sink")).rendering()
+	edited := edit(b.acme(), "logs.yaml", "to: acme/vault", "to: elsewhere")
+	decided := revisionOf(b.update(edited, "v2", update.OnConflict(merge.KeepLocal), update.Always()))
+	res := b.update(decided, "v3")
+	wantConflicts(t, res.Conflicts)
+	wantFile(t, must(b.Render(ctx, revisionOf(res))).Package, "logs.yaml", "name: log-sink", "to: elsewhere")
 }
 
 func TestConflictWhoseBaseIsGone(t *testing.T) {

@@ -96,6 +96,7 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 			return e.reportUnchanged(ctx, in, combined{})
 		}
 	}
+	in = in.followRenames()
 	unrendered, err := e.unrender(ctx, in)
 	if err != nil {
 		return nil, err

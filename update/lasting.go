@@ -2,11 +2,15 @@ package update
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/merge"
 )
@@ -58,6 +62,72 @@ func (e *Engine) policyFor(local localPackage) merge.Policy {
 		}
 		return e.policy(c)
 	}
+}
+
+// renamedSubject is the new subject of a field or a file that upstream renamed, with its place.
+type renamedSubject struct {
+	subject  string
+	location regraft.Location
+}
+
+// followRenames gives each lasting decision the subject that its field has in the target. A subject is a hash of
+// upstream's name for the resource or the file, so it would otherwise match nothing after a rename.
+func (in inputs) followRenames() inputs {
+	if len(in.local.lasting) == 0 || in.base.Content.Equal(in.target.Content) {
+		return in
+	}
+	in.renamedSubjects = map[string]renamedSubject{}
+	note := func(old, next string, location regraft.Location) {
+		if old != next && in.local.lasting[old] != "" {
+			in.renamedSubjects[old] = renamedSubject{next, location}
+		}
+	}
+	base, target, local := in.cache.Read(in.base.Content), in.cache.Read(in.target.Content), in.cache.Read(in.local.Content)
+	inTarget, inLocal, movedFiles := diff.PairUpdated(base, target), diff.PairUpdated(base, local), model.MatchFiles(base, target)
+	for _, name := range diff.DifferingFiles(base.Content, target.Content) {
+		if moved := movedFiles[name]; moved != "" {
+			note(fileSubject(name), fileSubject(moved), regraft.Location{File: moved})
+		}
+		for _, old := range base.File(name).Resources() {
+			next := inTarget(old)
+			if next == nil && movedFiles[name] != "" && len(target.File(movedFiles[name]).Documents()) > old.Index {
+				next = target.File(movedFiles[name]).Documents()[old.Index]
+			}
+			if next == nil || next.Subject("") == old.Subject("") {
+				continue
+			}
+			versions := slices.DeleteFunc([]*model.Resource{old, next, inLocal(old)}, func(r *model.Resource) bool { return r == nil })
+			for f := range diff.Outline(base, versions, diff.Values()).All() {
+				location := regraft.Location{File: next.Path, Resource: next.Name, Path: f.Path()}
+				note(old.Subject(f.Path()), next.Subject(f.Path()), location)
+				note(unrender.OverwriteSubjectIn(old, f), unrender.OverwriteSubjectIn(next, f), location)
+			}
+		}
+	}
+	lasting := maps.Clone(in.local.lasting)
+	maps.DeleteFunc(lasting, func(subject string, _ regraft.Side) bool { return in.renamedSubjects[subject].subject != "" })
+	for old, next := range in.renamedSubjects {
+		lasting[next.subject] = in.local.lasting[old]
+	}
+	in.local.lasting = lasting
+	return in
+}
+
+// withRenamedSubjects returns the package with the annotations of the decisions that [inputs.followRenames] moved.
+func (in inputs) withRenamedSubjects(pkg *regraft.Package) (*regraft.Package, error) {
+	if len(in.renamedSubjects) == 0 {
+		return pkg, nil
+	}
+	return krm.EditKptfile(pkg, ".", func(root *yamldoc.Node) *yamldoc.Node {
+		for _, old := range slices.Sorted(maps.Keys(in.renamedSubjects)) {
+			next := in.renamedSubjects[old]
+			root = krm.SetAnnotation(root, alwaysPrefix+next.subject, fmt.Sprintf("%s in %s", in.local.lasting[next.subject], next.location))
+			if in.local.lasting[old] == "" {
+				root = krm.DeleteAnnotation(root, alwaysPrefix+old)
+			}
+		}
+		return root
+	})
 }
 
 // withLastingDecisions returns the package with the choices in these conflicts made to last.

@@ -27,6 +27,9 @@ func (e *Engine) record(ctx context.Context, in inputs, out rendered, extendList
 	if err != nil {
 		return recorded{}, err
 	}
+	if out.content, err = in.withRenamedSubjects(out.content); err != nil {
+		return recorded{}, err
+	}
 	rec, err := e.recordConflicts(ctx, in, out, earlier, e.choicesToKeep(in, out.conflicts))
 	if err != nil {
 		return rec, err

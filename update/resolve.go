@@ -30,6 +30,8 @@ type inputs struct {
 	// task is the clone or update task by which a caller of UpdateTasks named the target, or nil.
 	task *tasks.Task
 	workMemory
+	// renamedSubjects has the lasting decisions whose resource or file the target renames, by their old subjects.
+	renamedSubjects map[string]renamedSubject
 }
 
 // workMemory keeps one operation from doing the same work twice. It changes no result.

@@ -271,8 +271,10 @@ func OverwriteConflict(f *diff.Field, rendered *diff.View, trace Trace) regraft.
 
 // OverwriteSubject returns the subject of a field whose Before a function overwrites. Subjects are
 // stored, and these differ from a merge's: they name no file, and name an item only by its name or its index.
-func OverwriteSubject(f *diff.Field) string {
-	resource := f.Before.Resource
+func OverwriteSubject(f *diff.Field) string { return OverwriteSubjectIn(f.Before.Resource, f) }
+
+// OverwriteSubjectIn returns the [OverwriteSubject] that a field has in another version of its resource.
+func OverwriteSubjectIn(resource *model.Resource, f *diff.Field) string {
 	id := resource.UpstreamID
 	if !resource.IsNamed() {
 		id = regraft.ResourceID{Group: resource.Name.Group, Kind: resource.Name.Kind, Name: resource.Path}
