@@ -19,6 +19,9 @@ import (
 // undoWave names the branch that holds an upgrade's reversal.
 const undoWave = "undo"
 
+// heldSuffix ends the name of the branch that has a wave's conflicted and held packages.
+const heldSuffix = "-held"
+
 func branchWave(m *member) string { return cmp.Or(m.wave, lastWave) }
 
 var branchPart = regexp.MustCompile(`^[\pL\pN_]+([.+-][\pL\pN_]+)*$`)
@@ -30,7 +33,7 @@ func (s Spec) validateBranchNames() error {
 		field := fmt.Sprintf("spec.waves[%d].name", i)
 		f.require(branchPart.MatchString(wave.Name) && !strings.HasSuffix(wave.Name, ".lock"), field,
 			`is %q, and becomes part of a branch's name; write it in letters, digits and "-"`, wave.Name)
-		f.require(wave.Name != undoWave && !strings.HasSuffix(wave.Name, "-held"), field,
+		f.require(wave.Name != undoWave && !strings.HasSuffix(wave.Name, heldSuffix), field,
 			`is %q, but the branches "undo" and "...-held" have other uses; choose another name`, wave.Name)
 	}
 	return errors.Join(f...)

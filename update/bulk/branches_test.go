@@ -163,7 +163,11 @@ func TestEveryWayOfMergingIsAnApproval(t *testing.T) {
 func TestADecisionMovesAPackageOffTheHeldBranch(t *testing.T) {
 	t.Parallel()
 	f := newForge(t, map[string][]edit{"a": nil, "b": {moreMemory}})
-	id := f.run(apply, outcomes{"a": "Drafted", "b": "Conflicted"}).Conflicts[0].ID
+	held, table := f.run(apply, outcomes{"a": "Drafted", "b": "Conflicted"}), &strings.Builder{}
+	if err := held.WriteTable(table); err != nil || !strings.Contains(table.String(), "To settle before merging, on the branch "+restBranch+"-held") {
+		t.Errorf("the report does not tell the held branch apart (%v):\n%s", err, table)
+	}
+	id := held.Conflicts[0].ID
 	f.wantBranches("rest", "rest-held")
 	f.wantOn(restBranch, "b", "web:1.0")
 	for side, memory := range map[regraft.Side]string{regraft.Local: "512Mi", regraft.Upstream: "256Mi"} {

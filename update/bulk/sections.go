@@ -75,7 +75,7 @@ func (r *Report) headline() string {
 func (l layout) sections() []section {
 	sections, most := l.versionSections(), l.limits.groups
 	hasPackageTable := len(l.Packages) > 0 && len(l.Packages) <= l.limits.packages
-	sections = append(sections, firstSections(l.Branches, most, "branches", groupSection("To merge, on the branch"))...)
+	sections = append(sections, firstSections(l.Branches, most, "branches", branchSection)...)
 	sections = append(sections, firstSections(l.Levels, most, "levels", groupSection("Level"))...)
 	if l.forReview || !hasPackageTable {
 		sections = append(sections, firstSections(l.Waves, max(most, 20), "waves", groupSection("Wave"))...)
@@ -109,6 +109,13 @@ func groupSection(title string) func(Group) section {
 	return func(group Group) section {
 		return section{title: fmt.Sprintf("%s %s: %s", title, group.Name, packages(len(group.Packages))), names: group.Packages}
 	}
+}
+
+func branchSection(branch Group) section {
+	if strings.HasSuffix(branch.Name, heldSuffix) {
+		return groupSection("To settle before merging, on the branch")(branch)
+	}
+	return groupSection("To merge, on the branch")(branch)
 }
 
 func (l layout) versionSections() []section {
