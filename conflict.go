@@ -17,7 +17,8 @@ type Value struct {
 	Secret  bool
 }
 
-// String returns the text, or a word for an absent or secret value. Credentials in URLs are left out.
+// String returns the text, or a word for an absent or secret value. Credentials in URLs are left out,
+// and so is what a line assigns to a name such as DB_PASSWORD.
 func (v Value) String() string {
 	switch {
 	case !v.Present:
@@ -25,7 +26,7 @@ func (v Value) String() string {
 	case v.Secret:
 		return redact.Mask
 	}
-	return redact.URL(v.Text)
+	return redact.Passwords(redact.URL(v.Text))
 }
 
 // MarshalJSON writes null for an absent value, and otherwise what String returns.

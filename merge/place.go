@@ -45,7 +45,7 @@ func (p *place) inModel() *model.Place {
 }
 
 func (p *place) holdsSecret(v nodes) bool {
-	return p.inModel().HoldsSecret(v.base, v.upstream, v.local)
+	return p != nil && model.IsSetToPassword(p.local) || p.inModel().HoldsSecret(v.base, v.upstream, v.local)
 }
 
 // paths returns the path in the result, and upstreamPath one that owes nothing to local.

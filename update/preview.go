@@ -18,7 +18,7 @@ import (
 )
 
 // Diff returns the unified diff from Before to Package, in git's form. It is for people to read: the
-// values of Secrets and the credentials in URLs are masked.
+// values of Secrets, passwords and the credentials in URLs are masked.
 func (r *Result) Diff() string { return r.diff(func(name string) string { return name }, false) }
 
 // Patch is [Result.Diff] for git apply, with each path below dir. Where a file's diff is masked, binary

@@ -1,6 +1,9 @@
 package update
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/redact"
@@ -12,51 +15,73 @@ const changedSecret = "(secret, changed)"
 // maskSecrets returns two states of a file with a word in place of each secret value, and another
 // word where that differs. It reports false if there may be secrets that it cannot find.
 func maskSecrets(name, before, after string) (_, _ string, ok bool) {
-	if !redact.MentionsSecret(before) && !redact.MentionsSecret(after) {
-		return before, after, true
+	switch old, next, err := maskFields(name, before, after); {
+	case err == nil:
+		before, after = old, next
+	case errors.Is(err, errAliasedSecret), redact.MentionsSecret(before), redact.MentionsSecret(after):
+		return "", "", false
 	}
+	inBefore, inAfter := newMaskers()
+	return redact.ReplacePasswords(before, inBefore), redact.ReplacePasswords(after, inAfter), true
+}
+
+var (
+	errNoFields      = errors.New("the file is not YAML or JSON")
+	errAliasedSecret = errors.New("masking an anchor would break its aliases")
+)
+
+// maskFields is the part of maskSecrets that goes by the fields of YAML and JSON.
+func maskFields(name, before, after string) (_, _ string, err error) {
 	if !krm.IsStructured(name) {
-		return "", "", false
+		return "", "", errNoFields
 	}
-	old := map[string]string{}
-	before, ok = maskFile(name, before, func(place, value string) string {
-		old[place] = value
-		return redact.Mask
-	})
-	if !ok {
-		return "", "", false
+	inBefore, inAfter := newMaskers()
+	if before, err = maskFile(name, before, inBefore); err != nil {
+		return "", "", err
 	}
-	after, ok = maskFile(name, after, func(place, value string) string {
-		if was, known := old[place]; known && was != value {
-			return changedSecret
-		}
-		return redact.Mask
-	})
-	return before, after, ok
+	after, err = maskFile(name, after, inAfter)
+	return before, after, err
 }
 
 // masker returns what to show for the secret value at a place.
 type masker func(place, value string) string
 
-func maskFile(name, content string, mask masker) (string, bool) {
+// newMaskers returns the maskers for two states of a file, which are to be used in that order.
+func newMaskers() (inBefore, inAfter masker) {
+	old := map[string][]string{}
+	inBefore = func(place, value string) string {
+		old[place] = append(old[place], value)
+		return redact.Mask
+	}
+	return inBefore, func(place, value string) string {
+		if len(old[place]) > 0 && !slices.Contains(old[place], value) {
+			return changedSecret
+		}
+		return redact.Mask
+	}
+}
+
+func maskFile(name, content string, mask masker) (string, error) {
 	file, err := yamldoc.Parse(name, content)
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	docs := make([]*yamldoc.Doc, len(file.Docs))
 	for i, doc := range file.Docs {
-		// A document that is one string is a template, and masking an anchor would break its aliases.
-		if doc.Root.IsString() || model.AliasesSecret(doc.Root) {
-			return "", false
+		switch {
+		case doc.Root.IsString(): // a template
+			return "", errNoFields
+		case model.AliasesSecret(doc.Root):
+			return "", errAliasedSecret
 		}
-		docs[i] = doc.WithRoot(mask.maskValue(nil, doc.Root.Text("metadata", "name"), doc.Root))
+		docs[i] = doc.WithRoot(mask.maskValue(nil, doc.Root.Text("metadata", "name"), doc.Root, false))
 	}
-	masked, err := file.WithDocs(docs).Print()
-	return masked, err == nil
+	return file.WithDocs(docs).Print()
 }
 
-func (mask masker) maskValue(at *model.Place, resource string, value *yamldoc.Node) *yamldoc.Node {
-	if !at.HoldsSecret(value) {
+// maskValue masks the secrets in a value, or all of it if a setter fills it with a password.
+func (mask masker) maskValue(at *model.Place, resource string, value *yamldoc.Node, isPassword bool) *yamldoc.Node {
+	if !isPassword && !at.HoldsSecret(value) {
 		return value
 	}
 	if value.Is(yamldoc.Scalar) {
@@ -68,7 +93,7 @@ func (mask masker) maskValue(at *model.Place, resource string, value *yamldoc.No
 		if value.Is(yamldoc.Sequence) {
 			inner = at.Item(labels[i], value)
 		}
-		entries[i] = entry.WithValue(mask.maskValue(inner, resource, entry.Value))
+		entries[i] = entry.WithValue(mask.maskValue(inner, resource, entry.Value, isPassword || model.IsSetToPassword(entry)))
 	}
 	return value.WithEntries(entries)
 }

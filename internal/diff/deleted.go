@@ -46,7 +46,9 @@ func EditsToDeleted(c regraft.Conflict) (editor regraft.Side, lines []string) {
 		}
 		show := func(value regraft.Value) string {
 			const longest = 60
-			value.Secret = value.Secret || c.Base.Secret || edited.Secret
+			// A whole resource shows by itself which of its values are secret.
+			isResource := c.Path == "" && c.Resource != regraft.ResourceID{}
+			value.Secret = value.Secret || !isResource && (c.Base.Secret || edited.Secret)
 			text := []rune(strings.Join(strings.Fields(value.String()), " "))
 			if len(text) > longest {
 				return string(text[:longest]) + "..."

@@ -78,7 +78,9 @@ func (f *Field) Subject() string {
 }
 
 // HoldsSecret reports whether any of the values, which stand at the field, is or holds a secret.
-func (f *Field) HoldsSecret(values ...*yamldoc.Node) bool { return f.place.HoldsSecret(values...) }
+func (f *Field) HoldsSecret(values ...*yamldoc.Node) bool {
+	return model.IsSetToPassword(f.Before.Entry) || model.IsSetToPassword(f.After.Entry) || f.place.HoldsSecret(values...)
+}
 
 // Describe returns a value at the field for a report. It is masked if any of the sides' values must be.
 func (f *Field) Describe(value *yamldoc.Node) regraft.Value {

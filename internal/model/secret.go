@@ -9,7 +9,7 @@ import (
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
-// secrecy says how a value relates to the values of a Secret.
+// secrecy says how a value relates to passwords and to the values of a Secret.
 type secrecy uint8
 
 const (
@@ -18,6 +18,7 @@ const (
 	secretListItem // a Secret that need not state its kind
 	secretMetadata
 	secretAnnotations // kubectl copies the whole Secret into an annotation
+	password          // a scalar here is secret, and a mapping, such as a schema or a reference, is not
 	secret
 )
 
@@ -29,6 +30,8 @@ func (s secrecy) below(key string, holders ...*yamldoc.Node) secrecy {
 	switch {
 	case s == secret, s == secretAnnotations && key != krm.MarkAnnotation, key == "secretGenerator":
 		return secret
+	case redact.NamesPassword(key), key == "value" && slices.ContainsFunc(holders, isNamedAsPassword):
+		return password
 	case s == secretListItems:
 		return secretListItem
 	case s == secretMetadata && key == "annotations":
@@ -43,6 +46,14 @@ func (s secrecy) below(key string, holders ...*yamldoc.Node) secrecy {
 	return secret
 }
 
+// isNamedAsPassword reports whether a mapping, such as a container's variable, has the name of a password.
+func isNamedAsPassword(holder *yamldoc.Node) bool { return redact.NamesPassword(holder.Text("name")) }
+
+// IsSetToPassword reports whether a setter with the name of a password fills the entry, which may be nil.
+func IsSetToPassword(entry *yamldoc.Entry) bool {
+	return entry.Tail() != "" && slices.ContainsFunc(SettersOf(entry), redact.NamesPassword)
+}
+
 // holdsSecret reports whether a value of this secrecy has a secret scalar in it. With anchorsLeak,
 // whatever is anchored or aliased counts as secret.
 func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
@@ -54,10 +65,10 @@ func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
 	}
 	if value.Kind == yamldoc.Scalar {
 		// A string may hold a manifest, as a patch or a chart's values do.
-		return s == secret || redact.MentionsSecret(value.Value)
+		return s == secret || s == password && redact.MayBePassword(value.Value) || redact.MentionsSecret(value.Value)
 	}
 	return slices.ContainsFunc(value.Entries(), func(entry *yamldoc.Entry) bool {
-		return s.below(entry.Key, value).holdsSecret(entry.Value, anchorsLeak)
+		return IsSetToPassword(entry) || s.below(entry.Key, value).holdsSecret(entry.Value, anchorsLeak)
 	})
 }
 
@@ -83,7 +94,9 @@ func (p *Place) secrecy(anchorsLeak bool) secrecy {
 //
 //   - the data and the annotations of a Secret, also in a SecretList
 //   - a kustomization's secretGenerator
-//   - a string with the manifest of a Secret in it
+//   - a string with the manifest of a Secret or a private key in it
+//   - the value of a key or a variable that [redact.NamesPassword]
+//   - a field below the place that [IsSetToPassword]; the caller has the place's own entry, and asks about that
 //   - an anchored or aliased value, in a document that holds any of these
 func (p *Place) HoldsSecret(values ...*yamldoc.Node) bool {
 	roots := values

@@ -31,9 +31,10 @@ var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret(List)?\b|secret
 // SecretNotice is the first line of a file that regraft writes and must not show.
 const SecretNotice = "# regraft: this copy may hold secrets. Do not edit it."
 
-// MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret or has the [SecretNotice].
+// MentionsSecret reports whether a text, which need not be valid YAML, seems to hold a Secret or a private key,
+// or has the [SecretNotice].
 func MentionsSecret(text string) bool {
-	if strings.HasPrefix(text, SecretNotice) {
+	if strings.HasPrefix(text, SecretNotice) || strings.Contains(text, "PRIVATE KEY-----") {
 		return true
 	}
 	return strings.Contains(text, "ecret") && secretKind.MatchString(text)
