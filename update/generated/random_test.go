@@ -86,7 +86,7 @@ func TestRandomValuesStayWhileTheTextAroundThemChanges(t *testing.T) {
 			edit: [2]string{"pass: aa", "pass: mine-aa"}, want: "admin-pass: mine-A",
 		},
 		"it becomes fixed": {
-			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: fixed}`, want: "pass: fixed", warns: "no longer generates",
+			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: fixed}`, want: "pass: fixed", warns: "version control: Secret/orders stringData.pass",
 		},
 		"replaced by hand": {
 			old: `stringData: {pass: {{ $a }} }`, next: `stringData: {pass: {{ $a }}, user: me}`,

@@ -1,10 +1,11 @@
 package generated_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/generated"
 )
 
@@ -29,7 +30,7 @@ func TestValuesThatTheChartStopsReadingAreNamed(t *testing.T) {
 	}
 }
 
-func TestARandomValueThatGoesIsNamed(t *testing.T) {
+func TestAWrittenPasswordOutlivesItsRandomField(t *testing.T) {
 	secret := func(name, data string) map[string]string {
 		return map[string]string{
 			"templates/a.yaml":            configMap("a", "a: b"),
@@ -38,23 +39,26 @@ func TestARandomValueThatGoesIsNamed(t *testing.T) {
 	}
 	const random = "pw{{ randAlphaNum 24 }}"
 	for name, test := range map[string]struct {
-		next    map[string]string
-		isNamed bool
+		next      map[string]string
+		key       string
+		conflicts int
 	}{
-		"another key":      {secret("orders", "admin-password: "+random), true},
-		"another Secret":   {secret("auth", "password: "+random), true},
-		"a fixed value":    {secret("orders", "password: changeme"), true},
-		"the user's value": {secret("orders", "password: hunter2"), false},
+		"another key":      {secret("orders", "admin-password: "+random), "admin-password", 0},
+		"another Secret":   {secret("auth", "password: "+random), "password", 1},
+		"a fixed value":    {secret("orders", "password: changeme"), "password", 1},
+		"the user's value": {secret("orders", "password: hunter2"), "password", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, ref := serveCharts(t, secret("orders", "password: "+random), test.next)
 			engine := newEngine(t)
 			pkg := clone(t, engine, ref).Package
-			res := updateCleanly(t, engine, replace(t, pkg, secretFile, passwordOf(t, pkg), "hunter2"), "2.0.0")
-			isNamed := slices.ContainsFunc(res.Warnings, func(warning string) bool {
-				return strings.HasSuffix(warning, "version control: Secret/orders stringData.password")
-			})
-			if isNamed != test.isNamed || strings.Contains(strings.Join(res.Warnings, ""), "hunter2") {
+			pkg = replace(t, pkg, secretFile, passwordOf(t, pkg), "hunter2")
+			res := must(engine.Update(t.Context(), update.Revision{Content: pkg}, regraft.Ref{Version: "2.0.0"}, nil))
+			wantIn(t, res.Package, secretFile, " "+test.key+": hunter2")
+			if len(res.Conflicts) != test.conflicts {
+				t.Errorf("got the conflicts %v, want %d", res.Conflicts, test.conflicts)
+			}
+			if warnings := strings.Join(res.Warnings, ""); strings.Contains(warnings, "version control") || strings.Contains(warnings, "hunter2") {
 				t.Errorf("the warnings are %q", res.Warnings)
 			}
 		})
