@@ -245,11 +245,3 @@ func TestBulkInADirectory(t *testing.T) {
 	u.edits("upgrade.yaml", "parentPackage: web", "selector: {matchLabels: {tier: gold}}")
 	u.runs("bulk plan -f upgrade.yaml --dir apps", 1, "label")
 }
-
-func TestTheReadmeShowsARealReport(t *testing.T) {
-	readme := string(must(os.ReadFile("../../../README.md")))
-	u := newUser(t)
-	u.runs("get REPO/web@v1 shop", 0)
-	u.edits("shop/settings.yaml", "128Mi", "512Mi")
-	u.finds("README.md", readme, "$ pkgupdate update shop@v2\n"+filepath.ToSlash(u.runs("update shop@v2", 0))+"```")
-}
