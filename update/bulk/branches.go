@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/update"
@@ -24,14 +25,14 @@ const heldSuffix = "-held"
 
 func branchWave(m *member) string { return cmp.Or(m.wave, lastWave) }
 
-var branchPart = regexp.MustCompile(`^[\pL\pN_]+([.+-][\pL\pN_]+)*$`)
+var branchPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_]+([.+-][\pL\pN_]+)*$`) })
 
 // validateBranchNames checks that each wave can have its two branches.
 func (s Spec) validateBranchNames() error {
 	var f validationErrors
 	for i, wave := range s.Waves {
 		field := fmt.Sprintf("spec.waves[%d].name", i)
-		f.require(branchPart.MatchString(wave.Name) && !strings.HasSuffix(wave.Name, ".lock"), field,
+		f.require(branchPart().MatchString(wave.Name) && !strings.HasSuffix(wave.Name, ".lock"), field,
 			`is %q, and becomes part of a branch's name; write it in letters, digits and "-"`, wave.Name)
 		f.require(wave.Name != undoWave && !strings.HasSuffix(wave.Name, heldSuffix), field,
 			`is %q, but the branches "undo" and "...-held" have other uses; choose another name`, wave.Name)

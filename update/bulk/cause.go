@@ -4,12 +4,13 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/regraft/regraft"
 )
 
 // nameRun matches a word, or a path, a ref or Porch's name for a revision, with any quotes.
-var nameRun = regexp.MustCompile(`[\pL\pN_./"-]+`)
+var nameRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_./"-]+`) })
 
 // causeKey is the same for two packages whose reasons differ only in the packages' own names.
 func causeKey(m *member) string {
@@ -20,7 +21,7 @@ func causeKey(m *member) string {
 	for _, part := range splitName(m.fullName()) {
 		own[part] = true
 	}
-	return nameRun.ReplaceAllStringFunc(m.reason, func(name string) string {
+	return nameRun().ReplaceAllStringFunc(m.reason, func(name string) string {
 		if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" && len(name) < 3 {
 			return name // a package may be called "a", and so is the article
 		}

@@ -105,7 +105,7 @@ func (f *bulkFlags) run(cmd *cobra.Command, step bulk.Step, take bulkStep) error
 	if slices.ContainsFunc(f.gates, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return usageError(cmd, errors.New("--gate is empty, and would pass every wave; give a command, or leave the flag out"))
 	}
-	defer paceCollector(cmd.Context())()
+	worksOnFleet.Store(true)
 	bar := progressBar{w: cmd.ErrOrStderr()}
 	fleet, upgrade, err := f.open(cmd.Context(), step, &bar)
 	if err != nil {

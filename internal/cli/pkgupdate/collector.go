@@ -3,46 +3,61 @@ package pkgupdate
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// paceCollector adapts the garbage collector to a run of any size, until stop is called. Go lets a heap double between
-// collections. That collects a small fleet's heap all the time, and lets a large fleet's take twice the memory it needs.
+const (
+	// ballastSize is the least that the heap may grow between two garbage collections, and fleetGrowth the same for a fleet.
+	ballastSize = 32 << 20
+	fleetGrowth = 128 << 20
+)
+
+// worksOnFleet is set by a command that works on many packages.
+var worksOnFleet atomic.Bool
+
+// paceCollector adapts the garbage collector to a run of any size, until ctx ends. Go lets a heap double between collections.
+// That collects a small heap all the time, and lets a large one take twice the memory it needs.
 // A user who sets GOGC gets that instead.
-func paceCollector(ctx context.Context) (stop func()) {
+func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
-		return func() {}
+		return
 	}
-	var pacing sync.WaitGroup
-	ctx, cancel := context.WithCancel(ctx)
-	usual := debug.SetGCPercent(growthPercent(0))
-	pacing.Go(func() {
+	percent := growthPercent(0)
+	debug.SetGCPercent(percent)
+	// The ballast keeps the percentage small, so that a late change of it does no harm. Its pages
+	// are never touched, so they take no physical memory.
+	ballast := make([]byte, ballastSize)
+	go func() {
+		defer runtime.KeepAlive(ballast)
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		for tick, last := time.Tick(50*time.Millisecond), uint64(0); ; {
+		for tick := time.Tick(20 * time.Millisecond); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-tick:
 			}
-			if metrics.Read(live); live[0].Value.Uint64() != last {
-				last = live[0].Value.Uint64()
-				debug.SetGCPercent(growthPercent(last))
+			metrics.Read(live)
+			if wanted := growthPercent(live[0].Value.Uint64()); wanted != percent {
+				percent = wanted
+				debug.SetGCPercent(percent)
 			}
 		}
-	})
-	return func() {
-		cancel()
-		pacing.Wait()
-		debug.SetGCPercent(usual)
-	}
+	}()
 }
 
 // growthPercent returns by how much a heap with so many live bytes may grow before the next collection.
 func growthPercent(live uint64) int {
-	const leastGrowth, mostDoubled = 128 << 20, 512 << 20
-	live = max(live, uint64(len(heapFloor)))
-	return int(100 * max(leastGrowth, min(live, mostDoubled), live/2) / live)
+	const firstHeap, mostDoubled = 4 << 20, 512 << 20
+	if live == 0 {
+		return 100 * 2 * ballastSize / firstHeap // until the first collection, the runtime takes the percentage of firstHeap
+	}
+	growth := max(min(live, mostDoubled), live/2)
+	if worksOnFleet.Load() {
+		growth = max(growth, fleetGrowth)
+	}
+	return int(100 * growth / live)
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"strconv"
 	"syscall"
 
@@ -17,15 +16,11 @@ import (
 	"github.com/regraft/regraft/internal/redact"
 )
 
-// heapFloor delays the first garbage collections, which take a third of a short run. Its pages are
-// never touched, so they take no physical memory.
-var heapFloor = make([]byte, 32<<20)
-
 // Main runs the command line of this process, and returns its exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	defer runtime.KeepAlive(heapFloor)
+	paceCollector(ctx)
 	return run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }
 

@@ -112,6 +112,7 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 		return reportSetupError(cmd.OutOrStdout(), u.json, err)
 	}
 	u.isMonorepo = len(targets) > 1 || targets[0].isMatch
+	worksOnFleet.Store(len(targets) > 1)
 	reports, paths := make([]packageReport, len(targets)), make([]string, len(targets))
 	for i, target := range targets {
 		reports[i].Dir, paths[i] = target.dir, realPath(target.dir)
