@@ -3,6 +3,7 @@ package update
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -268,7 +269,7 @@ func (e *Engine) renderSettled(ctx context.Context, in inputs, content *regraft.
 	again, err := e.renderAgain(ctx, in)
 	unrendered := again.unrendered
 	switch {
-	case err != nil && len(rules.decisions) > 0:
+	case err != nil && len(rules.decisions) > 0, errors.Is(err, context.DeadlineExceeded):
 		return nil, asItIs, err
 	case err != nil:
 		return unrender.None(unrender.Functions{Cache: in.cache}, nil, in.local.Content), asItIs, ctx.Err()

@@ -1,7 +1,9 @@
 package unrender
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 
@@ -18,7 +20,14 @@ type Functions struct {
 	Mandated []regraft.Function
 	// Cache must not be nil, since fields are traced through the views that it keeps.
 	Cache *model.Cache
+
+	// timeout keeps the error of the first render that ran out of time. [None] sets it.
+	timeout *error
 }
+
+// interruption returns the error that must end an operation although it came from a trial render, whose
+// failure otherwise counts as an answer. A result must not depend on how busy the machine was.
+func (f Functions) interruption(ctx context.Context) error { return cmp.Or(ctx.Err(), *f.timeout) }
 
 // output is a package as mutators left it.
 type output struct {
@@ -28,8 +37,14 @@ type output struct {
 }
 
 func (f Functions) run(ctx context.Context, req regraft.RenderRequest) (output, error) {
+	if *f.timeout != nil {
+		return output{}, *f.timeout
+	}
 	req.SkipValidators, req.Trace = true, true
 	rendered, err := f.Renderer.Render(f.Cache.Attach(ctx), req)
+	if errors.Is(err, context.DeadlineExceeded) {
+		*f.timeout = err
+	}
 	if err != nil {
 		return output{}, err
 	}

@@ -171,7 +171,7 @@ func (run *rerun) putBack(ctx context.Context, overwrites *overwrites, lost *los
 	rendering.Conflicts = Relocate(run.Conflicts, run.next.Cache.Read(run.Merged), final)
 	overwrites.addTo(rendering)
 	run.addLostInputs(lost, rendering)
-	return rendering, ctx.Err()
+	return rendering, run.next.interruption(ctx)
 }
 
 // write puts values into a package that is near the After of their comparison.
