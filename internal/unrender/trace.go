@@ -8,14 +8,16 @@ import (
 )
 
 // Trace finds in a renderer's writes which step set a field.
-type Trace map[regraft.Location][]regraft.Write
+type Trace map[regraft.Location][]*regraft.Write
 
 // NewTrace indexes writes by their resource.
 func NewTrace(writes ...[]regraft.Write) Trace {
 	trace := Trace{}
-	for _, write := range slices.Concat(writes...) {
-		key := regraft.Location{File: write.File, Resource: write.Resource}
-		trace[key] = append(trace[key], write)
+	for _, list := range writes {
+		for i := range list {
+			key := regraft.Location{File: list[i].File, Resource: list[i].Resource}
+			trace[key] = append(trace[key], &list[i])
+		}
 	}
 	return trace
 }
@@ -24,7 +26,7 @@ func NewTrace(writes ...[]regraft.Write) Trace {
 func (t Trace) writesAt(at regraft.Location) (writes []regraft.Write) {
 	for _, write := range t[regraft.Location{File: at.File, Resource: at.Resource}] {
 		if write.Path.Contains(at.Path) || at.Path.Contains(write.Path) {
-			writes = append(writes, write)
+			writes = append(writes, *write)
 		}
 	}
 	return writes

@@ -51,12 +51,9 @@ func newFunctionInput(resources []*resource) (*functionInput, error) {
 		index, id := strconv.Itoa(counts[file]), strconv.Itoa(i+1)
 		counts[file]++
 		tree.Delete(annotations, builtin.IsStepAnnotation)
-		for _, entry := range [][2]string{
-			{pathAnnotation, r.path}, {indexAnnotation, index}, {idAnnotation, id}, {builtin.PackagePathAnnotation, r.dir},
-			{formerPathAnnotation, r.path}, {formerIndexAnnotation, index}, {formerIDAnnotation, id},
-		} {
-			tree.Add(annotations, entry[0], tree.String(entry[1]))
-		}
+		tree.AddStrings(annotations,
+			pathAnnotation, r.path, indexAnnotation, index, idAnnotation, id, builtin.PackagePathAnnotation, r.dir,
+			formerPathAnnotation, r.path, formerIndexAnnotation, index, formerIDAnnotation, id)
 	}
 	return in, nil
 }

@@ -22,7 +22,7 @@ type pendingWrite struct {
 
 // locatedWrites gives each write the file and the names that its resource ends up with.
 func (w *workspace) locatedWrites() []regraft.Write {
-	var writes []regraft.Write
+	writes := slices.Grow([]regraft.Write(nil), len(w.writes))
 	for _, write := range w.writes {
 		location := write.resource.location()
 		location.Path = write.path

@@ -13,7 +13,7 @@ func textFields(item *yaml.RNode) []*yaml.Node {
 	if isLocalConfig(item) {
 		return nil
 	}
-	var fields []*yaml.Node
+	fields := make([]*yaml.Node, 0, 32)
 	addScalars := func(root *yaml.Node, paths ...string) {
 		for _, path := range paths {
 			fields = append(fields, tree.Find(root, path)...)

@@ -5,6 +5,7 @@ package tree
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -155,10 +156,18 @@ func Mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!ma
 // Strings returns a new mapping of strings, given its keys and values in turn.
 func Strings(entries ...string) *yaml.Node {
 	mapping := Mapping()
-	for _, text := range entries {
-		mapping.Content = append(mapping.Content, String(text))
-	}
+	AddStrings(mapping, entries...)
 	return mapping
+}
+
+// AddStrings appends entries, given as keys and values in turn, to a mapping that has none of the keys.
+func AddStrings(mapping *yaml.Node, entries ...string) {
+	nodes := make([]yaml.Node, len(entries))
+	mapping.Content = slices.Grow(mapping.Content, len(entries))
+	for i, text := range entries {
+		SetText(&nodes[i], text)
+		mapping.Content = append(mapping.Content, &nodes[i])
+	}
 }
 
 // Add appends an entry to a mapping that does not have the key.
