@@ -39,14 +39,16 @@ func (r *renderCommand) run(cmd *cobra.Command, dir string) (err error) {
 	}
 	var res *update.Result
 	verb := "rendered"
+	if r.output != "" {
+		verb += " into " + r.output
+	}
 	switch entries, _ := os.ReadDir(r.output); {
 	case r.output != "" && len(entries) > 0:
 		return fmt.Errorf("--output %s is not empty; name a new directory", r.output)
 	case r.dryRun:
-		verb = "would be rendered"
+		verb = "would be " + verb
 		res, err = previewPackage(cmd, dir, &r.functions, render)
 	case r.output != "":
-		verb = "rendered into " + r.output
 		if res, err = previewPackage(cmd, dir, &r.functions, render); err == nil {
 			err = localdir.Write(cmd.Context(), r.output, nil, res.Package)
 		}

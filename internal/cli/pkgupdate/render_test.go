@@ -13,6 +13,7 @@ func TestRenderPreviewsAndCopies(t *testing.T) {
 	unrendered := u.reads("shop/settings.yaml")
 
 	u.runs("render --dry-run shop", 0, "would be rendered", "+    tier: front", "by set-labels")
+	u.runs("render --dry-run --output out shop", 0, "would be rendered into out", "+    tier: front")
 	u.runs("render --output out shop", 0, "rendered into out")
 	u.runs("render --output out shop", 1, "not empty")
 	if u.reads("shop/settings.yaml") != unrendered || !strings.Contains(u.reads("out/settings.yaml"), "tier: front") {
