@@ -55,6 +55,16 @@ func Decode(content string) (text string, form Form, ok bool) {
 	return text, form, true
 }
 
+// Plain returns a text as UTF-8 with line feeds and no byte order mark, so that it can be searched or split
+// into lines. It returns any other content as it is.
+func Plain(content string) string {
+	text, form, ok := Decode(content)
+	if !ok {
+		return content
+	}
+	return Form{Unterminated: form.Unterminated}.Encode(text)
+}
+
 func (f *Form) normalizeLineEnds(text string) string {
 	crlf, all := strings.Count(text, "\r\n"), strings.Count(text, "\n")
 	if all == 0 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/generated"
 	"github.com/regraft/regraft/update/gitrepo"
@@ -81,6 +82,7 @@ func TestAFileAsPeopleSaveItGivesTheSamePackage(t *testing.T) {
 		"other order":     b + "---\n" + a,
 		"empty documents": "---\n---\n" + a + "---\n# nothing\n---\n" + b + "---\n",
 		"CRLF and BOM":    "\ufeff" + strings.ReplaceAll(a+"---\n"+b, "\n", "\r\n"),
+		"UTF-16":          savedas.UTF16(a + "---\n" + b),
 		"no last newline": a + "---\n" + strings.TrimSpace(b),
 		"a List":          "apiVersion: v1\nkind: List\nitems:\n" + asItem(a) + asItem(b),
 		"a repeated key":  a + "---\n" + configMap("b", "k: old\n  k: v"),
@@ -93,6 +95,18 @@ func TestAFileAsPeopleSaveItGivesTheSamePackage(t *testing.T) {
 				t.Errorf("got %q, %v", got.Map(), err)
 			}
 		})
+	}
+}
+
+func TestJSONBecomesYAMLInBlockStyle(t *testing.T) {
+	const (
+		text = "{\n\t" + `"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"1": "\/\ud83d\ude00", "on": "2"}}`
+		want = "apiVersion: \"v1\"\nkind: \"ConfigMap\"\nmetadata:\n  name: \"a\"\ndata:\n  \"1\": \"/😀\"\n  \"on\": \"2\"\n"
+	)
+	for name, content := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16": savedas.UTF16(text)} {
+		if got, err := fetchFile(t, content); err != nil || got.Map()["configmap_a.yaml"] != want {
+			t.Errorf("%s: got %q, %v", name, got.Map(), err)
+		}
 	}
 }
 

@@ -94,9 +94,17 @@ func (helmProgram) Template(ctx context.Context, req TemplateRequest) (string, e
 	case err != nil && complaints.Len() == 0:
 		return "", fmt.Errorf("helm: %w", err)
 	case err != nil:
-		// The advice to use --debug is about a command line that the user has not seen.
-		message, _, _ := strings.Cut(complaints.String(), "\nUse --debug flag")
-		return "", errors.New("helm: " + strings.TrimSpace(strings.Replace(message, "Error: ", "", 1)))
+		return "", errors.New("helm: " + helmMessage(complaints.String()))
 	}
 	return output, nil
+}
+
+// helmMessage returns the error among what Helm printed. The log lines before it may repeat the error, and
+// the advice to use --debug is about a command line that the user has not seen.
+func helmMessage(stderr string) string {
+	message, _, _ := strings.Cut(stderr, "\nUse --debug flag")
+	if _, afterLog, isMarked := strings.Cut("\n"+message, "\nError: "); isMarked {
+		message = afterLog
+	}
+	return strings.TrimSpace(message)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/internal/yamlfault"
 )
@@ -66,11 +67,14 @@ func parseManifests(name, content string, skipsOthers bool) (manifests []manifes
 // parseDocuments also takes what Helm and kubectl take and a package must not hold: a key that is there twice.
 func parseDocuments(name, content string) ([]*yamldoc.Doc, error) {
 	const asYAML = "manifests.yaml"
+	content = textfile.Plain(content)
 	file, err := yamldoc.Parse(asYAML, content)
-	if err == nil && !isJSON(content) {
+	switch {
+	case err == nil && isJSON(content):
+		return inBlockStyle(file.Docs)
+	case err == nil:
 		return file.Docs, nil
-	}
-	if !errors.Is(err, regraft.ErrTooLarge) {
+	case !errors.Is(err, regraft.ErrTooLarge):
 		if docs, isReadable := respell(content); isReadable {
 			return docs, nil
 		}
@@ -78,12 +82,26 @@ func parseDocuments(name, content string) ([]*yamldoc.Doc, error) {
 	if fault, isInFile := errors.AsType[*regraft.FileError](err); isInFile {
 		return nil, &regraft.FileError{Path: name, Line: fault.Line, Err: fault.Err}
 	}
-	return nil, &regraft.FileError{Path: name, Err: cmp.Or(err, errors.New("it cannot be read as YAML"))}
+	return nil, &regraft.FileError{Path: name, Err: err}
 }
 
 func isJSON(content string) bool { return strings.HasPrefix(strings.TrimSpace(content), "{") }
 
-// respell returns the documents in block style, and with the last of each repeated key.
+// inBlockStyle returns JSON documents as YAML that people can edit.
+func inBlockStyle(docs []*yamldoc.Doc) (blocks []*yamldoc.Doc, _ error) {
+	for _, doc := range docs {
+		tree := doc.Root.YAML()
+		tidy(tree, true)
+		root, err := yamldoc.FromYAML(tree)
+		if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, yamldoc.NewDoc(root))
+	}
+	return blocks, nil
+}
+
+// respell returns the documents with the last of each repeated key, and JSON in block style.
 func respell(content string) (docs []*yamldoc.Doc, isReadable bool) {
 	for decoder := yamlfault.NewDecoder(content); ; {
 		document, err := decoder.Next()
