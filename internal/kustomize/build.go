@@ -62,8 +62,8 @@ func (t *Tree) build(ctx context.Context, isProbe bool, rewrite func(*part) type
 	switch {
 	case t.Obstacle != "":
 		return nil, errors.New(t.Obstacle)
-	case t.Fault != nil:
-		return nil, &BuildError{t.Fault.Cause}
+	case len(t.Faults) > 0:
+		return nil, t.faultError()
 	}
 	digest, inputSize := t.digest()
 	const bytesPerInputByte = 50

@@ -12,12 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/internal/yamlfault"
@@ -42,8 +44,8 @@ type Tree struct {
 	Files map[string]Role
 	// Obstacle says why the tree cannot be built here although it may be right, or is empty.
 	Obstacle string
-	// Fault is nil unless the tree is sure not to build.
-	Fault *Fault
+	// Faults is empty unless the tree is sure not to build.
+	Faults []Fault
 
 	pkg *model.Package
 	// parts are the kustomizations, with the tree's own first.
@@ -152,10 +154,16 @@ func (t *Tree) OnlyLists() bool {
 // Paths returns the keys of Files in order.
 func (t *Tree) Paths() []string { return slices.Sorted(maps.Keys(t.Files)) }
 
-func (t *Tree) fail(fault Fault) {
-	if t.Fault == nil {
-		t.Fault = &fault
+func (t *Tree) fail(fault Fault) { t.Faults = append(t.Faults, fault) }
+
+// faultError names the first few faults, each with its file.
+func (t *Tree) faultError() error {
+	const shown = 10
+	causes := make([]string, len(t.Faults))
+	for i, fault := range t.Faults {
+		causes[i] = fault.File + ": " + fault.Cause
 	}
+	return &BuildError{prose.Abridge(causes, shown, "; ")}
 }
 
 func (t *Tree) obstruct(p *part, format string, args ...any) {
@@ -260,8 +268,13 @@ func (t *Tree) readGenerator(p *part, sources types.KvPairSources, steps ...stri
 		t.need(p, source[strings.IndexByte(source, '=')+1:], Instruction, steps...)
 	}
 	for _, name := range slices.Concat(sources.EnvSources, []string{sources.EnvSource}) {
-		if name != "" {
-			t.need(p, name, Instruction, steps...)
+		if name == "" {
+			continue
+		}
+		t.need(p, name, Instruction, steps...)
+		// Kustomize's own error quotes the line, which may be secret, and does not name the file.
+		if file, _ := t.pkg.Content.File(p.resolve(name)); !utf8.ValidString(file.Content) {
+			t.fail(Fault{File: p.document.Path, Holder: p.document, Steps: steps, Cause: "it names " + name + ", which must be saved as UTF-8"})
 		}
 	}
 }

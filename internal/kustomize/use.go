@@ -27,8 +27,8 @@ func (t *Tree) BuildForUse() ([]*yamldoc.Node, error) {
 	switch {
 	case t.Obstacle != "":
 		return nil, errors.New(t.Obstacle)
-	case t.Fault != nil:
-		return nil, &BuildError{t.Fault.File + ": " + t.Fault.Cause}
+	case len(t.Faults) > 0:
+		return nil, t.faultError()
 	}
 	for _, p := range t.parts {
 		if p.spec.OpenAPI["path"] != "" {

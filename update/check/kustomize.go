@@ -11,6 +11,7 @@ import (
 	"github.com/regraft/regraft/internal/kustomize"
 	"github.com/regraft/regraft/internal/listkeys"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -57,9 +58,13 @@ func (r *run) checkTree(ctx context.Context, old, tree *kustomize.Tree) ([]findi
 	news, err := tree.Build(ctx)
 	_, isBroken := errors.AsType[*kustomize.BuildError](err)
 	findings, isExplained := r.checkEntries(ctx, old, tree, isBroken)
-	switch {
+	switch faults := newFaults(old, tree); {
+	case len(faults) > 0:
+		for _, fault := range faults {
+			findings = append(findings, reportBrokenBuild(fault))
+		}
 	case isBroken && oldErr == nil && !isExplained:
-		findings = append(findings, reportBrokenBuild(tree, err))
+		findings = append(findings, reportBrokenBuild(kustomize.Fault{File: tree.File, Cause: err.Error()}))
 	case err != nil && !isExplained:
 		r.warnings = append(r.warnings, fmt.Sprintf("%s does not build here, so what it gives is not checked: %v", tree.File, err))
 	}
@@ -84,15 +89,21 @@ func builtObjects(built []kustomize.Object, file string) (objects []*object) {
 	return objects
 }
 
-func reportBrokenBuild(tree *kustomize.Tree, err error) finding {
-	// The error is part of the cause, so that accepting one broken build does not accept every other.
-	broken := finding{check: DeadPatch, file: tree.File, cause: "build " + err.Error()}
-	broken.message = fmt.Sprintf("kustomize will not build this: %v. Correct that before you apply", err)
-	if fault := tree.Fault; fault != nil {
-		broken.file, broken.document = fault.File, fault.Holder
-		if fault.Holder != nil {
-			broken.field = topOf(fault.Holder.Value()).at(fault.Steps...)
-		}
+// newFaults returns the faults of tree that old, which may be nil, does not have.
+func newFaults(old, tree *kustomize.Tree) []kustomize.Fault {
+	return slices.DeleteFunc(slices.Clone(tree.Faults), func(fault kustomize.Fault) bool {
+		return old != nil && slices.ContainsFunc(old.Faults, func(known kustomize.Fault) bool {
+			return known.File == fault.File && known.Cause == fault.Cause
+		})
+	})
+}
+
+func reportBrokenBuild(fault kustomize.Fault) finding {
+	// The fault is part of the cause, so that accepting one broken build does not accept every other.
+	broken := finding{check: DeadPatch, file: fault.File, document: fault.Holder, cause: "build " + fault.Cause}
+	broken.message = fmt.Sprintf("kustomize will not build this: %s. Correct that before you apply", fault.Cause)
+	if fault.Holder != nil {
+		broken.field = topOf(fault.Holder.Value()).at(fault.Steps...)
 	}
 	return broken
 }
@@ -126,7 +137,7 @@ var testOperation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 // hasTestOperation reports whether a JSON patch of the tree may test a value, so that any change can fail the build.
 func (r *run) hasTestOperation(tree *kustomize.Tree) bool {
 	for name, role := range tree.Files {
-		if file, _ := r.after.Content.File(name); role == kustomize.Instruction && testOperation().MatchString(file.Content) {
+		if file, _ := r.after.Content.File(name); role == kustomize.Instruction && testOperation().MatchString(textfile.Plain(file.Content)) {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/update/check"
 )
 
@@ -105,10 +106,12 @@ func TestAPatchThatTestsAValueIsChecked(t *testing.T) {
 	for entry, edit := range map[string][]string{
 		"patch: |\n    - op: test\n      path: " + container + "/args/0\n      value: --level=info": {"=info", "=debug"},
 		`patch: "[{\"op\": \"test\", \"path\": \"/spec/replicas\", \"value\": 1}]"`:                 {"replicas: 1", "replicas: 2"},
-		"path: guard.json": {"server:1", "server:2"},
+		"path: guard.json":  {"server:1", "server:2"},
+		"path: utf-16.yaml": {"replicas: 1", "replicas: 2"},
 	} {
 		before := files{
 			"web.yaml":           deployment("web"),
+			"utf-16.yaml":        savedas.UTF16("- {op: test, path: /spec/replicas, value: 1}\n"),
 			"guard.json":         `[{"op": "test", "path": "` + container + `/image", "value": "example.com/server:1"}]`,
 			"kustomization.yaml": "resources: [web.yaml]\npatches:\n- target: {name: web}\n  " + entry + "\n",
 		}
@@ -134,5 +137,18 @@ func TestABrokenBuildHasTheIDOfItsCause(t *testing.T) {
 	east, west, other := idOf("east", "  replicas: 1\n", ""), idOf("west", "  replicas: 1\n", ""), idOf("east")
 	if east != west || east == other {
 		t.Errorf("one cause has the ids %s and %s, and another has %s", east, west, other)
+	}
+}
+
+func TestEachMissingFileIsAFinding(t *testing.T) {
+	whole := files{"flags.yaml": shop["flags.yaml"], "role.yaml": shop["role.yaml"], "kustomization.yaml": "resources: [flags.yaml, role.yaml]\n"}
+	lacksOne := whole.with("flags.yaml")
+	lacksBoth := lacksOne.with("role.yaml")
+	const first, second = "dead-patch kustomization.yaml resources[0]", "dead-patch kustomization.yaml resources[1]"
+	if got := summary(compare(whole, lacksBoth).Findings); got != first+"; "+second {
+		t.Errorf("with two files deleted, the findings are %q", got)
+	}
+	if got := summary(compare(lacksOne, lacksBoth).Findings); got != second {
+		t.Errorf("with one file missing before, the findings are %q", got)
 	}
 }

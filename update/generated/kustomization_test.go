@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/generated"
 )
@@ -38,6 +39,8 @@ func TestAKustomizationThatCannotBeBuiltIsRefused(t *testing.T) {
 	for name, c := range map[string]struct{ file, content, says string }{
 		"none":        {"README.md", "", "kustomization.yaml not found"},
 		"missing":     {"kustomization.yaml", "resources: [gone.yaml]", "gone.yaml, which is not there"},
+		"two missing": {"kustomization.yaml", "resources: [gone.yaml, lost.yaml]", "lost.yaml, which is not there"},
+		"UTF-16 env":  {"kustomization.yaml", "secretGenerator: [{name: a, envs: [a.env]}]", "a.env, which must be saved as UTF-8"},
 		"remote":      {"kustomization.yaml", "resources: [" + server.URL + "/a.yaml]", "from outside"},
 		"a way out":   {"kustomization.yaml", "resources: [../../a.yaml]", "from outside"},
 		"a plugin":    {"kustomization.yaml", "generators: [plugin.yaml]", "plugin"},
@@ -45,7 +48,7 @@ func TestAKustomizationThatCannotBeBuiltIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := gittest.New(t)
-			repo.Release("", "v1.0.0", map[string]string{"app/" + c.file: c.content})
+			repo.Release("", "v1.0.0", map[string]string{"app/" + c.file: c.content, "app/a.env": savedas.UTF16("A=1\n")})
 			_, err := newEngine(t).Clone(t.Context(), must(generated.KustomizationRef(repo.Dir+"//app@v1.0.0")), "")
 			wantError(t, err, c.says)
 		})
