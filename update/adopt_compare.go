@@ -9,6 +9,7 @@ import (
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/textmerge"
 	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -81,7 +82,7 @@ func compareCopy(ctx context.Context, functions unrender.Functions, upstream, co
 func renderWithInputs(ctx context.Context, functions unrender.Functions, upstream *regraft.Package, copied *model.Package) *model.Package {
 	inputs, hasMutators := map[string]regraft.File{}, false
 	for name, file := range copied.Content.All() {
-		if krm.IsKptfile(name) || strings.Contains(file.Content, localConfigAnnotation) {
+		if krm.IsKptfile(name) || strings.Contains(textfile.Plain(file.Content), localConfigAnnotation) {
 			inputs[name] = file
 		}
 		if !krm.IsKptfile(name) {
@@ -191,15 +192,13 @@ func countValues(text string) (count int) {
 
 func countPackageValues(pkg *regraft.Package) (count int) {
 	for _, file := range pkg.All() {
-		count += countValues(file.Content)
+		count += countValues(textfile.Plain(file.Content))
 	}
 	return count
 }
 
 func countDifferingLines(upstream, copied *regraft.Package) (count int) {
-	lines := func(file regraft.File) []string {
-		return textmerge.Lines(strings.ReplaceAll(file.Content, "\r\n", "\n"))
-	}
+	lines := func(file regraft.File) []string { return textmerge.Lines(textfile.Plain(file.Content)) }
 	for name, file := range upstream.All() {
 		if other, _ := copied.File(name); other.Content != file.Content {
 			for _, hunk := range textmerge.Diff(lines(file), lines(other)) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/savedas"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/tasks/render"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo"
@@ -34,13 +36,14 @@ func TestAdoptFindsAnUntaggedCommit(t *testing.T) {
 		commits = append(commits, repo.Commit("main", "web", atStep(step+1)))
 	}
 	repo.Release("web", "v2", atStep(99))
-	edited, crlf := atStep(20).with("db.yaml", "nobody", "shop"), files{}
+	edited, crlf, utf16 := atStep(20).with("db.yaml", "nobody", "shop"), files{}, files{}
 	for name, text := range edited {
-		crlf[name] = strings.ReplaceAll(text, "\n", "\r\n")
+		crlf[name], utf16[name] = strings.ReplaceAll(text, "\n", "\r\n"), savedas.UTF16(text)
 	}
 	for name, copied := range map[string]files{
 		"edited":            edited,
 		"saved with CRLF":   crlf,
+		"saved as UTF-16":   utf16,
 		"without a Kptfile": edited.without("Kptfile"),
 		"in one file":       {"Kptfile": edited["Kptfile"], "all.yaml": edited["api.yaml"] + "---\n" + edited["db.yaml"] + "---\n" + edited["web.yaml"]},
 	} {
@@ -51,7 +54,11 @@ func TestAdoptFindsAnUntaggedCommit(t *testing.T) {
 		}
 		updated := must(engine.Update(t.Context(), revisionOf(res), regraft.Ref{Version: update.Latest}, nil))
 		wantConflicts(t, updated.Conflicts)
-		wantText(t, fmt.Sprint(updated.Package.Map()), "db:99", "owner: shop")
+		var texts string
+		for _, file := range updated.Package.All() {
+			texts += textfile.Plain(file.Content)
+		}
+		wantText(t, texts, "db:99", "owner: shop")
 	}
 	wantEqual(t, "an exact copy's similarity", must(adopt(t, engine, repo, atStep(7))).Similarity, 1.0)
 }

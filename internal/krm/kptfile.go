@@ -107,7 +107,7 @@ func WithRecordsOf(pkg, other *regraft.Package) (*regraft.Package, error) {
 }
 
 func recordsOf(pkg *regraft.Package) map[string]string {
-	if file, _ := pkg.File(regraft.KptfileName); !strings.Contains(file.Content, "regraft/") {
+	if file, _ := pkg.File(regraft.KptfileName); !MayMention(file.Content, "regraft/") {
 		return nil
 	}
 	kptfile, err := pkg.Kptfile()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -53,7 +54,7 @@ var sopsSignature = regexp.MustCompile(`mac["']? *[:=] *["']?ENC\[`)
 
 // IsSealedText is [IsSealed] for a file that is not parsed, such as secrets.yaml.enc or .env.
 func IsSealedText(content string) bool {
-	return strings.Contains(content, "ENC[") && sopsSignature.MatchString(content)
+	return MayMention(content, "ENC[") && sopsSignature.MatchString(textfile.Plain(content))
 }
 
 // MayMention reports false for content that is sure to lack a word. A search for bytes cannot see into UTF-16.

@@ -8,6 +8,7 @@ import (
 	gitignore "github.com/monochromegane/go-gitignore"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textfile"
 )
 
 const fileName = ".krmignore"
@@ -51,10 +52,10 @@ func Hidden(pkg *regraft.Package) func(file string) bool {
 	}
 }
 
-// patterns drops a byte order mark, and lines without a name, on which the library panics.
+// patterns drops the lines without a name, on which the library panics.
 func patterns(content string) string {
 	var kept strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
+	for line := range strings.Lines(textfile.Plain(content)) {
 		if strings.Trim(line, "!/ \r\n") != "" {
 			kept.WriteString(line)
 		}

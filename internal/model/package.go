@@ -3,7 +3,6 @@ package model
 import (
 	"path"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/regraft/regraft"
@@ -124,9 +123,8 @@ func (f *File) SameText(other *File) bool {
 // documentsMentioning parses only the files that hold all the words, and returns their documents.
 func (p *Package) documentsMentioning(words ...string) (found []*Resource) {
 	for filePath, file := range p.Content.All() {
-		isUTF16 := strings.HasPrefix(file.Content, "\xff\xfe") || strings.HasPrefix(file.Content, "\xfe\xff")
-		lacksOne := slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(file.Content, word) })
-		if (isUTF16 || !lacksOne) && krm.IsStructured(filePath) {
+		lacksOne := slices.ContainsFunc(words, func(word string) bool { return !krm.MayMention(file.Content, word) })
+		if !lacksOne && krm.IsStructured(filePath) {
 			found = append(found, p.File(filePath).documents...)
 		}
 	}

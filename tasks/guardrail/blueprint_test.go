@@ -8,6 +8,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/savedas"
 )
 
 const (
@@ -48,6 +49,7 @@ func TestDownstreamCannotEscapeItsBlueprint(t *testing.T) {
 		"rewrites the validator":     {files{"needs-policy.yaml": strings.Replace(needsPolicy, "fail(", "print(", 1), "policy.yaml": ""}, noPolicy},
 		"hides the policy":           {files{".krmignore": "policy.yaml"}, noPolicy},
 		"makes the policy local":     {files{"policy.yaml": asLocalConfig(policy)}, noPolicy},
+		"does so in UTF-16":          {files{"policy.yaml": savedas.UTF16(asLocalConfig(policy))}, noPolicy},
 		"removes the mutator":        {files{"Kptfile": kptfile, "pod.yaml": goodPod}, notOwned},
 		"reconfigures the mutator":   {files{"owner.yaml": strings.Replace(owner, "platform", "us", 1), "pod.yaml": strings.Replace(ownedPod, "platform", "us", 1)}, notOwned},
 		"excludes from the mutator":  {files{"Kptfile": edited("selectors", "exclude"), "pod.yaml": goodPod}, notOwned},
@@ -216,4 +218,21 @@ func TestMandatedFileReplacesTheDownstreams(t *testing.T) {
 	content = with(content, files{"limit.yaml": strings.Replace(limit, "'1'", "'9'", 1), "a.yaml": goodPod, "b.yaml": goodPod})
 	_, err := guardrails(t, "").Check(t.Context(), request(t, content, lock))
 	wantViolations(t, err, "too many pods")
+}
+
+func TestABlueprintInUTF16MandatesTheSame(t *testing.T) {
+	saved := files{}
+	for name, text := range blueprint {
+		saved[name] = savedas.UTF16(text)
+	}
+	lock := gittest.New(t).Release("base", "v1", saved)
+	mandated := must(guardrails(t, "").Mandated(t.Context(), request(t, saved, lock)))
+	// A pin keeps the configuration in JSON, which holds only UTF-8.
+	if len(mandated.Mutators) != 1 || mandated.Mutators[0].Config != blueprint["owner.yaml"] {
+		t.Errorf("the mandated mutators are %+v", mandated.Mutators)
+	}
+
+	lock.Commit = strings.Repeat("1", 40)
+	_, err := guardrails(t, "").Check(t.Context(), request(t, saved, lock))
+	wantError(t, err, "cannot read the guardrails of the blueprint")
 }

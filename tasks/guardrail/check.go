@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
@@ -263,7 +262,7 @@ func withoutUndeployed(pkg *regraft.Package) (*regraft.Package, error) {
 		case !isManifest(name):
 		case hidden(name):
 			remove = append(remove, name)
-		case strings.Contains(file.Content, "local-config"):
+		case krm.MayMention(file.Content, "local-config"):
 			parsed, err := yamldoc.Parse(name, file.Content)
 			if err != nil {
 				continue // collectResources reports the file

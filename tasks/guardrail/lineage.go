@@ -11,6 +11,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/krm"
 )
 
 // maxGenerations bounds a line of blueprints, which a source that is not addressed by content could make circular.
@@ -161,7 +162,7 @@ func kptfileOf(pkg *regraft.Package) (*regraft.Kptfile, error) {
 // mentionsGuardrails is a cheap look at the Kptfile in dir; it may err only towards true.
 func mentionsGuardrails(pkg *regraft.Package, dir string) bool {
 	kptfile, _ := pkg.File(path.Join(dir, regraft.KptfileName))
-	return strings.Contains(kptfile.Content, Annotation)
+	return krm.MayMention(kptfile.Content, Annotation)
 }
 
 // subpackageLinks returns, by directory, the links of each subpackage that the package or its

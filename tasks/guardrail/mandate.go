@@ -14,6 +14,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/fnimage"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -173,7 +174,7 @@ func (b blueprint) inlineStepConfig(step regraft.Function) (regraft.Function, er
 	if !ok || config.Mode == regraft.Symlink || strings.TrimSpace(config.Content) == "" {
 		return step, fmt.Errorf("its configPath %s is missing or empty; add that file to the blueprint", step.ConfigPath)
 	}
-	step.ConfigPath, step.Config = "", config.Content
+	step.ConfigPath, step.Config = "", textfile.Plain(config.Content)
 	return step, nil
 }
 

@@ -2,19 +2,14 @@ package guardrail_test
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/testing/savedas"
 )
-
-func asUTF16(text string) string {
-	return string(must(binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+text)))))
-}
 
 func TestRuleSeesAResourceHoweverItIsSaved(t *testing.T) {
 	const (
@@ -24,7 +19,7 @@ func TestRuleSeesAResourceHoweverItIsSaved(t *testing.T) {
 	for name, content := range map[string]files{
 		"plain":           {"pod.yaml": badPod},
 		"CRLF and BOM":    {"pod.yaml": "\ufeff" + strings.ReplaceAll(badPod, "\n", "\r\n")},
-		"UTF-16":          {"pod.yaml": asUTF16(badPod)},
+		"UTF-16":          {"pod.yaml": savedas.UTF16(badPod)},
 		"upper case":      {"deep/POD.YML": badPod},
 		"empty documents": {"pod.yaml": "---\n# nothing\n---\n" + badPod + "...\n"},
 		"JSON":            {"pod.json": `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": {"hostNetwork": true}}`},

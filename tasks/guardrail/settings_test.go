@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/tasks/guardrail"
 	"github.com/regraft/regraft/tasks/render"
 )
@@ -17,7 +18,7 @@ func sampleSettings() string { return string(must(os.ReadFile("testdata/guardrai
 func TestStoredSettingsOpen(t *testing.T) {
 	text := sampleSettings()
 	for name, saved := range map[string]string{
-		"clean": text, "CRLF and BOM": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": asUTF16(text), "markers": "---\n" + text + "---\n",
+		"clean": text, "CRLF and BOM": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": savedas.UTF16(text), "markers": "---\n" + text + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := guardrail.New(render.New(), must(guardrail.Parse("guardrails.yaml", saved)))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/tasks/render"
 )
 
@@ -85,19 +86,22 @@ func TestCases(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if c.check(t); !t.Failed() {
 				t.Run("with isolated scripts", func(t *testing.T) { c.checkWith(t, isolated) })
-				t.Run("saved on Windows", c.savedOnWindows().check)
+				t.Run("saved on Windows", c.savedAs(withBOMAndCRLF).check)
+				t.Run("saved as UTF-16", c.savedAs(savedas.UTF16).check)
 			}
 		})
 	}
 }
 
-func (c *renderCase) savedOnWindows() *renderCase {
+func withBOMAndCRLF(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+
+func (c *renderCase) savedAs(save func(string) string) *renderCase {
 	saved := *c
 	saved.before, saved.after = maps.Clone(c.before), maps.Clone(c.after)
 	for name := range c.before {
 		for _, files := range []map[string]string{saved.before, saved.after} {
 			if text, ok := files[name]; ok {
-				files[name] = "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")
+				files[name] = save(text)
 			}
 		}
 	}

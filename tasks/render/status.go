@@ -3,7 +3,6 @@ package render
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
@@ -14,7 +13,7 @@ import (
 // The condition stays, since a readiness gate may wait for it. A Kptfile without one gains none.
 func clearRenderFailures(pkg *regraft.Package) (_ *regraft.Package, err error) {
 	for name, file := range pkg.All() {
-		if !krm.IsKptfile(name) || file.Mode == regraft.Symlink || !strings.Contains(file.Content, "Rendered") {
+		if !krm.IsKptfile(name) || file.Mode == regraft.Symlink || !krm.MayMention(file.Content, "Rendered") {
 			continue
 		}
 		pkg, err = krm.EditKptfile(pkg, path.Dir(name), clearRenderFailure)

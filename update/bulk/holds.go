@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/selector/skew"
 	"github.com/regraft/regraft/update"
 )
@@ -34,7 +34,7 @@ func overtakenHold(m *member) string {
 // kptfileMentions spares parsing the Kptfiles of a fleet for a field that few of them have.
 func kptfileMentions(content *regraft.Package, word string) bool {
 	file, _ := content.File(regraft.KptfileName)
-	return strings.Contains(file.Content, word)
+	return krm.MayMention(file.Content, word)
 }
 
 func contractOf(content *regraft.Package) string {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/check"
 )
@@ -153,5 +154,18 @@ func TestIDsAreTheSameAcrossAFleet(t *testing.T) {
 	}
 	if a, b, other := idIn("berlin"), idIn("lima"), compare(shop, shop.with("token.yaml")).Findings[0]; a.ID != b.ID || a.ID == other.ID {
 		t.Errorf("got the ids %s, %s and, for another cause, %s", a.ID, b.ID, other.ID)
+	}
+}
+
+func TestKrmignoreHidesAFileHoweverItIsSaved(t *testing.T) {
+	const patterns = "role.yaml\nother.yaml\n"
+	typo := shop.with("role.yaml", "", "rulez: []\n")
+	for saved, want := range map[string]string{
+		"other.yaml": "invalid role.yaml rulez", patterns: "", "\ufeff" + patterns: "", savedas.UTF16(patterns): "",
+	} {
+		req := update.CheckRequest{After: typo.with(".krmignore", "", saved).pkg()}
+		if got := summary(must(checker.Check(t.Context(), req)).Findings); got != want {
+			t.Errorf("with %q, got %q, want %q", saved, got, want)
+		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/testing/gittest"
+	"github.com/regraft/regraft/internal/testing/savedas"
 	"github.com/regraft/regraft/internal/testing/testenv"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/generated"
@@ -206,6 +207,7 @@ func TestAChartThatCannotBeRenderedIsRefused(t *testing.T) {
 		"values.yaml: it is missing":     must(pkg.Edit(nil, "values.yaml")),
 		"values.rendered: it is missing": must(changed.Edit(nil, "values.rendered")),
 		"or was edited":                  replace(t, changed, "values.rendered", "medium", "large"),
+		"it is encrypted":                must(pkg.Edit(map[string]regraft.File{"values.yaml": {Content: savedas.UTF16("sops:\n  mac: ENC[x]\n")}})),
 		"newer regraft":                  replace(t, pkg, "Kptfile", `"version":1`, `"version":2`),
 		"parse values.yaml":              replace(t, pkg, "values.yaml", "size: medium", "size: ["),
 	} {
@@ -219,8 +221,14 @@ func TestAChartThatCannotBeRenderedIsRefused(t *testing.T) {
 		t.Errorf("a symlink out of the chart gives %v", err)
 	}
 
+	// Helm 4 logs this error before it prints it.
+	_, err := engine.Clone(t.Context(), ref, "Bad_Name", dbInputs)
+	if err == nil || strings.Count(err.Error(), "invalid release name") != 1 {
+		t.Errorf("a bad release name gives %v", err)
+	}
+
 	t.Setenv("PATH", t.TempDir())
-	_, err := engine.Clone(t.Context(), ref, "a")
+	_, err = engine.Clone(t.Context(), ref, "a")
 	wantError(t, err, "needs the program helm", "https://helm.sh")
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/lru"
 	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/internal/upgraderecord"
 	"github.com/regraft/regraft/update"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
@@ -270,7 +271,7 @@ func (s *BranchStore) read(ctx context.Context, token string) (*regraft.Package,
 		return nil, errNoSuchState
 	}
 	content, err := repo.readPackage(ctx, dir)
-	if kptfile, _ := content.File(regraft.KptfileName); err != nil || !strings.Contains(kptfile.Content, upgraderecord.Annotation) {
+	if kptfile, _ := content.File(regraft.KptfileName); err != nil || !strings.Contains(textfile.Plain(kptfile.Content), upgraderecord.Annotation) {
 		return content, err
 	}
 	return upgraderecord.Remove(content)

@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/textfile"
 	"github.com/regraft/regraft/update/gitrepo/internal/gitdb"
 )
 
@@ -61,7 +62,7 @@ func newDistanceMeter(db *gitdb.DB, content *regraft.Package) *distanceMeter {
 // count adds a text to counted, and returns the weight that it added.
 func (m *distanceMeter) count(counted features, text string) int {
 	weight := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(textfile.Plain(text)) {
 		line = strings.TrimSpace(line)
 		key, _, _ := strings.Cut(line, ":")
 		counted[maphash.String(m.seed, line)]++
