@@ -239,9 +239,8 @@ func TestUpdateByAnotherToolAfterACrashIsNotUndone(t *testing.T) {
 
 func TestEditDuringAWriteIsKept(t *testing.T) {
 	onEachFileSystem(t, func(t *testing.T, system localdir.FileSystem) {
-		if system == localdir.NoLinks {
-			t.Skip("an edit between the copy and the rename is lost")
-		}
+		// Without links, nothing can see an edit that comes between the last look at a file and the rename over it.
+		hasBlindStep := system == localdir.NoLinks
 		for step, struck := 0, true; struck; step++ {
 			dir, edited := dirOf(t, locked("v1")), ""
 			disk := faulty(dir, system, step, false)
@@ -255,6 +254,8 @@ func TestEditDuringAWriteIsKept(t *testing.T) {
 				wantOnDisk(t, dir, with(locked("v1"), "b", edited))
 			case edited == "b v2 edit" && err == nil:
 				wantOnDisk(t, dir, with(locked("v2"), "b", edited))
+			case edited == "b v1 edit" && err == nil && hasBlindStep:
+				hasBlindStep = false
 			case struck:
 				t.Errorf("step %d: after the edit %q the write gave %v", step, edited, err)
 			}

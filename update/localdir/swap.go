@@ -154,7 +154,11 @@ func (w writer) copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return createFile(w.disk, to, file, attributes{info.Mode().Perm(), true, w.owners.inPlaceOf(info)}, w.sync)
+	err = createFile(w.disk, to, file, attributes{info.Mode().Perm(), true, w.owners.inPlaceOf(info)}, w.sync)
+	if err == nil && !holds(w.disk, from, file) {
+		return errEdited // unlike a link, the copy misses what was saved while it was made
+	}
+	return err
 }
 
 func (w writer) moveIntoPlace(m move) error {
