@@ -1,6 +1,10 @@
 package kubeschema
 
-import "github.com/regraft/regraft/internal/yamldoc"
+import (
+	"sync"
+
+	"github.com/regraft/regraft/internal/yamldoc"
+)
 
 // DefinitionKind is the kind that defines custom kinds.
 const DefinitionKind = "CustomResourceDefinition"
@@ -41,7 +45,7 @@ func fromOpenAPI(schema *yamldoc.Node, isResource bool) *Type {
 	}
 	switch t.shape {
 	case list:
-		t.element = constant(fromOpenAPI(schema.Get("items"), false))
+		t.element = readLater(schema.Get("items"))
 	case object:
 		t.readFields(schema, isResource || schema.Get("x-kubernetes-embedded-resource").IsTrue())
 	default: // a scalar has no parts
@@ -49,10 +53,15 @@ func fromOpenAPI(schema *yamldoc.Node, isResource bool) *Type {
 	return t
 }
 
+// readLater reads a schema on first use. A resource uses few of the fields that a large definition has.
+func readLater(schema *yamldoc.Node) func() *Type {
+	return sync.OnceValue(func() *Type { return fromOpenAPI(schema, false) })
+}
+
 func (t *Type) readFields(schema *yamldoc.Node, isResource bool) {
 	t.fields = map[string]func() *Type{}
 	for _, property := range schema.Get("properties").Fields() {
-		t.fields[property.Key] = constant(fromOpenAPI(property.Value, false))
+		t.fields[property.Key] = readLater(property.Value)
 	}
 	for _, key := range textsOf(schema.Get("required")) {
 		if schema.Get("properties", key, "default") == nil {
@@ -60,7 +69,7 @@ func (t *Type) readFields(schema *yamldoc.Node, isResource bool) {
 		}
 	}
 	if others := schema.Get("additionalProperties"); others != nil || schema.Get("x-kubernetes-preserve-unknown-fields").IsTrue() {
-		t.element = constant(fromOpenAPI(others, false))
+		t.element = readLater(others)
 	}
 	if isResource {
 		t.fields["apiVersion"], t.fields["kind"] = constant(&Type{shape: text}), constant(&Type{shape: text})

@@ -34,9 +34,13 @@ type Problem struct {
 }
 
 // Validate returns the problems of a value, in the order of its fields. Null fits every type.
-func (t *Type) Validate(value *yamldoc.Node) []Problem {
+func (t *Type) Validate(value *yamldoc.Node) []Problem { return t.ValidateChanges(value, nil) }
+
+// ValidateChanges is [Type.Validate] without the mappings and lists that another value has unchanged at the same steps.
+// Those have the same problems in both values, and may be most of a large document.
+func (t *Type) ValidateChanges(value, other *yamldoc.Node) []Problem {
 	var v validation
-	v.visit(t, value)
+	v.visit(t, value, other)
 	return v.problems
 }
 
@@ -49,21 +53,26 @@ func (v *validation) report(fault Fault, message string, below ...string) {
 	v.problems = append(v.problems, Problem{fault, slices.Concat(v.steps, below), message})
 }
 
-func (v *validation) visit(t *Type, value *yamldoc.Node) {
+func (v *validation) visit(t *Type, value, other *yamldoc.Node) {
 	switch {
-	case t == nil || value.IsNull():
+	case t == nil || value.IsNull() || value.SameSource(other):
 	case !t.shape.accepts(value):
 		v.report(WrongType, "must be "+t.shape.describe()+", and is "+describeValue(value))
 	case t.shape == object:
-		v.visitFields(t, value)
+		v.visitFields(t, value, other)
 		for _, key := range t.required {
 			if value.Get(key) == nil {
 				v.report(MissingField, "is required, and missing", key)
 			}
 		}
 	case t.shape == list:
+		others := other.Items()
 		for i, item := range value.Entries() {
-			v.visitBelow(strconv.Itoa(i), t.Element(), item.Value)
+			var partner *yamldoc.Node
+			if i < len(others) {
+				partner = others[i].Value
+			}
+			v.visitBelow(strconv.Itoa(i), t.Element(), item.Value, partner)
 		}
 	case t.enum != nil && value.Is(yamldoc.Scalar) && !slices.ContainsFunc(t.enum, func(allowed *yamldoc.Node) bool { return isSameScalar(allowed, value) }):
 		var allowed []string
@@ -81,19 +90,19 @@ func isSameScalar(a, b *yamldoc.Node) bool {
 	return a.Value == b.Value || isNumber && isOtherNumber && x == y
 }
 
-func (v *validation) visitFields(t *Type, mapping *yamldoc.Node) {
+func (v *validation) visitFields(t *Type, mapping, other *yamldoc.Node) {
 	for _, entry := range mapping.MergedFields() {
 		if field, isKnown := t.Field(entry.Key); isKnown {
-			v.visitBelow(entry.Key, field, entry.Value)
+			v.visitBelow(entry.Key, field, entry.Value, other.Get(entry.Key))
 		} else {
 			v.report(UnknownField, "is an unknown field", entry.Key)
 		}
 	}
 }
 
-func (v *validation) visitBelow(step string, t *Type, value *yamldoc.Node) {
+func (v *validation) visitBelow(step string, t *Type, value, other *yamldoc.Node) {
 	v.steps = append(v.steps, step)
-	v.visit(t, value)
+	v.visit(t, value, other)
 	v.steps = v.steps[:len(v.steps)-1]
 }
 

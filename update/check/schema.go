@@ -117,7 +117,12 @@ func (r *run) checkSchema(ctx context.Context, o *object) []finding {
 		r.crdsBefore.find(o.id.Group, o.id.Kind).Equal(r.crdsAfter.find(o.id.Group, o.id.Kind))) {
 		return nil
 	}
-	faults := faultsOf(o, r.schemaOf(ctx, o, r.crdsAfter))
+	// Under one schema, what the two have in common has the same faults in both.
+	var oldValue, newValue *yamldoc.Node
+	if r.haveSameSchema(old, o) {
+		oldValue, newValue = old.value(), o.value()
+	}
+	faults := faultsOf(o, oldValue, r.schemaOf(ctx, o, r.crdsAfter))
 	if old == nil || len(faults) == 0 {
 		return faults
 	}
@@ -125,7 +130,7 @@ func (r *run) checkSchema(ctx context.Context, o *object) []finding {
 	if oldSchema.root == nil && oldSchema.refusal == "" {
 		oldSchema = r.schemaOf(ctx, old, r.crdsAfter) // the definition was in the cluster before it was in the package
 	}
-	for _, fault := range faultsOf(old, oldSchema) {
+	for _, fault := range faultsOf(old, newValue, oldSchema) {
 		earlier[fault.cause]++
 	}
 	return slices.DeleteFunc(faults, func(fault finding) bool {
@@ -134,7 +139,14 @@ func (r *run) checkSchema(ctx context.Context, o *object) []finding {
 	})
 }
 
-func faultsOf(o *object, s schema) (findings []finding) {
+func (r *run) haveSameSchema(old, o *object) bool {
+	apiVersion := o.value().Text("apiVersion")
+	return old != nil && old.id.Kind == o.id.Kind && old.value().Text("apiVersion") == apiVersion &&
+		(kubeschema.Builtin(apiVersion, o.id.Kind) != nil || r.crdsBefore.find(o.id.Group, o.id.Kind).Equal(r.crdsAfter.find(o.id.Group, o.id.Kind)))
+}
+
+// faultsOf leaves out the faults in the parts that an object shares with other, which may be nil.
+func faultsOf(o *object, other *yamldoc.Node, s schema) (findings []finding) {
 	const refused = "The API server will refuse the resource"
 	apiVersion := o.top.at("apiVersion")
 	switch {
@@ -144,7 +156,7 @@ func faultsOf(o *object, s schema) (findings []finding) {
 		message := fmt.Sprintf("Kubernetes 1.%d has no kind %s in %s. %s; correct its kind or its version", kubeschema.Minor, o.id.Kind, apiVersion.value.Text(), refused)
 		return []finding{o.report(Invalid, apiVersion, apiVersion.value.Text(), message)}
 	}
-	for _, problem := range s.root.Validate(o.value()) {
+	for _, problem := range s.root.ValidateChanges(o.value(), other) {
 		at, advice := o.top.at(problem.Steps...), refused+"; correct the value"
 		switch {
 		// The API server does not enforce what the built-in schemas require, and drops the status of a new resource.
