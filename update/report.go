@@ -82,6 +82,7 @@ type changeReport struct {
 	toUnrendered, toInput diff.Pairing
 	// The views are of the old package unrendered, the new one unrendered, and the new one before the mandated mutators.
 	inUnrendered, inInput, inOwn *diff.View
+	inBefore, inAfter            *diff.View
 }
 
 func newChangeReport(cache *model.Cache, unrendered *unrender.Result, out rendered, direct regraft.Cause) *changeReport {
@@ -107,6 +108,7 @@ func newChangeReport(cache *model.Cache, unrendered *unrender.Result, out render
 		return nil
 	}
 	r.comparison = diff.Compare(before, after, options)
+	r.inBefore, r.inAfter = r.comparison.InPaired(before, nil, nil), r.comparison.InPaired(after, nil, nil)
 	r.inUnrendered, r.inInput = r.comparison.InPaired(unrendered.Unrendered, r.toUnrendered, nil), r.comparison.InPaired(input, nil, r.toInput)
 	if out.rendering != nil {
 		r.inOwn = r.comparison.InPaired(out.rendering.Own, nil, diff.PairRendered(after, out.rendering.Own))
@@ -166,9 +168,9 @@ func (r *changeReport) writeAt(f *diff.Field, cause regraft.Cause, oldTrace unre
 	if cause == regraft.CauseMandated {
 		trace = r.rendering.MandatedTrace
 	}
-	write, isWritten := trace.Last(r.comparison.In(r.comparison.After).Location(f))
+	write, isWritten := trace.Last(r.inAfter.Location(f))
 	if !isWritten {
-		write, _ = oldTrace.Last(r.comparison.In(r.comparison.Before).Location(f))
+		write, _ = oldTrace.Last(r.inBefore.Location(f))
 	}
 	return write
 }

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/regraft/regraft"
@@ -26,7 +27,7 @@ func (r *Result) includeChangesOf(first *Result) {
 	comparison := diff.Compare(before, after, options)
 	inBetween := comparison.InPaired(between, fromBefore, fromAfter)
 
-	ofFirst, ofSecond := changesByFile(first.Changes), changesByFile(secondChanges)
+	ofFirst, ofSecond := indexChanges(first.Changes), indexChanges(secondChanges)
 	r.Changes = comparison.Changes(func(f *diff.Field, change *regraft.Change) {
 		// A step may have brought a whole resource, in which the other step then changed a field.
 		inFirst, inSecond := ofFirst.around(inBetween.Location(f)), ofSecond.around(change.Location)
@@ -37,12 +38,13 @@ func (r *Result) includeChangesOf(first *Result) {
 		}
 	})
 	both := slices.Concat(secondChanges, first.Changes)
+	causes := map[string]regraft.Cause{}
+	for _, change := range slices.Backward(both) {
+		causes[change.File] = change.Cause
+	}
 	for i, change := range r.Changes {
 		if change.Cause == "" {
-			r.Changes[i].Cause = regraft.CauseUpstream
-			if j := slices.IndexFunc(both, func(c regraft.Change) bool { return c.File == change.File }); j >= 0 {
-				r.Changes[i].Cause = both[j].Cause
-			}
+			r.Changes[i].Cause = cmp.Or(causes[change.File], regraft.CauseUpstream)
 		}
 	}
 	r.addMoves(slices.DeleteFunc(both, func(c regraft.Change) bool { return !isMove(c) }))
@@ -56,25 +58,19 @@ func explainBy(change, ofStep *regraft.Change) {
 	}
 }
 
-// fileChanges holds the changes of values, by the name of their file.
-type fileChanges map[string][]regraft.Change
+// stepChanges holds the changes of values, by their file and resource.
+type stepChanges map[regraft.Location]*diff.PathIndex[regraft.Change]
 
-func changesByFile(changes []regraft.Change) fileChanges {
-	byFile := fileChanges{}
-	for _, change := range changes {
-		if !isMove(change) {
-			byFile[change.File] = append(byFile[change.File], change)
-		}
-	}
-	return byFile
+func indexChanges(changes []regraft.Change) stepChanges {
+	return diff.IndexPaths(slices.DeleteFunc(slices.Clone(changes), isMove),
+		func(c regraft.Change) regraft.Location { return regraft.Location{File: c.File, Resource: c.Resource} },
+		func(c regraft.Change) regraft.FieldPath { return c.Path })
 }
 
 // around returns the change of a field, or of one that holds it or lies in it, or else nil.
-func (c fileChanges) around(at regraft.Location) *regraft.Change {
-	for i, change := range c[at.File] {
-		if change.Resource == at.Resource && (change.Path.Contains(at.Path) || at.Path.Contains(change.Path)) {
-			return &c[at.File][i]
-		}
+func (c stepChanges) around(at regraft.Location) *regraft.Change {
+	if found := c[regraft.Location{File: at.File, Resource: at.Resource}].Overlapping(at.Path); len(found) > 0 {
+		return &found[0]
 	}
 	return nil
 }

@@ -104,12 +104,13 @@ func Kptfiles(pkg *regraft.Package) iter.Seq2[string, regraft.File] {
 
 func withoutRecords(pkg *regraft.Package) *regraft.Package {
 	return editKptfiles(pkg, "regraft/", func(root *yamldoc.Node) *yamldoc.Node {
+		var deletions []krm.Annotation
 		for _, annotation := range root.Get("metadata", "annotations").Fields() {
 			if krm.IsRecord(annotation.Key) {
-				root = krm.DeleteAnnotation(root, annotation.Key)
+				deletions = append(deletions, krm.Annotation{Key: annotation.Key})
 			}
 		}
-		return root
+		return krm.Annotate(root, deletions...)
 	})
 }
 

@@ -48,10 +48,11 @@ func (sel *Selection) Explain(ctx context.Context) ([]Origin, error) {
 		return nil, err
 	}
 	var origins []Origin
+	byResource := diff.IndexPaths(sel.overrides, func(o *Override) *model.Resource { return o.resource }, func(o *Override) regraft.FieldPath { return o.Path })
 	for _, f := range sel.leaves {
 		origin := Origin{Location: local.Location(f), Value: f.Describe(f.Before.Value), Cause: regraft.CauseUpstream, field: f}
 		origin.Setter, _ = setterOf(f)
-		origin.Override = sel.overrideAround(f)
+		origin.Override = s.overrideAround(f, byResource[f.Before.Resource])
 		if origin.Override != nil && (origin.Override.isInGenerated || input.Value(f).Equal(f.Before.Value)) {
 			origin.Cause = regraft.CauseEdit
 		} else if !input.Value(f).Equal(f.Before.Value) {
@@ -70,14 +71,14 @@ func (sel *Selection) Explain(ctx context.Context) ([]Origin, error) {
 }
 
 // overrideAround returns the override that gave a field of the outline its value, or nil.
-func (sel *Selection) overrideAround(f *diff.Field) *Override {
+func (s *Set) overrideAround(f *diff.Field, ofResource *diff.PathIndex[*Override]) *Override {
 	path := f.Path()
-	for _, o := range sel.overrides {
-		if o.resource == f.Before.Resource && o.Local.Present && len(o.parts) > 0 && !o.field.Reordered && o.Path.Contains(path) {
+	for _, o := range ofResource.Overlapping(path) {
+		if o.Local.Present && len(o.parts) > 0 && !o.field.Reordered && o.Path.Contains(path) {
 			return o
 		}
 	}
-	return sel.set.overrideAtAnchor(f)
+	return s.overrideAtAnchor(f)
 }
 
 // overrideAtAnchor returns the override that a field in an alias has its value from, or nil.

@@ -2,7 +2,6 @@ package override
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
@@ -20,12 +19,17 @@ type Trial struct {
 
 // Forecast says what an update would make of each override.
 type Forecast struct {
-	set   *Set
-	trial Trial
+	set       *Set
+	conflicts conflictIndex
 	// The views are of the set's comparison.
 	target, result, kept, taken *diff.View
 	// fileChanges are upstream's changes outside resources.
-	fileChanges []regraft.Change
+	fileChanges map[fileChange]bool
+}
+
+type fileChange struct {
+	kind                regraft.ChangeKind
+	file, before, after string
 }
 
 // Foresee relates an update to the overrides.
@@ -34,7 +38,7 @@ func (s *Set) Foresee(trial Trial) *Forecast {
 		pkg := s.cache.Read(content)
 		return s.comparison.InPaired(pkg, diff.PairUpdated(s.input, pkg), diff.PairUpdated(s.unrendered.Base, pkg))
 	}
-	f := &Forecast{set: s, trial: trial, target: view(trial.Target), kept: view(trial.Kept), taken: view(trial.Taken)}
+	f := &Forecast{set: s, conflicts: s.indexConflicts(trial.Conflicts), target: view(trial.Target), kept: view(trial.Kept), taken: view(trial.Taken)}
 	result := s.cache.Read(trial.Result)
 	f.result = s.comparison.InPaired(result, diff.Chain(s.toInput, diff.PairUpdated(s.unrendered.Local, result)), nil)
 	files := diff.Comparison{Before: s.unrendered.Base, After: f.target.Package}
@@ -44,7 +48,10 @@ func (s *Set) Foresee(trial Trial) *Forecast {
 		}
 	}
 	files.Files = slices.Compact(files.Files)
-	f.fileChanges = files.FileChanges()
+	f.fileChanges = map[fileChange]bool{}
+	for _, c := range files.FileChanges() {
+		f.fileChanges[fileChange{c.Kind, c.File, c.Base.Text, c.Result.Text}] = true
+	}
 	return f
 }
 
@@ -54,9 +61,7 @@ func (f *Forecast) IsRedundant(o *Override) bool {
 	case o.isInGenerated || f.WillConflict(o):
 		return false
 	case o.field == nil:
-		return slices.ContainsFunc(f.fileChanges, func(c regraft.Change) bool {
-			return c.File == o.File && c.Base.Text == o.Base.Text && c.Result.Text == o.Local.Text && c.Kind == o.Kind
-		})
+		return f.fileChanges[fileChange{o.Kind, o.File, o.Base.Text, o.Local.Text}]
 	case o.Kind == regraft.Moved:
 		return pathOf(f.target.Slot(o.field).Resource) == o.File
 	}
@@ -66,49 +71,17 @@ func (f *Forecast) IsRedundant(o *Override) bool {
 // WillConflict reports whether a conflict is at the override, or deciding the conflicts for upstream would change it.
 // The second test finds conflicts that stand elsewhere, as when two fields exclude each other.
 func (f *Forecast) WillConflict(o *Override) bool {
-	if len(f.trial.Conflicts) == 0 {
-		return false
-	}
-	if slices.ContainsFunc(f.trial.Conflicts, func(c regraft.Conflict) bool { return f.IsAt(c, o) }) {
-		return true
-	}
 	switch {
+	case f.conflicts.isEmpty():
+		return false
+	case f.hasConflictAt(o):
+		return true
 	case o.field == nil || o.isInGenerated || o.field.Reordered:
 		return false
 	case o.Kind == regraft.Moved:
 		return pathOf(f.kept.Slot(o.field).Resource) != pathOf(f.taken.Slot(o.field).Resource)
 	}
 	return !f.kept.Value(o.field).Equal(f.taken.Value(o.field))
-}
-
-// IsAt reports whether a conflict names the place of an override or, for an input, the input.
-func (f *Forecast) IsAt(c regraft.Conflict, o *Override) bool {
-	if o.field == nil {
-		holdsHunk := strings.Contains(c.Base.Text, o.Base.Text) && strings.Contains(c.Local.Text, o.Local.Text)
-		isOfFile := c.Path == "" && c.Resource == regraft.ResourceID{}
-		return isOfFile && c.File == o.File && (holdsHunk || o.Kind != regraft.Modified)
-	}
-	if c.Kind == regraft.InputLost && f.set.unrendered.IsInput(o.field) && slices.Contains(strings.Split(c.Input, ", "), o.field.Key()) {
-		return true
-	}
-	at, resource := o.Location, o.resource
-	if !o.isInGenerated {
-		at, resource = f.result.Location(o.field), f.result.Slot(o.field).Resource
-	}
-	if resource != nil && resource.List != nil && c.Resource == resource.List.Name {
-		at.Resource, at.Path = resource.List.Name, resource.DocumentPath(at.Path)
-	}
-	if c.File != at.File || c.Resource != at.Resource {
-		// Upstream may have renamed what holds the field.
-		return c.Subject == o.field.Subject()
-	}
-	holdsValues := !o.field.Reordered && o.Kind != regraft.Moved
-	isRenamedKey := c.Local.Present && c.Local.Text == o.Local.Text && c.Base.Text == o.Base.Text && !f.hasOverrideAt(c.Location)
-	return c.Path.Contains(at.Path) || holdsValues && at.Path.Contains(c.Path) || isRenamedKey
-}
-
-func (f *Forecast) hasOverrideAt(at regraft.Location) bool {
-	return slices.ContainsFunc(f.set.Overrides, func(o *Override) bool { return o.Resource.Kind == at.Resource.Kind && o.Path == at.Path })
 }
 
 func pathOf(resource *model.Resource) string {

@@ -59,18 +59,29 @@ func (s *Set) isRendered() bool {
 	}
 	// Nothing is derived. That is so in a rendered package too, if all that the functions would change are edits.
 	c := diff.Compare(local, rendered, diff.Rendered())
-	inLocal := c.In(local)
-	return !slices.ContainsFunc(c.Leaves(), func(f *diff.Field) bool { return !isAtAny(s.Overrides, f, inLocal) })
+	inLocal, parts := c.In(local), indexParts(s.Overrides)
+	return !slices.ContainsFunc(c.Leaves(), func(f *diff.Field) bool { return !parts.overlap(f, inLocal) })
 }
 
-// isAtAny reports whether a field of a comparison with the local package overlaps one of the overrides.
-func isAtAny(overrides []*Override, f *diff.Field, local *diff.View) bool {
-	path := local.Location(f).Path
-	return slices.ContainsFunc(overrides, func(o *Override) bool {
-		return o.resource != nil && o.resource == f.Before.Resource && slices.ContainsFunc(o.parts, func(p part) bool {
-			return p.field.Reordered == f.Reordered && (p.path.Contains(path) || path.Contains(p.path))
-		})
-	})
+// partIndex holds the parts of overrides by their local resource.
+type partIndex map[*model.Resource]*diff.PathIndex[part]
+
+func indexParts(overrides []*Override) partIndex {
+	var parts []part
+	owners := map[*diff.Field]*model.Resource{}
+	for _, o := range overrides {
+		for _, p := range o.parts {
+			parts, owners[p.field] = append(parts, p), o.resource
+		}
+	}
+	index := diff.IndexPaths(parts, func(p part) *model.Resource { return owners[p.field] }, func(p part) regraft.FieldPath { return p.path })
+	delete(index, nil)
+	return index
+}
+
+// overlap reports whether a field of a comparison with the local package overlaps one of the parts.
+func (index partIndex) overlap(f *diff.Field, local *diff.View) bool {
+	return slices.ContainsFunc(index[f.Before.Resource].Overlapping(local.Location(f).Path), func(p part) bool { return p.field.Reordered == f.Reordered })
 }
 
 // renderDifference returns the local package with the difference that a new input makes to the render. Other
@@ -82,9 +93,9 @@ func (sel *Selection) renderDifference(ctx context.Context, input *model.Package
 		return nil, fmt.Errorf("the package does not render without the override: %w", err)
 	}
 	c := diff.Compare(s.unrendered.Local, rendering.Package, diff.Rendered())
-	local, old := c.In(c.Before), c.In(s.unrendered.Rendered())
+	local, old, selected := c.In(c.Before), c.In(s.unrendered.Rendered()), indexParts(sel.overrides)
 	fields := slices.DeleteFunc(c.Leaves(), func(f *diff.Field) bool {
-		isSelected := isAtAny(sel.overrides, f, local) && sel.Path.Contains(local.Location(f).Path)
+		isSelected := selected.overlap(f, local) && sel.Path.Contains(local.Location(f).Path)
 		return !isSelected && !old.Value(f).Equal(f.Before.Value)
 	})
 	for _, f := range c.Resources {

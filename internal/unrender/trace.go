@@ -5,31 +5,28 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 )
 
 // Trace finds in a renderer's writes which step set a field.
-type Trace map[regraft.Location][]*regraft.Write
+type Trace map[regraft.Location]*diff.PathIndex[*regraft.Write]
 
 // NewTrace indexes writes by their resource.
 func NewTrace(writes ...[]regraft.Write) Trace {
-	trace := Trace{}
+	var all []*regraft.Write
 	for _, list := range writes {
 		for i := range list {
-			key := regraft.Location{File: list[i].File, Resource: list[i].Resource}
-			trace[key] = append(trace[key], &list[i])
+			all = append(all, &list[i])
 		}
 	}
-	return trace
+	return diff.IndexPaths(all,
+		func(w *regraft.Write) regraft.Location { return regraft.Location{File: w.File, Resource: w.Resource} },
+		func(w *regraft.Write) regraft.FieldPath { return w.Path })
 }
 
 // writesAt returns the writes to a place, to what holds it and to what it holds, in order.
-func (t Trace) writesAt(at regraft.Location) (writes []regraft.Write) {
-	for _, write := range t[regraft.Location{File: at.File, Resource: at.Resource}] {
-		if write.Path.Contains(at.Path) || at.Path.Contains(write.Path) {
-			writes = append(writes, *write)
-		}
-	}
-	return writes
+func (t Trace) writesAt(at regraft.Location) []*regraft.Write {
+	return t[regraft.Location{File: at.File, Resource: at.Resource}].Overlapping(at.Path)
 }
 
 // Last returns the last write at a place, and whether there is one. For a whole resource that a step
@@ -41,10 +38,10 @@ func (t Trace) Last(at regraft.Location) (regraft.Write, bool) {
 	}
 	for _, write := range slices.Backward(writes) {
 		if at.Path == "" && write.Path == "" {
-			return write, true
+			return *write, true
 		}
 	}
-	return writes[len(writes)-1], true
+	return *writes[len(writes)-1], true
 }
 
 // inputsAt returns the names of the inputs that fed a place. It returns nil if any step there does not say.

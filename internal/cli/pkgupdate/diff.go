@@ -106,14 +106,15 @@ func printOverrides(out *screen, pkg packageDiff) {
 		printf(out, "; an update to %s would bring %s", shortVersion(pkg.Target, pkg.Current), plural(len(pkg.Conflicts), "conflict"))
 	}
 	printf(out, "\n")
+	isShown := map[regraft.Location]bool{}
 	for _, o := range pkg.Overrides {
 		printOverride(out, o)
+		if o.WillConflict {
+			isShown[regraft.Location{File: o.File, Path: o.Path}] = true
+		}
 	}
 	for _, conflict := range pkg.Conflicts {
-		isShown := func(o update.Override) bool {
-			return o.WillConflict && o.File == conflict.File && o.Path == conflict.Path
-		}
-		if !slices.ContainsFunc(pkg.Overrides, isShown) {
+		if !isShown[regraft.Location{File: conflict.File, Path: conflict.Path}] {
 			out.printWrapped(red, 2, "conflict to come at %s: %s", conflict.Location, conflictCauses[conflict.Kind])
 		}
 	}
