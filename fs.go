@@ -3,6 +3,8 @@ package regraft
 import (
 	"io/fs"
 	"testing/fstest"
+
+	"github.com/regraft/regraft/internal/nocopy"
 )
 
 // FromFS reads a whole file system into a package. Symlinks are recorded, never followed.
@@ -44,7 +46,7 @@ func readFile(fsys fs.FS, path string, mode fs.FileMode) (File, error) {
 		return File{Content: target, Mode: Symlink}, err
 	}
 	content, err := fs.ReadFile(fsys, path)
-	file := File{Content: string(content)}
+	file := File{Content: nocopy.String(content)}
 	if mode&0o100 != 0 {
 		file.Mode = Executable
 	}

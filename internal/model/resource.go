@@ -125,7 +125,7 @@ func (r *Resource) WithBookkeepingAs(value *yamldoc.Node, marks krm.Marks) *yaml
 
 // SameText reports whether two documents have the same text, bookkeeping aside.
 func (r *Resource) SameText(other *Resource) bool {
-	return r != nil && other != nil && r.Bare.Root.Equal(other.Bare.Root) && r.Bare.Text() == other.Bare.Text()
+	return r != nil && other != nil && r.Bare.Root.Equal(other.Bare.Root) && r.Bare.SameText(other.Bare)
 }
 
 // IsOverlaid reports whether another file of the package holds the same resource, as overlays and patches do.

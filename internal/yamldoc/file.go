@@ -222,6 +222,18 @@ func (d *Doc) Text() string {
 	return d.print(d.fileStyle, true)
 }
 
+// SameText reports whether two documents have the same [Doc.Text].
+func (d *Doc) SameText(other *Doc) bool {
+	if d.text == "" {
+		d, other = other, d
+	}
+	if other.text != "" {
+		return d.text == other.text
+	}
+	text := d.Text()
+	return text == other.printExpecting(text, other.fileStyle, true)
+}
+
 // Line returns an entry's line, from 1, in a parsed document. A nil entry stands for the root.
 func (d *Doc) Line(entry *Entry) int {
 	if entry == nil {

@@ -37,13 +37,17 @@ type lazyEntries struct {
 }
 
 // scanMark is where a scanner stood before a collection.
-type scanMark struct{ at, nodes, entries int }
+type scanMark struct{ at, nodes, entries, lazies int }
 
-func (s *scanner) mark() scanMark { return scanMark{s.at, s.nodes.taken, s.entries.taken} }
+func (s *scanner) mark() scanMark {
+	return scanMark{s.at, s.nodes.taken, s.entries.taken, s.lazies.taken}
+}
 
 // makeLazy drops the entries of the collection that the scanner has just passed.
 func (s *scanner) makeLazy(node *Node, start scanMark, parentColumn int) {
-	node.lazy = &lazyEntries{
+	s.lazies.keepFirst(start.lazies)
+	node.lazy = s.lazies.take()
+	*node.lazy = lazyEntries{
 		text: s.text, style: s.style, start: start.at, end: s.at, line: s.ahead.lineAt(start.at) - 1, parentColumn: parentColumn,
 		count: len(node.entries), kind: node.Kind, compact: node.block.compact, unterminated: s.unterminated,
 	}

@@ -8,7 +8,7 @@ import (
 // printer writes one document. Indentation is relative: each piece of text records the indentation
 // of its entry in the source, and is shifted to the entry's indentation in the output.
 type printer struct {
-	out  strings.Builder
+	out  output
 	json bool
 	// Nodes of the own document keep their indentation, and all others take that of style.
 	own   *style
@@ -28,7 +28,12 @@ type printer struct {
 
 // print returns the document in the target style. With unterminated, the caller will drop the final newline.
 func (d *Doc) print(target *fileStyle, unterminated bool) string {
-	p := &printer{own: d.style, style: *d.style}
+	return d.printExpecting("", target, unterminated)
+}
+
+// printExpecting is print, and takes no memory if the result is the expected text.
+func (d *Doc) printExpecting(expected string, target *fileStyle, unterminated bool) string {
+	p := &printer{out: output{expected: expected, sizeHint: d.sizeHint + d.sizeHint/8}, own: d.style, style: *d.style}
 	if unterminated && d.foot == "" {
 		p.endOfFile = d.Root.lastValue()
 	}
@@ -39,7 +44,6 @@ func (d *Doc) print(target *fileStyle, unterminated bool) string {
 	default:
 		p.json, p.style, p.own = target.json, target.style, nil
 	}
-	p.out.Grow(d.sizeHint + d.sizeHint/8)
 	if !p.json {
 		p.comments(d.root.head, "", "")
 	}
@@ -71,7 +75,7 @@ const (
 
 func (p *printer) write(pieces ...string) {
 	for _, piece := range pieces {
-		p.out.WriteString(piece)
+		p.out.write(piece)
 	}
 }
 

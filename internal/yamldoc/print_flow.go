@@ -12,11 +12,11 @@ func (p *printer) inline(n *Node, indent string) {
 		return
 	}
 	opening, closing := n.brackets()
-	if n.flow != nil && n.flow.braceless && n.source.text != "" && !p.json && p.out.Len() > 0 && n.source.style == p.own && p.expanding == 0 {
+	if n.flow != nil && n.flow.braceless && n.source.text != "" && !p.json && p.out.String() != "" && n.source.style == p.own && p.expanding == 0 {
 		p.flowEntry(n, n.Entries()[0], indent)
 		return
 	}
-	p.out.WriteByte(opening)
+	p.write(string(opening))
 	tail := ""
 	if n.flow != nil && p.expanding == 0 {
 		tail = n.flow.openingTail
@@ -37,7 +37,7 @@ func (p *printer) inline(n *Node, indent string) {
 	if n.Len() > 0 {
 		p.endBareKey(n.Entries()[n.Len()-1])
 	}
-	p.out.WriteByte(closing)
+	p.write(string(closing))
 }
 
 // endBareKey parts a key that has no value from the comma or bracket after it. go-yaml would read the

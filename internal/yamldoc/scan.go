@@ -34,6 +34,7 @@ type scanner struct {
 
 	nodes   arena[Node]
 	entries arena[Entry]
+	lazies  arena[lazyEntries]
 	open    []*Entry // of the collections that have not ended yet
 	// lazyLimit is the length of text up to which a block collection is lazy, or 0.
 	lazyLimit int

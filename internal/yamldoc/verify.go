@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/regraft/regraft"
@@ -24,8 +25,7 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 		return f, nil
 	}
 	printed := &File{Path: f.Path, Form: f.Form, trailer: f.trailer, fileStyle: &fileStyle{json: f.fileStyle.json}}
-	var out strings.Builder
-	out.Grow(len(f.text) + len(f.text)/8)
+	pieces := make([]string, 0, 2*len(f.Docs)+2)
 	line, bodies := 0, bodiesOf(known)
 	for i, doc := range f.Docs {
 		body, reformatted, err := doc.printAndVerify(bodies, f.fileStyle, f.Form.Unterminated && f.trailer == "" && i == len(f.Docs)-1)
@@ -39,18 +39,17 @@ func (f *File) Reparse(known ...*File) (*File, error) {
 		line += strings.Count(preamble, "\n")
 		printed.add(&Doc{Root: body.root.Value, body: body, preamble: preamble, wasFirst: i == 0, line: line})
 		line += strings.Count(body.text, "\n")
-		out.WriteString(preamble)
-		out.WriteString(body.text)
+		pieces = append(pieces, preamble, body.text)
 	}
 	if first, _, _ := strings.Cut(f.trailer, "\n"); len(f.Docs) > 0 && f.trailer != "" && markerOf(first+"\n") == "" {
-		out.WriteString("---\n") // or its comments could run on from a block scalar
+		pieces = append(pieces, "---\n") // or its comments could run on from a block scalar
 	}
-	out.WriteString(f.trailer)
 	// The newline that ends a block scalar is a part of its value.
 	if n := len(printed.Docs); n > 0 && f.trailer == "" && printed.Docs[n-1].endsInBlockScalar {
 		printed.Form.Unterminated = printed.Docs[n-1].isUnterminated()
 	}
-	printed.text = out.String()
+	// A lone piece is not copied.
+	printed.text = strings.Join(slices.DeleteFunc(append(pieces, f.trailer), func(piece string) bool { return piece == "" }), "")
 	printed.content = printed.Form.Encode(printed.text)
 	return printed, nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/nocopy"
 )
 
 // disk is a package's directory. Its exported methods are those of [os.Root].
@@ -136,8 +137,23 @@ func holds(d disk, name string, want regraft.File) bool {
 		target, err := d.Readlink(name)
 		return err == nil && target == want.Content
 	}
-	content, err := readFile(d, name, int64(len(want.Content)))
-	return err == nil && string(content) == want.Content
+	file, err := d.open(name, readFlags, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	// A large file is compared piece by piece. A short read that stops at the expected size has seen the end.
+	const largestPiece = 64 << 10
+	piece := make([]byte, min(len(want.Content)+1, largestPiece))
+	for rest := want.Content; ; {
+		n, err := file.Read(piece)
+		if n > len(rest) || string(piece[:n]) != rest[:n] {
+			return false
+		}
+		if rest = rest[n:]; err != nil || rest == "" && n < len(piece) {
+			return rest == "" && (err == nil || errors.Is(err, io.EOF))
+		}
+	}
 }
 
 // attributes are what a file has beside its content.
@@ -169,7 +185,7 @@ func createFile(d disk, name string, content regraft.File, attrs attributes, syn
 	if attrs.owner != nil {
 		_ = file.Chown(attrs.owner.uid, attrs.owner.gid)
 	}
-	if _, err = io.WriteString(file, content.Content); err == nil && sync {
+	if _, err = file.Write(nocopy.Bytes(content.Content)); err == nil && sync {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/nocopy"
 )
 
 const (
@@ -118,7 +119,7 @@ func fingerprint(file regraft.File, exists bool) string {
 	if !exists {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(file.Content))
+	sum := sha256.Sum256(nocopy.Bytes(file.Content))
 	if file.Mode == regraft.Symlink {
 		return "symlink:" + hex.EncodeToString(sum[:])
 	}

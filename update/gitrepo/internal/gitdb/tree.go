@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/nocopy"
 )
 
 // Entry is a file or directory. The zero Entry is one that does not exist.
@@ -153,7 +154,7 @@ func (r *packageReader) readFile(entry Entry, name string) error {
 	if err != nil {
 		return &regraft.FileError{Path: name, Err: err}
 	}
-	file := regraft.File{Content: string(content)}
+	file := regraft.File{Content: nocopy.String(content)}
 	if entry.Mode == filemode.Symlink {
 		file.Mode = regraft.Symlink
 	} else if entry.Mode&0o100 != 0 {
