@@ -160,6 +160,19 @@ func TestWriteKeepsAnEditMadeAfterTheLoad(t *testing.T) {
 	})
 }
 
+func TestEditAtTheEndOfALargeFileIsSeen(t *testing.T) {
+	for _, size := range []int{0, 1<<16 - 1, 1 << 16, 1<<17 + 5} {
+		old := strings.Repeat("x", size)
+		for _, edited := range []string{old, old + "x", strings.TrimSuffix(old, "x"), strings.TrimSuffix(old, "x") + "y"} {
+			dir := dirOf(t, with(nil, "a.txt", edited))
+			err := localdir.Write(t.Context(), dir, with(nil, "a.txt", old), with(nil, "a.txt", "new"))
+			if edited == old && err != nil || edited != old && !errors.Is(err, update.ErrStale) {
+				t.Errorf("%d bytes that were %d: got %v", len(edited), size, err)
+			}
+		}
+	}
+}
+
 func TestSymlinksAreNeverFollowed(t *testing.T) {
 	for _, target := range []string{"../outside", ".git"} {
 		dir := dirOf(t, oldPackage())

@@ -64,8 +64,13 @@ func object(kind, name string) string {
 
 // oneFile is a file with a head, and then n copies of an entry.
 func oneFile(name, head, entry string, words []string) func(int) map[string]string {
+	return enclosed(name, head, entry, "", words)
+}
+
+// enclosed is oneFile with a tail.
+func enclosed(name, head, entry, tail string, words []string) func(int) map[string]string {
 	return func(n int) map[string]string {
-		return map[string]string{"Kptfile": kptfile, name: head + repeat(n, entry, words...)}
+		return map[string]string{"Kptfile": kptfile, name: head + repeat(n, entry, words...) + tail}
 	}
 }
 
@@ -155,6 +160,9 @@ var shapes = []shape{
 	{name: "plain-items", size: 60_000, files: oneFile("a.yaml", "hosts:\n", "- ?-@\n", mixed)},
 	{name: "unkeyed-items", size: 20_000, files: oneFile("a.yaml", "rules:\n", "- from: a-@\n  to: b-@\n  via: ?\n", mixed)},
 	{name: "arguments", size: 20_000, files: oneFile("a.yaml", podHead+"    args:\n", "    - --flag-@=?\n", mixed)},
+	{name: "flow-items", size: 60_000, files: enclosed("a.yaml", "hosts: &hosts [", "?-@, ", "last]\n", mixed)},
+	{name: "json-keys", size: 60_000, files: enclosed("a.json", "{", `"key-@":"?",`, `"last":1}`, mixed)},
+	{name: "anchors", size: 10_000, files: oneFile("a.yaml", "", "key-@: &a@ ?\nalias-@: *a@\n", mixed)},
 	{name: "comments", size: 30_000, files: oneFile("a.yaml", settingsHead, "  # about @: ?\n  key-@: ? # ?\n", mixed)},
 	{name: "block-text", size: 60_000, files: oneFile("a.yaml", settingsHead+"  text: |\n", "    line @ ?\n", []string{"theirs", "same", "ours", "same"})},
 	{name: "plain-text", size: 60_000, files: oneFile("a.txt", "", "line @ ?\n", []string{"theirs", "same", "ours", "same"})},
@@ -163,6 +171,8 @@ var shapes = []shape{
 	{name: "conflicting-lines", size: 10_000, files: oneFile("a.txt", "", "line @ ?\nbetween @\n", conflicting)},
 	{name: "conflicting-files", size: 3_000, files: manyFiles(map[string]string{"item-@.yaml": editedSettings + "  g: ?\n"}, conflicting)},
 	{name: "resources", size: 5_000, files: oneFile("a.yaml", "", "---\n"+editedSettings, nil)},
+	{name: "list-of-resources", size: 5_000, files: oneFile("a.yaml", "apiVersion: v1\nkind: List\nitems:\n",
+		"- apiVersion: v1\n  kind: ConfigMap\n  metadata:\n    name: item-@\n  data:\n    a: theirs\n    b: ours\n", nil)},
 	{name: "applications", size: 2_000, files: oneFile("a.yaml", "", application, mixed)},
 	{name: "rendered-applications", size: 1_000, files: rendered(manyFiles(map[string]string{"app-@.yaml": application}, mixed))},
 	{name: "renamed-resources", size: 3_000, files: oneFile("a.yaml", "", "---\n"+editedSettings, nil), upstream: replacing("item-", "part-")},
