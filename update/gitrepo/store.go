@@ -92,13 +92,23 @@ func (s *Store) List(ctx context.Context) ([]update.Entry, error) {
 	return entries, nil
 }
 
-// allRevisions reads the revisions of each commit together, since a commit's root tree can be large.
+// allRevisions reads the revisions of each commit together, since a commit's root tree can be large. It takes the
+// commits in the order of their pack, in which each root tree tends to be a delta of the one before.
 func (v *snapshot) allRevisions(ctx context.Context) ([]*revision, []error) {
 	states := v.states("")
 	// Reads and writes come back to what is listed here, and may add as much again.
 	v.store.directories.Grow(len(states) * cacheBytesPerRevision)
 	v.store.commits.Grow(len(states) * cacheBytesPerRevision)
-	slices.SortStableFunc(states, func(a, b state) int { return bytes.Compare(a.commit[:], b.commit[:]) })
+	offsets := map[gitdb.Hash]int64{}
+	for _, s := range states {
+		offsets[s.commit] = v.db.Offset(s.commit)
+	}
+	slices.SortStableFunc(states, func(a, b state) int {
+		if a.commit == b.commit {
+			return 0
+		}
+		return cmp.Or(cmp.Compare(offsets[a.commit], offsets[b.commit]), bytes.Compare(a.commit[:], b.commit[:]))
+	})
 	revisions, faults := make([]*revision, len(states)), make([]error, len(states))
 	var done sync.WaitGroup
 	share := len(states)/runtime.GOMAXPROCS(0) + 1

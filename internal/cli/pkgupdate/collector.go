@@ -51,11 +51,12 @@ func paceCollector(ctx context.Context) {
 
 // growthPercent returns by how much a heap with so many live bytes may grow before the next collection.
 func growthPercent(live uint64) int {
-	const firstHeap, mostDoubled = 4 << 20, 512 << 20
+	// The budget keeps the process within 2 GiB for as long as that leaves the heap room to grow by a quarter.
+	const firstHeap, budget = 4 << 20, 1664 << 20
 	if live == 0 {
 		return 100 * 2 * ballastSize / firstHeap // until the first collection, the runtime takes the percentage of firstHeap
 	}
-	growth := max(min(live, mostDoubled), live/2)
+	growth := max(min(live, budget-min(live, budget)), live/4)
 	if worksOnFleet.Load() {
 		growth = max(growth, fleetGrowth)
 	}

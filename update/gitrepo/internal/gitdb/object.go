@@ -44,6 +44,12 @@ func (db *DB) hasPacked(hash Hash) bool {
 	return p != nil
 }
 
+// Offset returns where an object lies in its pack, or 0 if it is in none.
+func (db *DB) Offset(hash Hash) int64 {
+	_, offset := db.findPacked(hash)
+	return offset
+}
+
 // recentPacks holds the positions of the packs that were found last. A fleet has a pack for each batch that was written,
 // and is read in the same order, so those few spare a search through all.
 type recentPacks struct {

@@ -56,8 +56,10 @@ func (db *DB) Tree(hash Hash) (Tree, error) {
 	if tree, err = parseTree(string(data)); err != nil {
 		return nil, fmt.Errorf("tree %s: %w", hash, err)
 	}
-	// A wide root must not push out the few others that it is compared with, entry by entry.
-	db.trees.Grow(8 * 3 * len(data))
+	// A wide root must not push out the few others that it is compared with, or that the next is a delta of.
+	const rootsKept = 8
+	db.trees.Grow(rootsKept * 3 * len(data))
+	db.deltaBases.Grow(rootsKept * len(data))
 	db.trees.Add(hash, tree, 3*len(data))
 	return tree, nil
 }
