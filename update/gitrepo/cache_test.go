@@ -132,7 +132,10 @@ func TestCacheMayBeDeletedAtAnyTime(t *testing.T) {
 func TestProcessesShareACacheThoughOneIsKilledWhileItFetches(t *testing.T) {
 	const variable = "REGRAFT_TEST_FETCH"
 	if url, cache, isChild := strings.Cut(os.Getenv(variable), " "); isChild {
-		gets(t, gitrepo.NewSource(gitrepo.WithCacheDir(cache)), url, "v1")
+		source := gitrepo.NewSource(gitrepo.WithCacheDir(cache))
+		gets(t, source, url, "v1")
+		// The server outlives this process, so a connection that Close left would fail the check for leaks.
+		check(t, source.Close())
 		return
 	}
 	name := t.Name()

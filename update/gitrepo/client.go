@@ -49,6 +49,7 @@ type listing struct {
 // client opens repositories by URL.
 type client struct {
 	config
+	connections wire.Connections
 
 	mu     sync.Mutex
 	opened map[string]*gitdb.DB

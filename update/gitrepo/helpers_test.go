@@ -77,7 +77,9 @@ func withAccess(access gitrepo.Access) gitrepo.Option {
 
 // newSource returns a source with a cache of its own.
 func newSource(tb testing.TB, access gitrepo.Access) *gitrepo.Source {
-	return gitrepo.NewSource(gitrepo.WithCacheDir(tb.TempDir()), withAccess(access))
+	source := gitrepo.NewSource(gitrepo.WithCacheDir(tb.TempDir()), withAccess(access))
+	tb.Cleanup(func() { _ = source.Close() })
+	return source
 }
 
 func newStore(tb testing.TB, url string, options ...gitrepo.Option) *gitrepo.Store {

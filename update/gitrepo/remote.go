@@ -35,13 +35,15 @@ type remote struct {
 }
 
 func (c *client) openRemote(access Access) (repository, error) {
-	reader, err := wire.New(access.URL, access.wireConfig())
+	config := access.wireConfig()
+	config.Connections = &c.connections
+	reader, err := wire.New(access.URL, config)
 	if err != nil {
 		return nil, err
 	}
 	r := &remote{reader: reader, writer: reader}
 	if access.PushURL != "" {
-		if r.writer, err = wire.New(access.PushURL, access.wireConfig()); err != nil {
+		if r.writer, err = wire.New(access.PushURL, config); err != nil {
 			return nil, fmt.Errorf("the URL for pushes: %w", err)
 		}
 	}

@@ -49,7 +49,7 @@ func newHTTPRemote(location string, config Config) (*httpRemote, error) {
 func (r *httpRemote) newClient() (_ *http.Client, err error) {
 	transport := &http.Transport{
 		Proxy:               r.config.Proxy,
-		DialContext:         dial,
+		DialContext:         r.config.Connections.dial,
 		TLSHandshakeTimeout: dialTimeout,
 		IdleConnTimeout:     10 * time.Second,
 	}

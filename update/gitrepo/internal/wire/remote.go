@@ -36,6 +36,8 @@ type Config struct {
 	TLS              func() (*tls.Config, error)
 	SSH              *ssh.ClientConfig
 	SSHCommand       []string
+	// Connections, unless nil, gets each HTTP connection.
+	Connections *Connections
 }
 
 // Remote is a repository on a server. It is safe for concurrent use.
