@@ -6,6 +6,7 @@
 package kustomize
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -55,6 +56,8 @@ type Tree struct {
 // Fault is a place that keeps a kustomization from building.
 type Fault struct {
 	File string
+	// Line is that of a syntax error, or else 0.
+	Line int
 	// Holder, unless nil, is the file's document, and Steps lead to the place in it.
 	Holder *model.Resource
 	Steps  []string
@@ -161,7 +164,7 @@ func (t *Tree) faultError() error {
 	const shown = 10
 	causes := make([]string, len(t.Faults))
 	for i, fault := range t.Faults {
-		causes[i] = fault.File + ": " + fault.Cause
+		causes[i] = (&regraft.FileError{Path: fault.File, Line: fault.Line, Err: errors.New(fault.Cause)}).Error()
 	}
 	return &BuildError{prose.Abridge(causes, shown, "; ")}
 }
@@ -177,6 +180,10 @@ func (t *Tree) readKustomization(file string) {
 		return
 	}
 	t.Files[file] = Instruction
+	if fault, isBroken := errors.AsType[*regraft.FileError](t.pkg.File(file).Fault); isBroken {
+		t.fail(Fault{File: file, Line: fault.Line, Cause: fault.Err.Error()})
+		return
+	}
 	documents := t.pkg.File(file).Documents()
 	if len(documents) == 0 || !documents[0].Value().Is(yamldoc.Mapping) {
 		t.fail(Fault{File: file, Cause: "it cannot be read as a kustomization"})

@@ -38,7 +38,7 @@ const (
 	DestructiveDelete = "destructive-delete"
 	// RemovedAPI is an API version that the cluster does not serve.
 	RemovedAPI = "removed-api"
-	// Invalid is a value that does not fit its schema.
+	// Invalid is a value that does not fit its schema, or a manifest that cannot be parsed.
 	Invalid = "invalid"
 )
 
@@ -78,7 +78,9 @@ func (c *Checker) Check(ctx context.Context, req update.CheckRequest) (*update.C
 	ctx = batch.Begin(ctx)
 	r := c.newRun(cmp.Or(model.CacheOf(ctx), model.NewCache(nil)), req)
 	trees := kustomize.Roots(r.after)
-	findings := r.checkKustomizations(ctx, trees, r.checkObjects(ctx, r.plainScope(trees)))
+	after := newManifests(r.after, trees)
+	findings := r.checkKustomizations(ctx, trees, r.checkObjects(ctx, r.plainScope(after)))
+	findings = append(findings, r.checkSyntax(after)...)
 	findings = append(findings, r.checkPipelines()...)
 	findings = append(findings, r.checkSetters()...)
 	findings = append(findings, r.checkChartValues()...)

@@ -169,3 +169,31 @@ func TestKrmignoreHidesAFileHoweverItIsSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatCannotBeParsedIsNotClean(t *testing.T) {
+	broken := shop.with("role.yaml", "  name", "\tname")
+	for name, c := range map[string]struct {
+		before, after files
+		want          string
+	}{
+		"a manifest":      {shop, broken, "invalid role.yaml:4: invalid YAML: the line is indented with a tab"},
+		"a kustomization": {nil, files{"kustomization.yaml": "resources:\n\t- a.yaml\n"}, "dead-patch kustomization.yaml:2: "},
+		"a template":      {shop, shop.with("role.yaml", "", "{{ if .a }}\nrules: []\n{{ end }}\n"), "; the file is not checked"},
+		"broken before":   {broken, broken.with("role.yaml", "", "rules: []\n"), ""},
+		"a hidden file":   {shop, broken.with(".krmignore", "", "role.yaml\n"), ""},
+		"no resource":     {shop, shop.with("notes.yaml", "", "a: [\n"), ""},
+	} {
+		req := update.CheckRequest{After: c.after.pkg()}
+		if c.before != nil {
+			req.Before = c.before.pkg()
+		}
+		res := must(checker.Check(t.Context(), req))
+		got := strings.Join(res.Warnings, "\n")
+		for _, f := range res.Findings {
+			got += fmt.Sprintf("%s %s:%d: %s\n", f.Check, f.File, f.Line, f.Message)
+		}
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

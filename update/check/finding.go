@@ -19,6 +19,8 @@ type finding struct {
 	document *model.Resource
 	file     string
 	field    *field
+	// line is the line in file, if that is known and there is no document.
+	line int
 	// isGone says that document is of the package before the update, so that it has no line.
 	isGone bool
 	// cause tells the finding from others of its check in the same resource, in words that are the same across a fleet.
@@ -55,7 +57,7 @@ func publish(findings []finding) (published []regraft.Finding) {
 	}
 	labels, seen := labeller{}, map[key]bool{}
 	for _, f := range findings {
-		location := regraft.Location{File: f.file}
+		location := regraft.Location{File: f.file, Line: f.line}
 		if f.document != nil {
 			location = labels.locate(f.field, f.document)
 		}

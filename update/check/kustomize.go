@@ -100,7 +100,7 @@ func newFaults(old, tree *kustomize.Tree) []kustomize.Fault {
 
 func reportBrokenBuild(fault kustomize.Fault) finding {
 	// The fault is part of the cause, so that accepting one broken build does not accept every other.
-	broken := finding{check: DeadPatch, file: fault.File, document: fault.Holder, cause: "build " + fault.Cause}
+	broken := finding{check: DeadPatch, file: fault.File, line: fault.Line, document: fault.Holder, cause: "build " + fault.Cause}
 	broken.message = fmt.Sprintf("kustomize will not build this: %s. Correct that before you apply", fault.Cause)
 	if fault.Holder != nil {
 		broken.field = topOf(fault.Holder.Value()).at(fault.Steps...)

@@ -15,8 +15,8 @@ import (
 
 // plainScope returns the resources as they are written. Most files do not change in an update, and one
 // of those is parsed only if it mentions something that did.
-func (r *run) plainScope(trees []*kustomize.Tree) *scope {
-	before, after := newManifests(r.before, kustomize.Roots(r.before)), newManifests(r.after, trees)
+func (r *run) plainScope(after manifests) *scope {
+	before := newManifests(r.before, kustomize.Roots(r.before))
 	olds, news := before.objectsIn(r.changed), after.objectsIn(r.changed)
 	changed := r.newScope(olds, news)
 	words := changed.affectedWords()
@@ -85,10 +85,15 @@ func newManifests(pkg *model.Package, trees []*kustomize.Tree) manifests {
 	return m
 }
 
+func (m manifests) has(name string) bool {
+	role := m.roles[name]
+	isApplied := role == kustomize.Manifest || role == 0 && !m.isHidden(name)
+	return krm.IsStructured(name) && !krm.IsKptfile(name) && isApplied && !m.isTemplate(name)
+}
+
 func (m manifests) objectsIn(files []string) (objects []*object) {
 	for _, name := range files {
-		role := m.roles[name]
-		if !krm.IsStructured(name) || krm.IsKptfile(name) || role == kustomize.Instruction || role == 0 && m.isHidden(name) || m.isTemplate(name) {
+		if !m.has(name) {
 			continue
 		}
 		for _, resource := range m.pkg.File(name).Resources() {

@@ -230,7 +230,7 @@ func (f *bulkFlags) print(w io.Writer, report *bulk.Report, err error) error {
 	case report.Counts.Total == 0 && f.git != "":
 		return errors.New("the upgrade has no targets\n  with --git, a package counts once it has a tag such as NAME/v1; for plain directories, use --repo or --dir")
 	case report.Counts.Total == 0:
-		return errors.New("the upgrade has no targets")
+		return errors.New("the upgrade has no targets; check spec.targetPackages against the packages in the store")
 	case f.detailedExit && report.Counts.Conflicted > 0:
 		return conflicted
 	case f.detailedExit && report.Counts.Pending+report.Counts.Waiting+report.Counts.Drafted+report.Counts.Held > 0:

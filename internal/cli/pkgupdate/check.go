@@ -2,6 +2,7 @@ package pkgupdate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -51,8 +52,8 @@ func (f *checkFlags) checker() (*check.Checker, *regraft.Package, error) {
 			return nil, nil, fmt.Errorf("--crd %s: %w", name, err)
 		}
 		file := model.Read(crds).File(key)
-		if file.Fault != nil {
-			return nil, nil, fmt.Errorf("--crd %s: %w", name, file.Fault)
+		if fault, isBroken := errors.AsType[*regraft.FileError](file.Fault); isBroken {
+			return nil, nil, fmt.Errorf("--crd %w", &regraft.FileError{Path: name, Line: fault.Line, Err: fault.Err})
 		}
 		if !slices.ContainsFunc(file.Resources(), func(r *model.Resource) bool { return r.Name.Kind == kubeschema.DefinitionKind }) {
 			return nil, nil, fmt.Errorf("--crd %s: it holds no %s; give what \"kubectl get crds -o yaml\" prints", name, kubeschema.DefinitionKind)
