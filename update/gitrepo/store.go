@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -33,6 +34,8 @@ type Store struct {
 
 	commits     *lru.Cache[gitdb.Hash, annotatedCommit]
 	directories *lru.Cache[directoryKey, *directory]
+	// kptfiles holds, by the file's hash, packages that have only a Kptfile, and have decoded it.
+	kptfiles *lru.Cache[gitdb.Hash, *regraft.Package]
 
 	notAtomic atomic.Bool
 }
@@ -52,6 +55,7 @@ func NewStore(repo string, options ...Option) *Store {
 		name:        path.Base(strings.ReplaceAll(location, ":", "/")),
 		commits:     lru.New[gitdb.Hash, annotatedCommit](64 << 20),
 		directories: lru.New[directoryKey, *directory](64 << 20),
+		kptfiles:    lru.New[gitdb.Hash, *regraft.Package](16 << 20),
 	}
 }
 
@@ -166,6 +170,12 @@ func (s *Store) read(ctx context.Context, info regraft.RevisionInfo) (update.Rev
 	content, err := v.readPackage(ctx, r.Hash)
 	if err != nil {
 		return update.Revision{}, err
+	}
+	// An edit that keeps a package's Kptfile also keeps what was decoded of it.
+	if alone, cached := s.kptfiles.Get(r.kptfile); cached {
+		if content, err = alone.Edit(maps.Collect(content.All())); err != nil {
+			return update.Revision{}, err
+		}
 	}
 	r.parentNumber = info.Parent
 	read := update.Revision{RevisionInfo: s.info(r), Content: content}

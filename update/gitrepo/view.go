@@ -38,6 +38,8 @@ type directory struct {
 	isPackage, isFlat bool
 	labels            map[string]string
 	lock              regraft.Lock
+	// kptfile is the hash of that file. It is zero in a directory that was written, and not read.
+	kptfile gitdb.Hash
 }
 
 type directoryKey struct {
@@ -86,18 +88,30 @@ func (v *snapshot) directory(commit *gitdb.Commit, pkg string) (*directory, erro
 	if err != nil || !kptfile.IsFile() {
 		return &directory{}, err
 	}
-	content, err := v.db.Blob(kptfile.Hash)
-	if err != nil {
-		return nil, err
-	}
-	alone, err := regraft.FromMap(map[string]string{regraft.KptfileName: string(content)})
+	alone, err := v.kptfileAlone(kptfile.Hash)
 	if err != nil {
 		return nil, err
 	}
 	dir := describeDirectory(entry, alone)
-	dir.isFlat = !slices.ContainsFunc(tree, gitdb.Entry.IsDir)
+	dir.kptfile, dir.isFlat = kptfile.Hash, !slices.ContainsFunc(tree, gitdb.Entry.IsDir)
 	v.store.cacheDirectory(commit.Hash, pkg, dir)
 	return dir, nil
+}
+
+// kptfileAlone returns a package that has only the Kptfile with a hash.
+func (v *snapshot) kptfileAlone(hash gitdb.Hash) (*regraft.Package, error) {
+	if alone, cached := v.store.kptfiles.Get(hash); cached {
+		return alone, nil
+	}
+	content, err := v.db.Blob(hash)
+	if err != nil {
+		return nil, err
+	}
+	alone, err := regraft.FromMap(map[string]string{regraft.KptfileName: string(content)})
+	if err == nil {
+		v.store.kptfiles.Add(hash, alone, 1200+2*len(content))
+	}
+	return alone, err
 }
 
 // describeDirectory reads a package's labels and lock. A broken Kptfile is reported when the revision is read.
