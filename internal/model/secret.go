@@ -2,9 +2,11 @@ package model
 
 import (
 	"slices"
+	"weak"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
+	"github.com/regraft/regraft/internal/lru"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
@@ -77,8 +79,20 @@ func isShared(value *yamldoc.Node) bool { return value.Anchor() != "" || value.A
 // AliasesSecret reports whether a document has both aliases and secrets. The text of an alias stands
 // at its anchor, where nothing else says that the text is secret.
 func AliasesSecret(root *yamldoc.Node) bool {
-	return root.HasAliases() && public.holdsSecret(root, false)
+	if !root.HasAliases() {
+		return false
+	}
+	key := weak.Make(root)
+	holdsSecret, isKnown := documentsWithSecrets.Get(key)
+	if !isKnown {
+		holdsSecret = public.holdsSecret(root, false)
+		documentsWithSecrets.Add(key, holdsSecret, 0)
+	}
+	return holdsSecret
 }
+
+// documentsWithSecrets spares a walk of the whole document for each of its changed anchors. It keeps no document alive.
+var documentsWithSecrets = lru.New[weak.Pointer[yamldoc.Node], bool](64 << 10)
 
 func (p *Place) secrecy(anchorsLeak bool) secrecy {
 	switch {
