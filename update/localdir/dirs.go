@@ -23,6 +23,9 @@ func parents(file string) iter.Seq[string] {
 // ensureParentDirs makes sure that only real directories lead to a file. An os.Root alone would follow
 // a symlink that stays inside it, such as a symlink into .git. With a nil makeDir, a missing directory is an error.
 func ensureParentDirs(d disk, file string, makeDir func(name string) error) error {
+	if dir := path.Dir(file); dir == "." || d.isSurelyDir(dir) {
+		return nil
+	}
 	for dir := range parents(file) {
 		switch info, err := d.Lstat(dir); {
 		case isAbsent(err) && makeDir != nil:
@@ -40,6 +43,9 @@ func ensureParentDirs(d disk, file string, makeDir func(name string) error) erro
 
 // existingParentDirs returns a file's parents, outermost first, up to the first that is no directory.
 func existingParentDirs(d disk, file string) []string {
+	if dir := path.Dir(file); dir == "." || d.isSurelyDir(dir) {
+		return slices.Collect(parents(file))
+	}
 	var dirs []string
 	for dir := range parents(file) {
 		if info, err := d.Lstat(dir); err != nil || !info.IsDir() {

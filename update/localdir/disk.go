@@ -32,6 +32,8 @@ type disk interface {
 
 	open(name string, flag int, perm fs.FileMode) (openFile, error)
 	openDir(name string) (*os.File, error)
+	// isSurelyDir reports whether only real directories lead to a directory. Where the system cannot tell in one step, it says no.
+	isSurelyDir(name string) bool
 	// exchange swaps two files in one step, or fails with [errors.ErrUnsupported].
 	// The file that is aside lies in the package's directory itself.
 	exchange(aside, name string) error

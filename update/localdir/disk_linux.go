@@ -48,7 +48,10 @@ func (d *directory) locate(file string) (dirFD int, name string, err error) {
 		return int(d.top.Fd()), name, nil
 	}
 	if dir != d.innerName {
-		inner, err := d.openDir(path.Clean(dir))
+		inner, err := d.openRealDir(dir)
+		if err != nil {
+			inner, err = d.openDir(path.Clean(dir))
+		}
 		if err != nil {
 			return 0, "", err
 		}
@@ -56,6 +59,23 @@ func (d *directory) locate(file string) (dirFD int, name string, err error) {
 		d.inner, d.innerName = inner, dir
 	}
 	return int(d.inner.Fd()), name, nil
+}
+
+// openRealDir opens a directory at any depth with one system call, where an [os.Root] takes two for each level.
+// It fails at any symlink, and on a kernel older than 5.6.
+func (d *directory) openRealDir(name string) (*os.File, error) {
+	fd, err := unix.Openat2(int(d.top.Fd()), name, &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func (d *directory) isSurelyDir(name string) bool {
+	dir, err := d.openRealDir(name)
+	return err == nil && dir.Close() == nil
 }
 
 func (d *directory) Remove(name string) error {

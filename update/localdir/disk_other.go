@@ -38,6 +38,8 @@ func (d *directory) lock(ctx context.Context, mode lockMode) error {
 
 func (d *directory) release() { _, _ = d.flock.Close(), d.Close() }
 
+func (d *directory) isSurelyDir(string) bool { return false }
+
 func (d *directory) exchange(_, _ string) error { return errors.ErrUnsupported }
 
 func (d *directory) open(name string, flag int, perm fs.FileMode) (openFile, error) {
