@@ -90,18 +90,38 @@ func (s *Set) overrideAtAnchor(f *diff.Field) *Override {
 	if alias == nil {
 		return nil
 	}
-	for _, o := range s.Overrides {
-		if o.resource != f.Before.Resource || len(o.parts) == 0 {
-			continue
-		}
-		for anchor := o.field; anchor != nil; anchor = anchor.Parent {
-			if anchor.Before.Value.Anchor() == alias.Before.Value.Alias() &&
-				(alias.Path() + o.field.Path()[len(anchor.Path()):]).Contains(f.Path()) {
-				return o
-			}
+	if s.byAnchor == nil {
+		s.byAnchor = indexByAnchor(s.Overrides)
+	}
+	for _, anchored := range s.byAnchor[anchorKey{f.Before.Resource, alias.Before.Value.Alias()}] {
+		if (alias.Path() + anchored.pathBelow).Contains(f.Path()) {
+			return anchored.override
 		}
 	}
 	return nil
+}
+
+type anchorKey struct {
+	resource *model.Resource
+	name     string
+}
+
+// anchoredOverride is an override in an anchored value, with its path from that value on.
+type anchoredOverride struct {
+	override  *Override
+	pathBelow regraft.FieldPath
+}
+
+func indexByAnchor(overrides []*Override) map[anchorKey][]anchoredOverride {
+	index := map[anchorKey][]anchoredOverride{}
+	for _, o := range overrides {
+		for holder := o.field; holder != nil && len(o.parts) > 0; holder = holder.Parent {
+			if key := (anchorKey{o.resource, holder.Before.Value.Anchor()}); key.name != "" {
+				index[key] = append(index[key], anchoredOverride{o, o.field.Path()[len(holder.Path()):]})
+			}
+		}
+	}
+	return index
 }
 
 // traceRender renders a variant of the input. The function that it returns gives the last step that

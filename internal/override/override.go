@@ -34,6 +34,8 @@ type Set struct {
 	toInput diff.Pairing
 	// comparison leads from input to the base.
 	comparison *diff.Comparison
+	// byAnchor is made on first use.
+	byAnchor map[anchorKey][]anchoredOverride
 }
 
 // Override is one difference from the base that no function made.
