@@ -73,7 +73,7 @@ func breaksAnew(rule *kubecheck.Rule, merged *yamldoc.Node, v nodes) bool {
 
 // previewMapping merges a mapping as the default would, and neither reports anything nor asks the policy.
 func (d *document) previewMapping(p *place, v nodes) *yamldoc.Node {
-	quiet := &merger{Prepared: d.Prepared, local: d.merger.local, options: d.options}
-	quiet.options.policy, quiet.options.decisions = nil, nil
+	quiet := d.withoutPolicy()
+	quiet.options.decisions = nil
 	return (&document{merger: quiet, track: d.track, path: d.path}).mergeMapping(p, v)
 }

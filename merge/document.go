@@ -7,6 +7,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/parallel"
 	"github.com/regraft/regraft/internal/yamldoc"
 )
 
@@ -29,6 +30,29 @@ type pendingLine struct {
 	place    *place
 	// offset counts lines into a multi-line string.
 	offset int
+}
+
+// mergeDocuments merges the tracks side by side, each with a report of its own. A policy is asked in order and
+// from one goroutine, so a track with a question for the policy is merged again.
+func (m *merger) mergeDocuments(tracks []track) []*document {
+	documents := make([]*document, len(tracks))
+	parallel.Compute(len(tracks), func(i int) { documents[i] = m.withoutPolicy().mergeDocument(tracks[i]) })
+	for i, d := range documents {
+		if m.options.policy != nil && len(d.report.conflicts) > 0 {
+			documents[i] = m.mergeDocument(tracks[i])
+		} else {
+			m.report.add(d.report)
+			d.merger = m
+		}
+	}
+	return documents
+}
+
+// withoutPolicy returns a merger of the same package that has an empty report, and leaves conflicts open.
+func (m *merger) withoutPolicy() *merger {
+	other := &merger{Prepared: m.Prepared, local: m.local, options: m.options}
+	other.options.policy = nil
+	return other
 }
 
 func (m *merger) mergeDocument(t track) *document {

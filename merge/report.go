@@ -33,6 +33,13 @@ func (r *report) warn(format string, args ...any) {
 	r.warnings = append(r.warnings, prose.OneLine(fmt.Sprintf(format, args...)))
 }
 
+// add appends the report of a part of the merge.
+func (r *report) add(part report) {
+	r.changes, r.withdrawn = append(r.changes, part.changes...), append(r.withdrawn, part.withdrawn...)
+	r.conflicts, r.warnings = append(r.conflicts, part.conflicts...), append(r.warnings, part.warnings...)
+	r.refused, r.err = r.refused || part.refused, cmp.Or(r.err, part.err)
+}
+
 // sorted returns the changes and conflicts in order of file and line.
 func (r *report) sorted() (changes []regraft.Change, conflicts []regraft.Conflict) {
 	isWithdrawn := make(map[*regraft.Location]bool, len(r.withdrawn))

@@ -16,9 +16,8 @@ func (m *merger) mergeStructuredFiles(tracks []track, changed []string) error {
 	for _, path := range changed {
 		byPath[path] = nil
 	}
-	for _, t := range tracks {
-		d := m.mergeDocument(t)
-		if t.local != nil {
+	for i, d := range m.mergeDocuments(tracks) {
+		if t := tracks[i]; t.local != nil {
 			claimed[t.local] = true
 			if _, isListed := byPath[t.local.Path]; !isListed {
 				byPath[t.local.Path] = nil
@@ -78,9 +77,9 @@ func inFileOrder(path string, documents []*document) []*document {
 
 // assembly is a merged file on its way to being printed.
 type assembly struct {
-	*Prepared
-	path  string
-	files sides[*model.File]
+	prepared *Prepared
+	path     string
+	files    sides[*model.File]
 	// untouched says that the file comes out as exactly upstream's.
 	untouched bool
 	documents []*document
@@ -97,7 +96,7 @@ func (m *merger) assemble(path string, documents []*document) *assembly {
 		}
 		return nil
 	}
-	a := &assembly{Prepared: m.Prepared, path: path, files: f, untouched: isUntouched(f, documents), documents: documents}
+	a := &assembly{prepared: m.Prepared, path: path, files: f, untouched: isUntouched(f, documents), documents: documents}
 	if f.local == nil {
 		a.files = m.filesBeforeMove(f, documents)
 	}
@@ -109,7 +108,7 @@ func (a *assembly) print() (*yamldoc.File, error) {
 	if a.untouched || !a.canMergeByLines() {
 		return a.splice()
 	}
-	updates := a.compareLines(a.files.base.YAML(), a.files.upstream.YAML())
+	updates := a.prepared.compareLines(a.files.base.YAML(), a.files.upstream.YAML())
 	if merged := a.mergeByLines(updates, a.files.local.YAML()); merged != nil {
 		return merged.Reparse()
 	}

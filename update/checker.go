@@ -73,36 +73,44 @@ func RefuseFindings(accepted ...string) Option {
 	return func(e *Engine) { e.checks.refuses, e.checks.accepted = true, accepted }
 }
 
-// runChecker is the part of the stage check that compares the package before and after, and mends it if asked to.
-func (e *Engine) runChecker(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, out rendered) (rendered, error) {
-	if e.checks.checker == nil || e.skipCheck {
+func (e *Engine) hasChecker() bool { return e.checks.checker != nil && !e.skipCheck }
+
+func (e *Engine) askChecker(ctx context.Context, in inputs, out rendered, fix bool) (*CheckResult, error) {
+	req := CheckRequest{Before: in.local.Content, After: out.content, Base: in.base.Content, Fix: fix}
+	return e.checks.checker.Check(in.cache.Attach(ctx), req)
+}
+
+// fixFindings is the part of the stage check that mends the package, if the engine is asked to.
+func (e *Engine) fixFindings(ctx context.Context, in inputs, unrendered *unrender.Result, merged combined, out rendered) (rendered, error) {
+	if !e.hasChecker() || !e.checks.fix {
 		return out, nil
 	}
-	ctx = in.cache.Attach(ctx)
-	req := CheckRequest{Before: in.local.Content, After: out.content, Base: in.base.Content, Fix: e.checks.fix}
-	checked, err := e.checks.checker.Check(ctx, req)
-	if err != nil {
+	checked, err := e.askChecker(ctx, in, out, true)
+	if err != nil || checked.Fixed == nil {
+		out.checked = checked
 		return out, err
 	}
-	if req.Fix && checked.Fixed != nil {
-		rerender := func(mended combined) (rendered, error) {
-			return e.render(ctx, in, unrendered, mended, e.keepingEdits(in))
-		}
-		if out, err = applyFixes(in.cache, out, merged, checked.Fixed, rerender); err != nil {
-			return out, err
-		}
-		// A function may have undone a mend, and then its finding stands.
-		req.After, req.Fix = out.content, false
-		if checked, err = e.checks.checker.Check(ctx, req); err != nil {
-			return out, err
+	// A function may undo a mend, so the mended package is checked again.
+	return applyFixes(in.cache, out, merged, checked.Fixed, func(mended combined) (rendered, error) {
+		return e.render(ctx, in, unrendered, mended, e.keepingEdits(in))
+	})
+}
+
+// runChecker is the part of the stage check that compares the package before and after. It returns nil if there is no checker.
+func (e *Engine) runChecker(ctx context.Context, in inputs, out rendered) (checked *CheckResult, err error) {
+	if !e.hasChecker() {
+		return nil, nil
+	}
+	if checked = out.checked; checked == nil {
+		if checked, err = e.askChecker(ctx, in, out, false); err != nil {
+			return nil, err
 		}
 	}
-	out.isChecked, out.ofChecks, out.warnings = true, checked.Findings, slices.Concat(out.warnings, checked.Warnings)
 	refused := slices.DeleteFunc(slices.Clone(checked.Findings), func(f regraft.Finding) bool { return slices.Contains(e.checks.accepted, f.ID) })
 	if e.checks.refuses && len(refused) > 0 {
-		return out, &FindingError{Findings: refused}
+		return nil, &FindingError{Findings: refused}
 	}
-	return out, nil
+	return checked, nil
 }
 
 // applyFixes makes the mends in the unrendered package, so that they are edits like any other, and the
@@ -123,15 +131,18 @@ func applyFixes(cache *model.Cache, out rendered, merged combined, fixed *regraf
 }
 
 // withChecks adds the checker's findings to a result, and names it as the cause of what it mended.
-func (r rendered) withChecks(cache *model.Cache, res *Result) *Result {
-	res.Checked = r.isChecked
+func (r rendered) withChecks(cache *model.Cache, checked *CheckResult, res *Result) *Result {
+	if checked == nil {
+		return res
+	}
+	res.Checked, res.Warnings = true, slices.Concat(res.Warnings, checked.Warnings)
 	// Records have been added to the Kptfile since, which moves its lines.
-	places := make([]regraft.Conflict, len(r.ofChecks))
-	for i, finding := range r.ofChecks {
+	places := make([]regraft.Conflict, len(checked.Findings))
+	for i, finding := range checked.Findings {
 		places[i].Location = finding.Location
 	}
 	for i, place := range unrender.Relocate(places, cache.Read(r.content), cache.Read(res.Package)) {
-		finding := r.ofChecks[i]
+		finding := checked.Findings[i]
 		if finding.Line > 0 {
 			finding.Line = place.Line
 		}

@@ -1,11 +1,14 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/batch"
+	"github.com/regraft/regraft/internal/parallel"
+	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/tasks"
 )
@@ -113,9 +116,27 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
-	if out, err = e.runChecker(ctx, in, unrendered, combined, out); err != nil {
+	if out, err = e.fixFindings(ctx, in, unrendered, combined, out); err != nil {
 		return nil, err
 	}
+	// The checker changes nothing from here on, so it runs beside the last stages.
+	var (
+		checked  *CheckResult
+		checkErr error
+		res      *Result
+	)
+	parallel.Both(
+		func() { checked, checkErr = e.runChecker(ctx, in, out) },
+		func() { res, err = e.runLastStages(ctx, in, unrendered, out) },
+	)
+	if err = cmp.Or(checkErr, err); err != nil {
+		return nil, err
+	}
+	return out.withChecks(in.cache, checked, res), nil
+}
+
+// runLastStages validates a rendered package, records the update in it, and reports.
+func (e *Engine) runLastStages(ctx context.Context, in inputs, unrendered *unrender.Result, out rendered) (*Result, error) {
 	findings, err := e.validate(ctx, out)
 	if err != nil {
 		return nil, err
@@ -124,5 +145,5 @@ func (e *Engine) runStages(ctx context.Context, in inputs, strategy Strategy) (_
 	if err != nil {
 		return nil, err
 	}
-	return out.withChecks(in.cache, reportUpdate(in, unrendered, recorded, findings)), nil
+	return reportUpdate(in, unrendered, recorded, findings), nil
 }

@@ -23,10 +23,9 @@ type rendered struct {
 	skipped []string
 	// forServer is the package for a server that runs the pipeline itself. See [Result.Unrendered].
 	forServer *regraft.Package
-	// isChecked says that a checker ran. ofChecks are its findings, and fixes the changes that its mends made.
-	isChecked bool
-	ofChecks  []regraft.Finding
-	fixes     []regraft.Change
+	// checked is set if the checker has seen this content already, and fixes are the changes that its mends made.
+	checked *CheckResult
+	fixes   []regraft.Change
 }
 
 // overwriteRules say what becomes of the edits that a function would overwrite.

@@ -7,10 +7,21 @@ import (
 	"sync/atomic"
 )
 
+// helpers counts the goroutines that this package has running. Once they fill the processors, a loop inside a loop gets no more.
+var helpers atomic.Int64
+
+func idleProcessors() int { return runtime.GOMAXPROCS(0) - int(helpers.Load()) }
+
 // Compute calls work for 0 to n-1, on several processors if there is enough to share.
 func Compute(n int, work func(i int)) {
 	const fewestPerWorker = 4
-	run(min(runtime.GOMAXPROCS(0), n/fewestPerWorker), n, work)
+	run(min(idleProcessors(), n/fewestPerWorker), n, work)
+}
+
+// Both calls two functions, at the same time if a processor is idle.
+func Both(first, second func()) {
+	calls := [...]func(){first, second}
+	run(min(idleProcessors(), len(calls)), len(calls), func(i int) { calls[i]() })
 }
 
 // WithIO is Compute for work that also waits for a disk or a server.
@@ -23,10 +34,14 @@ func run(workers, n int, work func(i int)) {
 			work(i)
 		}
 	}
-	var helpers sync.WaitGroup
+	var running sync.WaitGroup
 	for range workers - 1 {
-		helpers.Go(drain)
+		helpers.Add(1)
+		running.Go(func() {
+			defer helpers.Add(-1)
+			drain()
+		})
 	}
 	drain()
-	helpers.Wait()
+	running.Wait()
 }

@@ -98,7 +98,7 @@ func (n *Node) computeHash() *Node {
 		}
 		return n
 	}
-	n.hash, n.keys = uint64(n.Kind), newKeyIndex(n)
+	n.hash, n.keys, n.hasMergeKey = uint64(n.Kind), newKeyIndex(n), false
 	for _, entry := range n.entries {
 		n.size += entry.Value.size
 		n.hasAliases = n.hasAliases || entry.Value.hasAliases
