@@ -7,7 +7,8 @@ type arena[T any] struct {
 }
 
 // blockSize is small because most documents are, and the rest of their last block is wasted.
-const blockSize = 8
+// Seven nodes or entries fill one of the allocator's size classes.
+const blockSize = 7
 
 func (a *arena[T]) take() *T {
 	block, i := a.taken/blockSize, a.taken%blockSize

@@ -37,15 +37,20 @@ const (
 // Node is a value with its spelling. Its fields must not be written to. A nil *Node is an absent
 // value, and may be read like any other.
 type Node struct {
-	Kind Kind
 	// Value is a scalar's text, after quotes and escapes.
 	Value string
+	Kind  Kind
+
+	// These are derived from the value by computeHash.
+	hasAliases  bool
+	hasMergeKey bool // the mapping has the key "<<"
+	hash        uint64
+	size        int // nodes at and below this node, with aliases expanded
 
 	entries []*Entry // nil while lazy is set; see [Node.Entries]
 	lazy    *lazyEntries
 	keys    *keyIndex // nil unless the node is a mapping of many keys
 	tag     string    // a scalar's type, whether or not a tag is written
-	summary
 
 	// The other fields hold the spelling. Of scalar, block and flow, one applies to a node.
 	source     source
@@ -76,14 +81,6 @@ type Entry struct {
 
 	parsed     *Entry          // the entry that the scanner made, which edited copies still point to
 	mergedFrom *bySide[*Entry] // see [Entry.MergedFrom]
-}
-
-// summary is derived from a node's value by computeHash.
-type summary struct {
-	hash        uint64
-	size        int // nodes at and below this node, with aliases expanded
-	hasAliases  bool
-	hasMergeKey bool // the mapping has the key "<<"
 }
 
 var hashSeed = maphash.MakeSeed()
