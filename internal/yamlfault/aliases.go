@@ -132,7 +132,7 @@ func CheckAliases(text string) error {
 		if _, err := decoder.Next(); errors.Is(err, ErrTooLarge) || errors.Is(err, ErrEndlessAlias) {
 			return err
 		} else if err != nil {
-			return nil
+			return nil //nolint:nilerr // the text has ended, or has a fault of syntax
 		}
 	}
 }

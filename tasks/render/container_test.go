@@ -39,5 +39,5 @@ func TestRealContainer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, res.Package, "app.yaml", "seen: args= uid=65534 env=\n")
+	wantAppText(t, res.Package, "seen: args= uid=65534 env=\n")
 }

@@ -55,7 +55,7 @@ func TestRuntimes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantText(t, res.Package, "app.yaml", "args=a b|$HOME|;c", "env=inherited")
+		wantAppText(t, res.Package, "args=a b|$HOME|;c", "env=inherited")
 	})
 	t.Run("container", func(t *testing.T) {
 		t.Setenv("TESTFN_LOG", filepath.Join(t.TempDir(), "log"))
@@ -92,7 +92,7 @@ func testProtocol(t *testing.T, runtime render.Runtime, function string) {
 		t.Fatal(err)
 	}
 	rest := slices.DeleteFunc(slices.Collect(strings.Lines(res.Package.Map()["app.yaml"])), func(line string) bool { return strings.HasPrefix(line, "    seen: ") })
-	if wantText(t, res.Package, "app.yaml", "seen: "); strings.Join(rest, "") != settings {
+	if wantAppText(t, res.Package, "seen: "); strings.Join(rest, "") != settings {
 		t.Errorf("more than one line changed:\n%s", res.Package.Map()["app.yaml"])
 	}
 
@@ -159,8 +159,9 @@ func TestMissingProgram(t *testing.T) {
 	wantError(t, err, "check its quotes")
 }
 
-func wantText(t *testing.T, pkg *regraft.Package, name string, parts ...string) {
+func wantAppText(t *testing.T, pkg *regraft.Package, parts ...string) {
 	t.Helper()
+	const name = "app.yaml"
 	file, _ := pkg.File(name)
 	for _, part := range parts {
 		if !strings.Contains(file.Content, part) {

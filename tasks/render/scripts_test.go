@@ -29,7 +29,7 @@ func wantScriptsRun(t *testing.T, renderer *render.Renderer) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, res.Package, "app.yaml", "zone: b", "mode: 0x10")
+	wantAppText(t, res.Package, "zone: b", "mode: 0x10")
 }
 
 func TestScriptMemoryIsLimited(t *testing.T) {

@@ -70,7 +70,7 @@ func (r *run) trackSoak(ctx context.Context, w *wave, isPublished bool) error {
 func (r *run) planSoaks(ctx context.Context) error {
 	next := slices.IndexFunc(r.waves, func(w wave) bool { return len(w.members) == 0 || slices.ContainsFunc(w.members, isUnfinished) })
 	if next <= 0 || r.incomplete != nil {
-		return nil
+		return nil //nolint:nilerr // with an incomplete list, no wave counts as published
 	}
 	for i := range next {
 		if err := r.readSoak(ctx, &r.waves[i]); err != nil {

@@ -71,13 +71,11 @@ func serve(limit int64) {
 func answerWithin(limit int64, request string) []byte {
 	answers := make(chan []byte)
 	go func() { answers <- encodeResult(decodeScript(request).Run(context.Background())) }()
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
+	for tick := time.Tick(watchInterval); ; {
 		select {
 		case answer := <-answers:
 			return answer
-		case <-ticker.C:
+		case <-tick:
 			if memoryInUse() > limit {
 				os.Exit(exitOverLimit)
 			}
