@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/tasks"
 )
 
@@ -69,7 +70,7 @@ func (r Runner) renderTraced(ctx context.Context, state *regraft.Package, run fu
 	})
 	if err != nil {
 		_, isOfFunction := errors.AsType[*regraft.FunctionError](err)
-		if !isOfFunction || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, regraft.ErrTooLarge) {
+		if !isOfFunction || fnfault.IsCutShort(err) {
 			err = asOutage(err)
 		}
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -143,7 +144,9 @@ func (p place) fingerprintWithUsageMark(c regraft.Conflict) string {
 // field stays as it is, someone has set the input.
 func (f *finder) confirmOverwritten(ctx context.Context, c openConflict, p place) (openConflict, bool, error) {
 	out, err := f.engine.renderer.Render(ctx, regraft.RenderRequest{Package: f.in.local.Content, SkipValidators: true, Trace: true})
-	if err != nil || p.field == nil {
+	if fnfault.IsCutShort(err) {
+		return c, true, err
+	} else if err != nil || p.field == nil {
 		return c, true, ctx.Err()
 	}
 	view := p.outline.In(f.in.cache.Read(out.Package))

@@ -3,7 +3,6 @@ package update
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/unrender"
@@ -269,7 +269,7 @@ func (e *Engine) renderSettled(ctx context.Context, in inputs, content *regraft.
 	again, err := e.renderAgain(ctx, in)
 	unrendered := again.unrendered
 	switch {
-	case err != nil && len(rules.decisions) > 0, errors.Is(err, context.DeadlineExceeded):
+	case err != nil && len(rules.decisions) > 0, fnfault.IsCutShort(err):
 		return nil, asItIs, err
 	case err != nil:
 		return unrender.None(unrender.Functions{Cache: in.cache}, nil, in.local.Content), asItIs, ctx.Err()

@@ -14,6 +14,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/downstream"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/unrender"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -212,7 +213,9 @@ func (s *Set) RenderBase(ctx context.Context) error {
 		return err
 	}
 	rendering, err := s.unrendered.RenderPlainly(ctx, unedited)
-	if err != nil {
+	if fnfault.IsCutShort(err) {
+		return err
+	} else if err != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("the base's values are shown unrendered, since the functions need the edits: %v", err))
 		return ctx.Err()
 	}

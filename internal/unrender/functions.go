@@ -3,12 +3,12 @@ package unrender
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"slices"
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/fnimage"
 	"github.com/regraft/regraft/internal/model"
 )
@@ -21,13 +21,13 @@ type Functions struct {
 	// Cache must not be nil, since fields are traced through the views that it keeps.
 	Cache *model.Cache
 
-	// timeout keeps the error of the first render that ran out of time. [None] sets it.
-	timeout *error
+	// cutShort keeps the error of the first render that was cut short. [None] sets it.
+	cutShort *error
 }
 
 // interruption returns the error that must end an operation although it came from a trial render, whose
 // failure otherwise counts as an answer. A result must not depend on how busy the machine was.
-func (f Functions) interruption(ctx context.Context) error { return cmp.Or(ctx.Err(), *f.timeout) }
+func (f Functions) interruption(ctx context.Context) error { return cmp.Or(ctx.Err(), *f.cutShort) }
 
 // output is a package as mutators left it.
 type output struct {
@@ -37,13 +37,13 @@ type output struct {
 }
 
 func (f Functions) run(ctx context.Context, req regraft.RenderRequest) (output, error) {
-	if *f.timeout != nil {
-		return output{}, *f.timeout
+	if *f.cutShort != nil {
+		return output{}, *f.cutShort
 	}
 	req.SkipValidators, req.Trace = true, true
 	rendered, err := f.Renderer.Render(f.Cache.Attach(ctx), req)
-	if errors.Is(err, context.DeadlineExceeded) {
-		*f.timeout = err
+	if fnfault.IsCutShort(err) {
+		*f.cutShort = err
 	}
 	if err != nil {
 		return output{}, err

@@ -33,7 +33,7 @@ type Result struct {
 
 // None returns the result for a package in which every difference from the base is an edit.
 func None(functions Functions, base, local *regraft.Package) *Result {
-	functions.timeout = new(error)
+	functions.cutShort = new(error)
 	r := &Result{functions: functions, Base: functions.Cache.Read(base), Local: functions.Cache.Read(local)}
 	r.Unrendered = r.Local
 	if functions.Renderer != nil {
@@ -43,7 +43,7 @@ func None(functions Functions, base, local *regraft.Package) *Result {
 }
 
 // Package unrenders local, given its base with tracking marks and the functions that it was rendered with.
-// It fails only if ctx ends or a function runs out of time; any other failure is the result's Fault.
+// It fails only if ctx ends or a function is cut short; any other failure is the result's Fault.
 func Package(ctx context.Context, functions Functions, base, local *regraft.Package) (*Result, error) {
 	r := None(functions, base, local)
 	if base.Len() == 0 || !r.HasMutators() {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/krmignore"
 	"github.com/regraft/regraft/internal/yamldoc"
@@ -178,11 +179,10 @@ func (c *checker) run(ctx context.Context, pkg *regraft.Package, functions regra
 	})
 }
 
-// functionRejection returns the error of a function that ran and failed, but not of one that could not run, or passed a limit.
+// functionRejection returns the error of a function that ran and failed, but not of one that could not run, or was cut short.
 func functionRejection(ctx context.Context, err error) (*regraft.FunctionError, bool) {
 	failure, ok := errors.AsType[*regraft.FunctionError](err)
-	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) &&
-		!errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, regraft.ErrTooLarge)
+	return failure, ok && ctx.Err() == nil && !errors.Is(err, regraft.ErrFunctionUnavailable) && !fnfault.IsCutShort(err)
 }
 
 func (s guardedPackage) reportRejection(step string, failure *regraft.FunctionError, remark string) {

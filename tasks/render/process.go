@@ -7,14 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/shlex"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/redact"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/tasks/render/internal/tree"
@@ -52,12 +55,17 @@ func runProgram(cmd *exec.Cmd, list *ResourceList) error {
 	stdout, stderr := &cappedBuffer{limit: regraft.MaxPackageSize, strict: true}, &cappedBuffer{limit: maxStderr}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
 	cmd.WaitDelay = time.Second // a child of the program may hold the pipes open
-	if err := cmd.Start(); err != nil {
+	if err := cmd.Start(); fnfault.IsShortage(err) {
+		return fmt.Errorf("%w: %w; run again, or run fewer functions at once", fnfault.ErrMachine, err)
+	} else if err != nil {
 		return fmt.Errorf("%w: %w; install it, or correct its name", regraft.ErrFunctionUnavailable, err)
 	}
 	runErr := cmd.Wait()
 	if stdout.overflowed {
 		return fmt.Errorf("its output is %w: a package may have %d MiB", regraft.ErrTooLarge, regraft.MaxPackageSize>>20)
+	}
+	if wasKilled(cmd.ProcessState) {
+		return fmt.Errorf("%w: its process was killed (%w), probably for lack of memory; free some, and run again", fnfault.ErrMachine, runErr)
 	}
 	decodeErr := decodeList(stdout.text.String(), list, runErr != nil)
 	messages := redact.URL(strings.TrimSpace(stderr.text.String()))
@@ -68,6 +76,16 @@ func runProgram(cmd *exec.Cmd, list *ResourceList) error {
 		list.Findings = append(list.Findings, regraft.Finding{Severity: regraft.SeverityInfo, Message: messages})
 	}
 	return decodeErr
+}
+
+// wasKilled also knows the status by which a shell or a container runtime says so of its child.
+func wasKilled(state *os.ProcessState) bool {
+	const killedChild = 128 + int(syscall.SIGKILL)
+	if state == nil {
+		return false
+	}
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGKILL || state.ExitCode() == killedChild
 }
 
 // exitError is a program that ran and failed.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnfault"
 )
 
 // idleTimeout is how long a child waits for another script. So a pool needs no closing.
@@ -40,8 +41,7 @@ func (p *Pool) Run(ctx context.Context, script Script) (Output, error) {
 	for {
 		c, reused, err := p.take(ctx)
 		if err != nil {
-			return Output{}, fmt.Errorf("%w: cannot start a process for the script: %w; let this program start itself again",
-				regraft.ErrFunctionUnavailable, err)
+			return Output{}, fmt.Errorf("%w: cannot start a process for the script: %w; let this program start itself again", fnfault.ErrMachine, err)
 		}
 		answer, err := c.ask(ctx, request, p.Memory)
 		if err == nil {

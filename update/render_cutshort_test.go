@@ -10,8 +10,14 @@ import (
 	"github.com/regraft/regraft/update"
 )
 
-// An update renders several times, and takes some failures for an answer. A timeout is none.
-func TestTimeoutInAnyRenderFailsTheUpdate(t *testing.T) {
+// An update renders several times, and takes some failures for an answer. A lack of time or memory is none.
+func TestAnyRenderThatIsCutShortFailsTheUpdate(t *testing.T) {
+	for name, cause := range map[string]error{"time": context.DeadlineExceeded, "memory": render.ErrScriptMemory} {
+		t.Run(name, func(t *testing.T) { cutEachRenderShort(t, cause) })
+	}
+}
+
+func cutEachRenderShort(t *testing.T, cause error) {
 	const step = "    - image: example.com/slow\n"
 	v1 := withReplicasSetter(webV1, "replicas", `"1"`).with("Kptfile", "", step)
 	b := newBlueprints(t, v1, v1.with("app.yaml", "replicas: 1 # kpt-set: ${replicas}", "replicas: 2"))
@@ -21,19 +27,19 @@ func TestTimeoutInAnyRenderFailsTheUpdate(t *testing.T) {
 			calls := 0
 			renderer := render.New(render.WithFunc("example.com/slow", func(context.Context, *render.ResourceList) error {
 				if calls++; calls == slowCall {
-					return context.DeadlineExceeded
+					return cause
 				}
 				return nil
 			}))
 			_, err := b.Update(ctx, rev, regraft.Ref{Version: "v2"}, must(update.StrategyNamed(strategy)), update.WithRenderer(renderer))
 			if calls < slowCall {
 				if err != nil || calls < 3 {
-					t.Errorf("%s without a timeout: %d renders, and %v", strategy, calls, err)
+					t.Errorf("%s undisturbed: %d renders, and %v", strategy, calls, err)
 				}
 				break
 			}
-			if !errors.Is(err, context.DeadlineExceeded) {
-				t.Errorf("%s: render %d timed out, and the update gave %v", strategy, slowCall, err)
+			if !errors.Is(err, cause) {
+				t.Errorf("%s: render %d was cut short, and the update gave %v", strategy, slowCall, err)
 			}
 		}
 	}
