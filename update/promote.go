@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/model"
 	"github.com/regraft/regraft/internal/promote"
 )
@@ -65,7 +66,9 @@ func (e *Engine) checkImagesAreRendered(ctx context.Context, from Revision, kptf
 		return nil, nil
 	}
 	idle, err := e.Edit(ctx, from, from.Content, WithoutTasks(), OnConflict(nil))
-	if err != nil {
+	if fnfault.IsCutShort(err) {
+		return nil, err
+	} else if err != nil {
 		return []string{fmt.Sprintf("cannot tell whether the package to promote from is rendered, so its images are taken as written: %v", err)}, ctx.Err()
 	}
 	if stale := promote.NewPlan(model.Read(idle.Package), model.Read(from.Content)).Stale(); len(stale) > 0 {
@@ -91,7 +94,7 @@ func (e *Engine) promote(ctx context.Context, in inputs, plan *promote.Plan) (*R
 		// Whatever a render would change by itself is no part of the promotion.
 		idle, err := e.Edit(ctx, to, to.Content, WithoutTasks())
 		switch {
-		case err != nil && (edit.ChangesInputs || ctx.Err() != nil):
+		case err != nil && (edit.ChangesInputs || ctx.Err() != nil || fnfault.IsCutShort(err)):
 			return nil, err
 		case edit.ChangesInputs && len(idle.Changes) > 0:
 			return nil, fmt.Errorf("a function sets an image, and rendering would also change %s, which has nothing to do with it; "+

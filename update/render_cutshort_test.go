@@ -44,3 +44,36 @@ func cutEachRenderShort(t *testing.T, cause error) {
 		}
 	}
 }
+
+// flakyRenderer runs out of memory in one of its renders.
+type flakyRenderer struct {
+	regraft.Renderer
+	calls, failingCall int
+}
+
+func (r *flakyRenderer) Render(ctx context.Context, req regraft.RenderRequest) (*regraft.RenderResult, error) {
+	if r.calls++; r.calls == r.failingCall {
+		return nil, &regraft.FunctionError{Step: "script", Err: render.ErrScriptMemory}
+	}
+	return r.Renderer.Render(ctx, req)
+}
+
+func TestAnyRenderThatIsCutShortFailsAPromotion(t *testing.T) {
+	blueprints, cleanUp := exampleBlueprints(shop(" # kpt-set: example.com/web:${tag}", "apply-setters:v0.2.0, configMap: {tag: '1.0'}"))
+	defer cleanUp()
+	engine := blueprints.rendering()
+	dev, prod := customised(engine, []replacement{{"Kptfile", "tag: '1.0'", "tag: '1.1'"}}), customised(engine, nil)
+	for failingCall := 1; ; failingCall++ {
+		renderer := &flakyRenderer{Renderer: render.New(), failingCall: failingCall}
+		_, err := engine.Promote(ctx, dev, prod, update.WithRenderer(renderer))
+		if renderer.calls < failingCall {
+			if err != nil || renderer.calls < 3 {
+				t.Errorf("undisturbed: %d renders, and %v", renderer.calls, err)
+			}
+			return
+		}
+		if !errors.Is(err, render.ErrScriptMemory) {
+			t.Errorf("render %d was cut short, and the promotion gave %v", failingCall, err)
+		}
+	}
+}

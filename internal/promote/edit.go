@@ -74,7 +74,10 @@ func (p *Plan) EditFieldsAndInputs(ctx context.Context, unrendered *unrender.Res
 	needsRender := false
 	for _, c := range derived {
 		err := s.steer(ctx, c)
-		if err != nil && (slices.Contains(overwritten, c) || ctx.Err() != nil) {
+		if err := unrendered.Interruption(ctx); err != nil {
+			return Edit{}, err
+		}
+		if err != nil && slices.Contains(overwritten, c) {
 			return Edit{}, err
 		}
 		// A hand edit that the functions do not yield would outlast the change of their inputs.
@@ -177,9 +180,6 @@ func (s *search) steer(ctx context.Context, c container) error {
 		maps.Copy(s.inputs, values)
 		s.current = next
 		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
 	}
 	at, step := s.view(s.current.Package).Location(c.field), "a function"
 	for _, trace := range []unrender.Trace{s.current.OwnTrace, s.current.MandatedTrace} {

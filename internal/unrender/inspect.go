@@ -24,6 +24,9 @@ func (r *Result) RenderPlainly(ctx context.Context, pkg *model.Package) (*Render
 	}, nil
 }
 
+// Interruption returns the error of ctx, or of a render that was cut short. Call it before going on from a failed trial.
+func (r *Result) Interruption(ctx context.Context) error { return r.functions.interruption(ctx) }
+
 // IsInput reports whether a field of a comparison's Before, which is a state of Local, steers a function.
 func (r *Result) IsInput(f *diff.Field) bool { return r.configuration.isInput(f) }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/diff"
+	"github.com/regraft/regraft/internal/fnfault"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/merge"
 	"github.com/regraft/regraft/update"
@@ -122,7 +123,9 @@ func (r *run) carryLaterEdits(ctx context.Context, m *member, written, now, earl
 	unrendered := []*regraft.Package{written, now, earlier}
 	for i, content := range unrendered {
 		res, err := r.renderAgain(ctx, update.Revision{Content: content}, update.WithGuardrails(nil))
-		if err != nil {
+		if fnfault.IsCutShort(err) {
+			return nil, err
+		} else if err != nil {
 			carried.Warnings = append(carried.Warnings, "the reversal is not rendered, so check it if an input has changed since: "+err.Error())
 			return carried, ctx.Err()
 		}
