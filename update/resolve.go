@@ -82,7 +82,10 @@ func (e *Engine) resolve(ctx context.Context, rev Revision, target regraft.Ref) 
 	}
 	in, err := e.loadBaseAndTarget(ctx, local, selection.Ref, selection.Lock)
 	in.selection, in.given = selection, rev.Content
-	return in, err
+	if err != nil {
+		return in, err
+	}
+	return in, in.checkAliases()
 }
 
 // resolveInPlace is resolve for an operation that takes nothing new from upstream.
@@ -92,7 +95,8 @@ func (e *Engine) resolveInPlace(ctx context.Context, local localPackage) (in inp
 		in.base, err = e.loadBaseOf(ctx, local.Content, local.kptfile.Lock, in.ref, local.subpackages)
 	}
 	in.target = in.base
-	return in.withCache(ctx), err
+	in = in.withCache(ctx)
+	return in, cmp.Or(err, in.checkAliases())
 }
 
 // resolveTarget returns target's lock, and what a Kptfile is to name for target.
@@ -187,6 +191,16 @@ func (in inputs) bringsNothing() bool {
 func (in inputs) withCache(ctx context.Context) inputs {
 	in.workMemory = workMemory{model.NewCache(sharedCache(ctx, in.base.Content, in.target.Content)), map[[2]*regraft.Package]repeatedRender{}}
 	return in
+}
+
+// checkAliases comes before any stage writes aliases out.
+func (in inputs) checkAliases() error {
+	for _, content := range []*regraft.Package{in.local.Content, in.base.Content, in.target.Content} {
+		if err := in.cache.Read(content).CheckAliases(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type upstreamsKey struct{ base, target *regraft.Package }

@@ -24,6 +24,7 @@ type Package struct {
 	byID     parallel.Memo[regraft.ResourceID, []*Resource]
 	items    parallel.Memo[struct{}, map[regraft.ResourceID][]*Resource]
 	schemas  parallel.Memo[versionedKind, listkeys.Schema]
+	aliases  parallel.Memo[struct{}, error]
 	searches atomic.Int32
 }
 
@@ -31,6 +32,19 @@ type Package struct {
 // only once, and both views share its nodes.
 func Read(content *regraft.Package, similar ...*Package) *Package {
 	return &Package{Content: content, similar: similar}
+}
+
+// CheckAliases refuses a package whose aliases stand for too much. It parses only the files that may have some.
+func (p *Package) CheckAliases() error {
+	return p.aliases.Get(struct{}{}, func() error {
+		var files []*yamldoc.File
+		for filePath, file := range p.Content.All() {
+			if krm.IsStructured(filePath) && yamldoc.MayHaveAliases(file.Content) {
+				files = append(files, p.File(filePath).YAML())
+			}
+		}
+		return yamldoc.CheckPackageAliases(files)
+	})
 }
 
 // File is a file of a [Package]. A nil *File is an absent one.

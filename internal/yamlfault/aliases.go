@@ -36,9 +36,25 @@ func (e Expansion) Plus(other Expansion) Expansion {
 
 // Check refuses an expansion that is past the limits for a text of textSize bytes.
 func (e Expansion) Check(textSize int) error {
-	if e.values-int64(textSize) > MaxAliasedValues || e.bytes-int64(textSize) > MaxAliasedBytes {
-		return fmt.Errorf("%w: the aliases of a file may stand for %d values and %d MiB; use fewer",
-			ErrTooLarge, MaxAliasedValues, MaxAliasedBytes>>20)
+	return e.check("a file", textSize, 1)
+}
+
+// CheckPackage is Check for the sum of a package's files.
+func (e Expansion) CheckPackage(textSize int) error {
+	const filesAtTheLimit = 4
+	return e.check("a package", textSize, filesAtTheLimit)
+}
+
+// Exceeds reports whether e takes a greater share of the limits than other.
+func (e Expansion) Exceeds(other Expansion) bool { return e.share() > other.share() }
+
+func (e Expansion) share() float64 {
+	return max(float64(e.values)/MaxAliasedValues, float64(e.bytes)/MaxAliasedBytes)
+}
+
+func (e Expansion) check(holder string, textSize int, factor int64) error {
+	if values, bytes := factor*MaxAliasedValues, factor*MaxAliasedBytes; e.values-int64(textSize) > values || e.bytes-int64(textSize) > bytes {
+		return fmt.Errorf("%w: the aliases of %s may stand for %d values and %d MiB; use fewer", ErrTooLarge, holder, values, bytes>>20)
 	}
 	if e.isEndless {
 		return ErrEndlessAlias

@@ -113,6 +113,9 @@ func readWorkspace(cache *model.Cache, pkg *regraft.Package, withHidden bool) (*
 		file, _ := pkg.File(names[i])
 		parsed[i], faults[i] = cache.Parse(names[i], file.Content)
 	})
+	if err := yamldoc.CheckPackageAliases(parsed); err != nil {
+		return nil, err
+	}
 	for i, name := range names {
 		if err := w.readFile(name, parsed[i], faults[i], isHidden(name)); err != nil {
 			return nil, err
