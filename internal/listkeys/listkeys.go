@@ -91,7 +91,7 @@ func FromCRD(root *yamldoc.Node, version string) (Kind, Schema) {
 }
 
 func (s *Schema) collect(schema *yamldoc.Node, path []string) {
-	if !schema.Is(yamldoc.Mapping) {
+	if !schema.Is(yamldoc.Mapping) || !schema.MayMention(KeysField) {
 		return
 	}
 	var keys []Key

@@ -173,6 +173,11 @@ func (n *Node) SameSource(other *Node) bool {
 		n.source.text == other.source.text && n.props().text == other.props().text
 }
 
+// MayMention reports false if a word is surely nowhere in the node. It loads no entries.
+func (n *Node) MayMention(word string) bool {
+	return n != nil && (n.hasAliases || n.source.text == "" || strings.Contains(n.source.text, word))
+}
+
 // Hash is the same for equal nodes, within one process.
 func (n *Node) Hash() uint64 { return n.hash }
 
