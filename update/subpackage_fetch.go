@@ -127,14 +127,23 @@ func (r *Result) after(fetch *Result) *Result {
 	r.Strategy = cmp.Or(r.Strategy, fetch.Strategy)
 	r.includeChangesOf(fetch)
 	// To the update, the open conflicts of the fetch were earlier ones.
+	// One ID can stand for several places, so they are counted.
+	earlier, moved := map[string][]regraft.Conflict{}, map[string]int{}
+	for _, conflict := range r.Earlier {
+		earlier[conflict.ID] = append(earlier[conflict.ID], conflict)
+	}
 	for _, conflict := range fetch.Conflicts {
-		if i := slices.IndexFunc(r.Earlier, func(c regraft.Conflict) bool { return c.ID == conflict.ID }); i >= 0 {
-			r.Conflicts = append(r.Conflicts, r.Earlier[i])
-			r.Earlier = slices.Delete(r.Earlier, i, i+1)
+		if i := moved[conflict.ID]; i < len(earlier[conflict.ID]) {
+			r.Conflicts = append(r.Conflicts, earlier[conflict.ID][i])
+			moved[conflict.ID]++
 		} else if conflict.Settled {
 			r.Conflicts = append(r.Conflicts, conflict)
 		}
 	}
+	r.Earlier = slices.DeleteFunc(r.Earlier, func(c regraft.Conflict) bool {
+		moved[c.ID]--
+		return moved[c.ID] >= 0
+	})
 	sortConflicts(r.Conflicts)
 	return r
 }

@@ -187,20 +187,15 @@ func (found *overwrites) withoutGivenUp(asKpt bool) (*regraft.Package, error) {
 }
 
 func (run *rerun) decideOverwrites(found *overwrites) (err error) {
-	merged := found.comparison.In(run.merged)
+	merged, kept := found.comparison.In(run.merged), indexKept(run.Conflicts)
 	for _, o := range found.list {
 		if o.isDerived || o.isHeld {
 			continue
 		}
 		// A field that was kept against upstream and then overwritten is one conflict, the one that names the input.
 		at := merged.Location(o.field)
-		i := slices.IndexFunc(run.Conflicts, func(c regraft.Conflict) bool {
-			isSameField := c.Subject == o.Subject || c.File == at.File && c.Line == at.Line && c.Local.Text == o.Local.Text
-			return isSameField && c.Kept == regraft.Local && (c.Kind == regraft.BothChanged || c.Kind == regraft.Overwritten)
-		})
-		if i >= 0 {
-			o.Settled, o.Task = run.Conflicts[i].Settled, run.Conflicts[i].Task
-			run.Conflicts = slices.Delete(run.Conflicts, i, i+1)
+		if c := kept.take(o.Subject, valueAtLine{at.File, at.Line, o.Local.Text}); c != nil {
+			o.Settled, o.Task = c.Settled, c.Task
 		}
 		if !o.Settled {
 			if o.Conflict, err = run.Decide(o.Conflict); err != nil {
@@ -212,6 +207,7 @@ func (run *rerun) decideOverwrites(found *overwrites) (err error) {
 				o.Location, o.Step, strconv.Quote(onTop.String()), strconv.Quote(o.Local.String()), strconv.Quote(o.Upstream.String())))
 		}
 	}
+	run.Conflicts = kept.rest()
 	return nil
 }
 

@@ -73,7 +73,7 @@ type renamedInput struct{ file, oldName string }
 // longer reaches a field, are conflicts; keeping local puts the values back before the mandated mutators run.
 func (r *Result) Render(ctx context.Context, req Request) (*Rendering, error) {
 	run := &rerun{Result: r, Request: req, next: r.functions, inputOf: map[string]*diff.Field{}, merged: r.functions.Cache.Read(req.Merged)}
-	run.next.Mandated, run.Conflicts = req.Mandated, slices.Clone(req.Conflicts)
+	run.next.Mandated, run.Conflicts = req.Mandated, req.Conflicts
 	if err := run.carrySetters(); err != nil {
 		return nil, err
 	}
