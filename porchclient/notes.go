@@ -9,6 +9,7 @@ import (
 	"github.com/regraft/regraft"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/model"
+	"github.com/regraft/regraft/internal/upgraderecord"
 	"github.com/regraft/regraft/internal/yamldoc"
 	"github.com/regraft/regraft/update"
 )
@@ -16,7 +17,6 @@ import (
 // A store's notes live in the Kptfile. There they are written in one step with the files, reach
 // git, and are mirrored in each list of revisions.
 const (
-	recordAnnotation = "regraft/upgrade"
 	// Porch copies the Kptfile into later revisions, so the notes name their own revision.
 	revisionAnnotation = "regraft/upgrade-revision"
 
@@ -53,7 +53,7 @@ func (r *Revision) hasNotes() bool {
 // record returns the record that was written for this revision, or nil.
 func (r *Revision) record() *update.UpgradeRecord {
 	var record *update.UpgradeRecord
-	if !r.hasNotes() || json.Unmarshal([]byte(r.read.Spec.Kptfile.Annotations[recordAnnotation]), &record) != nil {
+	if !r.hasNotes() || json.Unmarshal([]byte(r.read.Spec.Kptfile.Annotations[upgraderecord.Annotation]), &record) != nil {
 		return nil
 	}
 	return record
@@ -69,7 +69,7 @@ func (n notes) annotations() (map[string]string, error) {
 		return nil, nil
 	}
 	record, err := json.Marshal(n.record)
-	return map[string]string{revisionAnnotation: n.revision, recordAnnotation: string(record)}, err
+	return map[string]string{revisionAnnotation: n.revision, upgraderecord.Annotation: string(record)}, err
 }
 
 // addTo returns content with these notes in place of any that it has.
@@ -87,7 +87,7 @@ func (n notes) addTo(content *regraft.Package) (*regraft.Package, error) {
 		conditions = append(conditions, item("type", c.Type, "status", c.Status, "reason", c.Reason, "message", c.Message))
 	}
 	return krm.EditKptfile(content, "", func(root *yamldoc.Node) *yamldoc.Node {
-		for _, key := range []string{revisionAnnotation, recordAnnotation} {
+		for _, key := range []string{revisionAnnotation, upgraderecord.Annotation} {
 			if value, ok := annotations[key]; ok {
 				root = krm.SetAnnotation(root, key, value)
 			} else {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/fnimage"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
@@ -36,7 +37,7 @@ func (r *Result) diff(pathOf func(name string) string, isPatch bool) string {
 		}
 	}
 	slices.Sort(names)
-	var diff strings.Builder
+	var text strings.Builder
 	for _, name := range slices.Compact(names) {
 		before, existed := r.Before.File(name)
 		after, exists := r.Package.File(name)
@@ -44,24 +45,24 @@ func (r *Result) diff(pathOf func(name string) string, isPatch bool) string {
 			continue
 		}
 		header, oldName, newName := textmerge.GitHeader(pathOf(name))
-		diff.WriteString(header)
+		text.WriteString(header)
 		switch {
 		case !existed:
 			oldName = "/dev/null"
-			fmt.Fprintf(&diff, "new file mode %s\n", gitModes[after.Mode])
+			fmt.Fprintf(&text, "new file mode %s\n", gitModes[after.Mode])
 		case !exists:
 			newName = "/dev/null"
-			fmt.Fprintf(&diff, "deleted file mode %s\n", gitModes[before.Mode])
+			fmt.Fprintf(&text, "deleted file mode %s\n", gitModes[before.Mode])
 		case before.Mode != after.Mode:
-			fmt.Fprintf(&diff, "old mode %s\nnew mode %s\n", gitModes[before.Mode], gitModes[after.Mode])
+			fmt.Fprintf(&text, "old mode %s\nnew mode %s\n", gitModes[before.Mode], gitModes[after.Mode])
 		}
 		hunks := diffContents(name, oldName, newName, before.Content, after.Content)
 		if isPatch && !strings.HasPrefix(hunks, "Binary") && !isFaithful(hunks, textmerge.Unified(oldName, newName, before.Content, after.Content)) {
-			fmt.Fprintf(&diff, "Files %s and %s differ\n", oldName, newName)
+			fmt.Fprintf(&text, "Files %s and %s differ\n", oldName, newName)
 		}
-		diff.WriteString(hunks)
+		text.WriteString(hunks)
 	}
-	return diff.String()
+	return text.String()
 }
 
 // isFaithful reports whether the hunks that are shown are the true ones, and can be printed as they are.
@@ -82,8 +83,8 @@ func diffContents(name, oldName, newName, before, after string) string {
 		return fmt.Sprintf("Binary files %s and %s differ\n", oldName, newName)
 	}
 	before, after, ok := maskSecrets(name, before, after)
-	if diff := textmerge.Unified(oldName, newName, redact.URL(before), redact.URL(after)); ok && diff != "" {
-		return diff
+	if hunks := textmerge.Unified(oldName, newName, redact.URL(before), redact.URL(after)); ok && hunks != "" {
+		return hunks
 	}
 	return fmt.Sprintf("Files %s and %s differ in what may be secret\n", oldName, newName)
 }
@@ -111,7 +112,7 @@ func (r *Result) Summary() string {
 	var entries []*entry
 	byPlace := map[regraft.Location]*entry{}
 	for _, change := range r.Changes {
-		at := regraft.Location{File: change.File, Resource: change.Resource}
+		at := diff.HolderOf(change.Location)
 		e := byPlace[at]
 		if e == nil {
 			e = &entry{at: at}

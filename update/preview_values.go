@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/diff"
 	"github.com/regraft/regraft/internal/krm"
 	"github.com/regraft/regraft/internal/prose"
 	"github.com/regraft/regraft/internal/redact"
@@ -30,7 +31,7 @@ func (r *Result) ValueDiff() string {
 			otherFiles[change.File] = true
 			continue
 		}
-		if at := (regraft.Location{File: change.File, Resource: change.Resource}); at != last || change.Path == "" {
+		if at := diff.HolderOf(change.Location); at != last || change.Path == "" {
 			kind := regraft.Modified
 			if change.Path == "" {
 				kind = change.Kind

@@ -59,17 +59,18 @@ func explainBy(change, ofStep *regraft.Change) {
 }
 
 // stepChanges holds the changes of values, by their file and resource.
-type stepChanges map[regraft.Location]*diff.PathIndex[regraft.Change]
+type stepChanges struct {
+	diff.LocationIndex[regraft.Change]
+}
 
 func indexChanges(changes []regraft.Change) stepChanges {
-	return diff.IndexPaths(slices.DeleteFunc(slices.Clone(changes), isMove),
-		func(c regraft.Change) regraft.Location { return regraft.Location{File: c.File, Resource: c.Resource} },
-		func(c regraft.Change) regraft.FieldPath { return c.Path })
+	ofValues := slices.DeleteFunc(slices.Clone(changes), isMove)
+	return stepChanges{diff.IndexLocations(ofValues, func(c regraft.Change) regraft.Location { return c.Location })}
 }
 
 // around returns the change of a field, or of one that holds it or lies in it, or else nil.
 func (c stepChanges) around(at regraft.Location) *regraft.Change {
-	if found := c[regraft.Location{File: at.File, Resource: at.Resource}].Overlapping(at.Path); len(found) > 0 {
+	if found := c.Overlapping(at); len(found) > 0 {
 		return &found[0]
 	}
 	return nil

@@ -31,6 +31,26 @@ func IndexPaths[Owner comparable, T any](values []T, ownerOf func(T) Owner, path
 	return indexes
 }
 
+// HolderOf returns the resource that a place is in, or else its file: the place without a line and a path.
+func HolderOf(at regraft.Location) regraft.Location {
+	return regraft.Location{File: at.File, Resource: at.Resource}
+}
+
+// LocationIndex finds values by their places. It has a [PathIndex] for each [HolderOf] those.
+type LocationIndex[T any] map[regraft.Location]*PathIndex[T]
+
+// IndexLocations returns the index of values that each have a place.
+func IndexLocations[T any](values []T, locationOf func(T) regraft.Location) LocationIndex[T] {
+	return IndexPaths(values,
+		func(value T) regraft.Location { return HolderOf(locationOf(value)) },
+		func(value T) regraft.FieldPath { return locationOf(value).Path })
+}
+
+// Overlapping is [PathIndex.Overlapping] in the resource or file of a place.
+func (x LocationIndex[T]) Overlapping(at regraft.Location) []T {
+	return x[HolderOf(at)].Overlapping(at.Path)
+}
+
 // Overlapping returns, in their order, the values at a field, at what holds the field, and at what it holds.
 func (x *PathIndex[T]) Overlapping(path regraft.FieldPath) (found []T) {
 	const few = 32

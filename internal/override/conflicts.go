@@ -10,8 +10,7 @@ import (
 
 // conflictIndex holds the conflicts of a trial by all that can tie one to an override.
 type conflictIndex struct {
-	// The keys of byResource have no line and no path.
-	byResource map[regraft.Location]*diff.PathIndex[*regraft.Conflict]
+	byResource diff.LocationIndex[*regraft.Conflict]
 	bySubject  map[string][]*regraft.Conflict
 	// ofFiles holds the conflicts that are outside resources, and hunks the texts of the same.
 	ofFiles map[string][]*regraft.Conflict
@@ -25,10 +24,6 @@ type conflictIndex struct {
 type editedText struct {
 	holder      regraft.Location
 	base, local string
-}
-
-func holderOf(at regraft.Location) regraft.Location {
-	return regraft.Location{File: at.File, Resource: at.Resource}
 }
 
 func hunkOf(file string, base, local regraft.Value) editedText {
@@ -59,7 +54,7 @@ func (s *Set) indexConflicts(conflicts []regraft.Conflict) conflictIndex {
 			index.ofFiles[c.File], index.hunks[hunkOf(c.File, c.Base, c.Local)] = append(index.ofFiles[c.File], c), true
 		}
 		if c.Local.Present && !isOverridden[fieldOfKind{c.Resource.Kind, c.Path}] {
-			index.renamedKeys[editedText{holderOf(c.Location), c.Base.Text, c.Local.Text}] = true
+			index.renamedKeys[editedText{diff.HolderOf(c.Location), c.Base.Text, c.Local.Text}] = true
 		}
 		if c.Kind == regraft.InputLost {
 			for name := range strings.SplitSeq(c.Input, ", ") {
@@ -67,9 +62,7 @@ func (s *Set) indexConflicts(conflicts []regraft.Conflict) conflictIndex {
 			}
 		}
 	}
-	index.byResource = diff.IndexPaths(all,
-		func(c *regraft.Conflict) regraft.Location { return holderOf(c.Location) },
-		func(c *regraft.Conflict) regraft.FieldPath { return c.Path })
+	index.byResource = diff.IndexLocations(all, func(c *regraft.Conflict) regraft.Location { return c.Location })
 	return index
 }
 
@@ -90,14 +83,14 @@ func (f *Forecast) hasConflictAt(o *Override) bool {
 	holdsValues := !o.field.Reordered && o.Kind != regraft.Moved
 	for _, at := range places {
 		isAt := func(c *regraft.Conflict) bool { return holdsValues || c.Path.Contains(at.Path) }
-		if slices.ContainsFunc(index.byResource[holderOf(at)].Overlapping(at.Path), isAt) ||
-			index.renamedKeys[editedText{holderOf(at), o.Base.Text, o.Local.Text}] {
+		if slices.ContainsFunc(index.byResource.Overlapping(at), isAt) ||
+			index.renamedKeys[editedText{diff.HolderOf(at), o.Base.Text, o.Local.Text}] {
 			return true
 		}
 	}
 	// Upstream may have renamed what holds the field.
 	return slices.ContainsFunc(index.bySubject[o.field.Subject()], func(c *regraft.Conflict) bool {
-		return !slices.ContainsFunc(places, func(at regraft.Location) bool { return holderOf(at) == holderOf(c.Location) })
+		return !slices.ContainsFunc(places, func(at regraft.Location) bool { return diff.HolderOf(at) == diff.HolderOf(c.Location) })
 	})
 }
 

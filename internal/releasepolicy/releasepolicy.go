@@ -12,13 +12,14 @@ import (
 )
 
 const (
-	previousAnnotation  = "regraft/previous-version"
+	// PreviousAnnotation holds the versions that may move up to a release, in a Kptfile and in a Carvel package.
+	PreviousAnnotation  = "regraft/previous-version"
 	withdrawnAnnotation = "regraft/withdrawn-versions"
 	stepAnnotation      = "regraft/max-minor-step"
 )
 
 // Annotations are the keys that [Parse] reads.
-func Annotations() []string { return []string{previousAnnotation, withdrawnAnnotation, stepAnnotation} }
+func Annotations() []string { return []string{PreviousAnnotation, withdrawnAnnotation, stepAnnotation} }
 
 // Policy holds for all releases of a series. The newest release that declares a field sets it.
 type Policy struct {
@@ -45,7 +46,7 @@ func Parse(annotations map[string]string) (Declaration, error) {
 		}
 		return parsed
 	}
-	declared := Declaration{UpgradeFrom: constraint(previousAnnotation)}
+	declared := Declaration{UpgradeFrom: constraint(PreviousAnnotation)}
 	declared.Withdrawn = constraint(withdrawnAnnotation)
 	step, err := strconv.ParseUint(cmp.Or(annotations[stepAnnotation], "0"), 10, 64)
 	if err == nil {

@@ -75,7 +75,7 @@ func Relocate(conflicts []regraft.Conflict, from, to *model.Package) []regraft.C
 			}
 		}
 		at.Line = textmerge.LineAfter(hunks[at.File], at.Line)
-		if name, ok := renamed[regraft.Location{File: at.File, Resource: at.Resource}]; ok {
+		if name, ok := renamed[diff.HolderOf(*at)]; ok {
 			at.Resource = name
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Trace finds in a renderer's writes which step set a field.
-type Trace map[regraft.Location]*diff.PathIndex[*regraft.Write]
+type Trace diff.LocationIndex[*regraft.Write]
 
 // NewTrace indexes writes by their resource.
 func NewTrace(writes ...[]regraft.Write) Trace {
@@ -19,14 +19,12 @@ func NewTrace(writes ...[]regraft.Write) Trace {
 			all = append(all, &list[i])
 		}
 	}
-	return diff.IndexPaths(all,
-		func(w *regraft.Write) regraft.Location { return regraft.Location{File: w.File, Resource: w.Resource} },
-		func(w *regraft.Write) regraft.FieldPath { return w.Path })
+	return Trace(diff.IndexLocations(all, func(w *regraft.Write) regraft.Location { return w.Location }))
 }
 
 // writesAt returns the writes to a place, to what holds it and to what it holds, in order.
 func (t Trace) writesAt(at regraft.Location) []*regraft.Write {
-	return t[regraft.Location{File: at.File, Resource: at.Resource}].Overlapping(at.Path)
+	return diff.LocationIndex[*regraft.Write](t).Overlapping(at)
 }
 
 // Last returns the last write at a place, and whether there is one. For a whole resource that a step

@@ -16,13 +16,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/regraft/regraft"
+	"github.com/regraft/regraft/internal/releasepolicy"
 	"github.com/regraft/regraft/selector"
 )
 
 const (
 	revisionAnnotation  = "packaging.carvel.dev/revision"
 	withdrawnAnnotation = "regraft/withdrawn"
-	previousAnnotation  = "regraft/previous-version"
 )
 
 // What kapp-controller leaves out when it compares two objects.
@@ -143,6 +143,6 @@ func releaseOf(node *yaml.Node, metadata objectMeta) (name string, release selec
 		selector.KappController: spec.KappController.Constraints,
 	}
 	maps.DeleteFunc(release.Requires, func(_ selector.Platform, gate selector.Constraint) bool { return gate.IsZero() })
-	release.UpgradeFrom, err = selector.ParseConstraint(metadata.Annotations[previousAnnotation])
+	release.UpgradeFrom, err = selector.ParseConstraint(metadata.Annotations[releasepolicy.PreviousAnnotation])
 	return spec.RefName, release, err
 }
