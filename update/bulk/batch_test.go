@@ -1,7 +1,9 @@
 package bulk_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -53,5 +55,39 @@ func TestOutputIsTheSameOnAnyNumberOfThreads(t *testing.T) {
 				t.Errorf("on %d threads (-one +many):\n%s", threads, diff)
 			}
 		}
+	}
+}
+
+// failingStore fails its second write, before or after that has reached the store.
+type failingStore struct {
+	update.Store
+	writes     int
+	losesReply bool
+}
+
+var errWriteFailed = errors.New("the connection was lost")
+
+func (s *failingStore) Write(ctx context.Context, ops []update.Operation) ([]update.WriteResult, error) {
+	if s.writes++; s.writes != 2 {
+		return s.Store.Write(ctx, ops)
+	}
+	if !s.losesReply {
+		return nil, errWriteFailed
+	}
+	_, err := s.Store.Write(ctx, ops)
+	return nil, errors.Join(errWriteFailed, err)
+}
+
+func TestFailedWriteDropsTheBatchPlannedAhead(t *testing.T) {
+	const sites = 12
+	for _, losesReply := range []bool{false, true} {
+		w := newWorld(t)
+		w.addSites(sites)
+		store := &failingStore{Store: w.store, losesReply: losesReply}
+		report, err := bulk.New(store, w.engine, bulk.WithBatchSize(3), bulk.WithConcurrency(4)).Apply(t.Context(), w.upgrade)
+		if !errors.Is(err, errWriteFailed) || store.writes != 2 || report.Counts.Drafted != 3 || report.Counts.Waiting != 9 {
+			t.Errorf("got %v and %+v after %d writes, want the first batch drafted", err, report.Counts, store.writes)
+		}
+		w.wantUpdatedOnce(sites)
 	}
 }
