@@ -69,10 +69,44 @@ func (s secrecy) holdsSecret(value *yamldoc.Node, anchorsLeak bool) bool {
 		// A string may hold a manifest, as a patch or a chart's values do.
 		return s == secret || s == password && redact.MayBePassword(value.Value) || redact.MentionsSecret(value.Value)
 	}
-	return slices.ContainsFunc(value.Entries(), func(entry *yamldoc.Entry) bool {
+	return len(passwordArguments(value)) > 0 || slices.ContainsFunc(value.Entries(), func(entry *yamldoc.Entry) bool {
 		return IsSetToPassword(entry) || s.below(entry.Key, value).holdsSecret(entry.Value, anchorsLeak)
 	})
 }
+
+// passwordArguments returns the texts of a list's items that follow a flag such as --password.
+func passwordArguments(list *yamldoc.Node) (texts map[string]bool) {
+	previous := ""
+	for _, item := range list.Items() {
+		if redact.IsPasswordArgument(previous, item.Value.Value) {
+			if texts == nil {
+				texts = map[string]bool{}
+			}
+			texts[item.Value.Value] = true
+		}
+		previous = item.Value.Value
+	}
+	return texts
+}
+
+// isPasswordArgument reports whether the value is among the [passwordArguments] of any version of the place's list.
+func (p *Place) isPasswordArgument(value *yamldoc.Node) bool {
+	if p == nil || !p.IsItem || !value.Is(yamldoc.Scalar) {
+		return false
+	}
+	return slices.ContainsFunc(p.Holders[:], func(list *yamldoc.Node) bool {
+		key := weak.Make(list)
+		texts, isKnown := listsWithPasswords.Get(key)
+		if !isKnown {
+			texts = passwordArguments(list)
+			listsWithPasswords.Add(key, texts, 0)
+		}
+		return texts[value.Value]
+	})
+}
+
+// listsWithPasswords spares a walk of the whole list for each of its changed items.
+var listsWithPasswords = lru.New[weak.Pointer[yamldoc.Node], map[string]bool](64 << 10)
 
 func isShared(value *yamldoc.Node) bool { return value.Anchor() != "" || value.Alias() != "" }
 
@@ -110,6 +144,7 @@ func (p *Place) secrecy(anchorsLeak bool) secrecy {
 //   - a kustomization's secretGenerator
 //   - a string with the manifest of a Secret or a private key in it
 //   - the value of a key or a variable that [redact.NamesPassword]
+//   - an item of a list that [redact.IsPasswordArgument]
 //   - a field below the place that [IsSetToPassword]; the caller has the place's own entry, and asks about that
 //   - an anchored or aliased value, in a document that holds any of these
 func (p *Place) HoldsSecret(values ...*yamldoc.Node) bool {
@@ -122,7 +157,7 @@ func (p *Place) HoldsSecret(values ...*yamldoc.Node) bool {
 		return slices.ContainsFunc(values, func(value *yamldoc.Node) bool { return own.holdsSecret(value, anchorsLeak) })
 	}
 	// AliasesSecret walks the whole document, so it comes last.
-	return holdsSecret(false) ||
+	return holdsSecret(false) || slices.ContainsFunc(values, p.isPasswordArgument) ||
 		slices.ContainsFunc(roots, (*yamldoc.Node).HasAliases) && holdsSecret(true) && slices.ContainsFunc(roots, AliasesSecret)
 }
 

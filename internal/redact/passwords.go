@@ -57,7 +57,20 @@ var noPassword = regexp.MustCompile(`^(?i:|true|false|null|~|(?-i:\$[A-Z_]+)|\$\
 // MayBePassword reports false for an empty text, a switch, a mask, and a reference such as ${NAME}.
 func MayBePassword(value string) bool { return !noPassword.MatchString(value) }
 
-// Passwords leaves out the rest of each line after NAME= or NAME:, if that is the name of a password.
+// IsPasswordArgument reports whether a word of a command line is a password, as the second word of "--password abc" is.
+func IsPasswordArgument(previous, word string) bool {
+	return isPasswordFlag(previous) && !strings.HasPrefix(word, "-") && MayBePassword(word)
+}
+
+func isPasswordFlag(word string) bool {
+	return strings.HasPrefix(word, "-") && NamesPassword(word) && strings.TrimFunc(word, isInName) == "" && !strings.HasPrefix(word, "--no-")
+}
+
+func isInName(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.'
+}
+
+// Passwords leaves out the rest of each line after NAME=, NAME: or the flag --NAME, if that is the name of a password.
 func Passwords(text string) string {
 	return ReplacePasswords(text, func(_, _ string) string { return Mask })
 }
@@ -65,12 +78,17 @@ func Passwords(text string) string {
 // ReplacePasswords is [Passwords] with a function that returns what to show in place of the rest of a line.
 func ReplacePasswords(text string, mask func(name, rest string) string) string {
 	var masked strings.Builder
+	var arguments argumentFinder
 	copied, end := 0, 0
 	for line := range strings.Lines(text) {
 		start := end
 		end += len(line)
 		line = strings.TrimRight(line, "\r\n")
-		if name, i := findPassword(line); name != "" {
+		name, i := findPassword(line)
+		if flag, j := arguments.find(line); flag != "" && (name == "" || j < i) {
+			name, i = flag, j
+		}
+		if name != "" {
 			masked.WriteString(text[copied:start+i] + mask(name, line[i:]))
 			copied = start + len(line)
 		}
@@ -89,9 +107,7 @@ func findPassword(line string) (name string, start int) {
 		}
 		key := strings.TrimRight(line[:i], " \t")
 		unquoted := strings.TrimRight(key, `"'\`)
-		lead := strings.TrimRightFunc(unquoted, func(r rune) bool {
-			return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.'
-		})
+		lead := strings.TrimRightFunc(unquoted, isInName)
 		if name = unquoted[len(lead):]; !NamesPassword(name) {
 			continue
 		}
@@ -107,5 +123,42 @@ func findPassword(line string) (name string, start int) {
 	}
 	return "", 0
 }
+
+// argumentFinder reads the lines of a text as command lines, which may be written as lists.
+type argumentFinder struct {
+	// previous is the last word so far, since a list may have a flag in one line and its argument in the next.
+	previous string
+	// continues says that the last line ended in a comma or a backslash.
+	continues bool
+}
+
+// find returns the flag of the first password argument in the next line, or "", and where the argument starts.
+func (f *argumentFinder) find(line string) (flag string, start int) {
+	const separators = " \t\"',[]\\"
+	rest, isItem := strings.CutPrefix(strings.TrimLeft(line, " \t"), "- ")
+	if !isItem && !f.continues {
+		f.previous = ""
+	}
+	f.continues = strings.HasSuffix(line, ",") || strings.HasSuffix(line, `\`)
+	for {
+		if rest = strings.TrimLeft(rest, separators); rest == "" {
+			return flag, start
+		}
+		word := rest
+		if i := strings.IndexAny(rest, separators); i >= 0 {
+			word = rest[:i]
+		}
+		if flag == "" && IsPasswordArgument(f.previous, word) && !opensNoPassword.MatchString(rest) {
+			flag, start = f.previous, len(strings.TrimRight(line[:len(line)-len(rest)], `"'`))
+		}
+		if word == "#" && isPasswordFlag(f.previous) {
+			return flag, start // the argument may follow the comment
+		}
+		f.previous, rest = word, rest[len(word):]
+	}
+}
+
+// opensNoPassword matches the masks and references that have a space in them, and what a shell takes for no argument.
+var opensNoPassword = regexp.MustCompile(`^(\(secret, changed\)|\{\{|[#|&;<>]+(\s|$))`)
 
 var opensBlock = regexp.MustCompile(`^([{\[#]|[|>][-+0-9]*\s*($|#))`)
