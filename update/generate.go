@@ -40,6 +40,12 @@ type lockVerifier interface {
 	VerifyLock(ctx context.Context, locked, now regraft.Lock) error
 }
 
+// inputComparer is a [Generator] of package generated, which can answer for [Status] without generating anything.
+type inputComparer interface {
+	// InputsChanged reports whether a package's inputs differ from those that it was last generated from.
+	InputsChanged(pkg *regraft.Package) (bool, error)
+}
+
 // WithGeneratorInputs gives a [Generator] the files that a new package is generated from, such as a chart's values.
 // It applies to Clone.
 func WithGeneratorInputs(inputs *regraft.Package) Option {

@@ -14,8 +14,10 @@ type Status struct {
 	Availability
 	Overrides int `json:"overrides"`
 	// Conflicts counts the open conflicts on record in the package's Kptfile.
-	Conflicts int      `json:"conflicts"`
-	Warnings  []string `json:"warnings,omitempty"`
+	Conflicts int `json:"conflicts"`
+	// InputsChanged says that a chart's values or settings were edited, and that no update has applied them yet.
+	InputsChanged bool     `json:"inputsChanged,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
 }
 
 // Status returns what a package can be updated to, and counts its overrides and its open conflicts.
@@ -37,6 +39,11 @@ func (e *Engine) Status(ctx context.Context, rev Revision, opts ...Option) (*Sta
 	for _, o := range found.Overrides {
 		if dirAround(subpackages, o.File) == "" {
 			status.Overrides++
+		}
+	}
+	if comparer, ok := e.generatorOf(ctx, local.kptfile.Lock).(inputComparer); ok {
+		if status.InputsChanged, err = comparer.InputsChanged(local.Content); err != nil {
+			status.Warnings = append(status.Warnings, "cannot tell whether the inputs have changed: "+err.Error())
 		}
 	}
 	available, err := e.AvailableFor(ctx, rev)

@@ -63,8 +63,7 @@ func (g chartGenerator) Generate(ctx context.Context, req update.GenerateRequest
 	} else if base != nil && local.lock.Commit != base.lock.Commit && local.lock.Repo == base.lock.Repo {
 		return g.generateEarlierBase(ctx, local, base)
 	}
-	if base != nil && target != nil && base.request.Chart.Equal(target.request.Chart) &&
-		record.settings == local.last.settings && record.ValuesDigest == local.last.ValuesDigest {
+	if base != nil && target != nil && base.request.Chart.Equal(target.request.Chart) && local.last.hasInputs(record.settings, record.ValuesDigest) {
 		// Nothing is rendered anew, so the record stays, with the version of Helm that wrote the resources.
 		result, err := g.generate(ctx, local, base, nil, record)
 		if err == nil {
@@ -73,6 +72,19 @@ func (g chartGenerator) Generate(ctx context.Context, req update.GenerateRequest
 		return result, err
 	}
 	return g.generate(ctx, local, base, target, record)
+}
+
+// InputsChanged reports whether a package's values or settings differ from those of its last render. It runs no Helm.
+func (chartGenerator) InputsChanged(pkg *regraft.Package) (bool, error) {
+	local, err := readChartPackage(pkg)
+	if err != nil {
+		return false, err
+	}
+	values, err := local.presentValues()
+	if err != nil {
+		return false, err
+	}
+	return !local.last.hasInputs(local.present.or(local.last.settings), digestOfValues(values)), nil
 }
 
 // generateEarlierBase returns a base that the package has left, as the update from it had it: which random
@@ -100,11 +112,11 @@ func (g chartGenerator) prepareTarget(ctx context.Context, req update.GenerateRe
 		return nil, renderRecord{}, err
 	}
 	record := renderRecord{Version: renderRecordVersion, HelmVersion: defaults.HelmVersion, ValuesDigest: digestOfValues(values)}
-	record.settings = settings{
-		Release:     cmp.Or(local.present.Release, local.last.Release, req.Name, local.name, downstream.DefaultName(req.Target.Ref)),
-		Namespace:   cmp.Or(local.present.Namespace, local.last.Namespace, "default"),
-		KubeVersion: cmp.Or(local.present.KubeVersion, local.last.KubeVersion, defaults.KubeVersion),
-	}
+	record.settings = local.present.or(local.last.settings).or(settings{
+		Release:     cmp.Or(req.Name, local.name, downstream.DefaultName(req.Target.Ref)),
+		Namespace:   "default",
+		KubeVersion: defaults.KubeVersion,
+	})
 	if err := checkReleaseName(record.Release); err != nil {
 		return nil, record, err
 	}

@@ -63,6 +63,11 @@ type settings struct {
 	KubeVersion string `json:"kubeVersion"`
 }
 
+// or fills the empty settings from others.
+func (s settings) or(others settings) settings {
+	return settings{cmp.Or(s.Release, others.Release), cmp.Or(s.Namespace, others.Namespace), cmp.Or(s.KubeVersion, others.KubeVersion)}
+}
+
 func annotate(kptfile *yamldoc.Node, s settings) *yamldoc.Node {
 	kptfile = downstream.SetText(kptfile, s.Release, "metadata", "annotations", releaseAnnotation)
 	kptfile = downstream.SetText(kptfile, s.Namespace, "metadata", "annotations", namespaceAnnotation)
@@ -76,6 +81,10 @@ type renderRecord struct {
 	HelmVersion string `json:"helmVersion"`
 	// ValuesDigest shows whether the copy of the values is still the one that was rendered.
 	ValuesDigest string `json:"valuesDigest"`
+}
+
+func (r renderRecord) hasInputs(s settings, valuesDigest string) bool {
+	return r.settings == s && r.ValuesDigest == valuesDigest
 }
 
 // digestOfValues ignores what a checkout or an editor may change. It is short, since the values may be secret.

@@ -38,6 +38,34 @@ func TestStatusOfAMonorepo(t *testing.T) {
 	u.runs("diff --json nothing/...", 1, `"error"`)
 }
 
+func TestStatusShowsAChartsChangedInputs(t *testing.T) {
+	testenv.Program(t, "helm")
+	u := newUser(t)
+	chart := map[string]string{
+		"Chart.yaml":        "apiVersion: v2\nname: db\nversion: 1.0.0\n",
+		"templates/cm.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db}\ndata: {size: {{ quote .Values.size }}}\n",
+	}
+	u.repo.Release("db", "v1.0.0", chart)
+	u.writes("mine.yaml", "size: small\n")
+	u.runs("get --chart REPO/db@v1.0.0 --values mine.yaml db", 0)
+	u.writes("db/values.yaml", "\ufeffsize: small\r\n")
+	u.runs("status --detailed-exit-code --json", 0, "!inputsChanged")
+	for _, edit := range [][3]string{{"db/values.yaml", "small", "large"}, {"db/Kptfile", "helm-namespace: default", "helm-namespace: shop"}} {
+		u.edits(edit[0], edit[1], edit[2])
+		u.runs("status", 0, "changed inputs await an update\n", "!up to date")
+		u.runs("status --detailed-exit-code --json", 2, `"inputsChanged": true`)
+		u.runs("update db", 0)
+		u.runs("status --detailed-exit-code", 0, "up to date", "!inputs")
+	}
+	u.repo.Release("db", "v1.1.0", chart)
+	u.edits("db/values.yaml", "large", "huge")
+	u.runs("status --markdown", 0, "| changed inputs await an update; v1.1.0 |")
+	if err := os.Remove("db/values.yaml"); err != nil {
+		t.Fatal(err)
+	}
+	u.runs("status", 0, "cannot tell whether the inputs have changed: values.yaml: it is missing")
+}
+
 func TestStatusOffline(t *testing.T) {
 	u := newUser(t)
 	server := httptest.NewServer(u.repo.Handler(t))

@@ -47,7 +47,7 @@ func newStatusCommand() *cobra.Command {
 	flags.BoolVar(&s.json, "json", false, "print one JSON object")
 	flags.BoolVar(&s.markdown, "markdown", false, "print a table in Markdown")
 	flags.BoolVar(&s.offline, "offline", false, "use only the cache and local repositories")
-	flags.BoolVar(&s.detailedExit, "detailed-exit-code", false, "exit 1 for an error, else 3 for an open conflict, else 2 for an available update")
+	flags.BoolVar(&s.detailedExit, "detailed-exit-code", false, "exit 1 for an error, else 3 for an open conflict, else 2 for an available update or changed inputs")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	s.functions.bind(cmd)
 	return cmd
@@ -119,11 +119,13 @@ func (p packageStatus) exitStatus() exitStatus {
 	case p.Status == nil:
 	case p.Conflicts > 0:
 		return conflicted
-	case p.HasUpdate():
+	case p.HasUpdate(), p.InputsChanged:
 		return changed
 	}
 	return 0
 }
+
+const upToDate = "up to date"
 
 // statusRow has the column of free text last.
 type statusRow [5]string
@@ -139,6 +141,9 @@ func (p packageStatus) row() statusRow {
 		row[2], row[3] = strconv.Itoa(p.Overrides), strconv.Itoa(p.Conflicts)
 		if p.Error == "" {
 			row[4] = describeAvailable(&p.Availability)
+		}
+		if p.InputsChanged {
+			row[4] = strings.Replace("changed inputs await an update; "+row[4], "; "+upToDate, "", 1)
 		}
 	}
 	for i, cell := range row {

@@ -119,7 +119,7 @@ func describeAvailable(available *update.Availability) string {
 	add(available.CannotTell != "", "cannot tell: "+available.CannotTell)
 	// A package that a declared path holds back is not up to date.
 	isHeldBack := slices.ContainsFunc(available.PassedOver, func(e selector.Explanation) bool { return e.Reason != selector.Withdrawn })
-	add(len(parts) == 0 && !isHeldBack, "up to date")
+	add(len(parts) == 0 && !isHeldBack, upToDate)
 	var passedOver []string
 	for _, explanation := range available.PassedOver {
 		passedOver = append(passedOver, explanation.String())
