@@ -221,10 +221,18 @@ func TestAChartThatCannotBeRenderedIsRefused(t *testing.T) {
 		t.Errorf("a symlink out of the chart gives %v", err)
 	}
 
-	// Helm 4 logs this error before it prints it.
 	_, err := engine.Clone(t.Context(), ref, "Bad_Name", dbInputs)
-	if err == nil || strings.Count(err.Error(), "invalid release name") != 1 {
-		t.Errorf("a bad release name gives %v", err)
+	wantError(t, err, `"Bad_Name" cannot name a Helm release`, "regraft/helm-release")
+
+	// Helm 4 logs this error before it prints it.
+	repo.CommitPackage("main", "parent", must(regraft.FromMap(map[string]string{
+		"Chart.yaml":            "apiVersion: v2\nname: parent\nversion: 1.0.0\ndependencies:\n- {name: sub, version: 1.0.0}\n",
+		"values.yaml":           "sub: text\n",
+		"charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
+	})))
+	_, err = engine.Clone(t.Context(), must(generated.ChartRef(repo.Dir+"//parent@main")), "a")
+	if err == nil || strings.Count(err.Error(), "type mismatch on sub") != 1 {
+		t.Errorf("a subchart's values that are no mapping give %v", err)
 	}
 
 	t.Setenv("PATH", t.TempDir())
