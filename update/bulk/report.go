@@ -85,7 +85,7 @@ type VersionGroup struct {
 type ChangeGroup struct {
 	// Changes are as the first package has them. There are none if only the lock moves.
 	Changes []regraft.Change `json:"changes"`
-	// ResultsDiffer says that rendering gives some packages other values than the first.
+	// ResultsDiffer says that some packages get other values than the first, from rendering or, in an undo, from their own past.
 	ResultsDiffer bool     `json:"resultsDiffer,omitempty"`
 	Packages      []string `json:"packages"`
 }

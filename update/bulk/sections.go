@@ -182,7 +182,7 @@ func (l layout) changeSection(title string) func(ChangeGroup) section {
 			notes = append(notes, fmt.Sprintf("and %d more changes", len(changes)))
 		}
 		if group.ResultsDiffer {
-			notes = append(notes, "The values are those of the first package. Rendering gives others their own.")
+			notes = append(notes, "The values are those of the first package. Other packages get other values.")
 		}
 		s.text = strings.Join(notes, "\n")
 		return s
