@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -61,6 +62,9 @@ func Prepare(base, upstream *regraft.Package, opts ...Option) (*Prepared, error)
 	}
 	original := options.Cache.Read(base)
 	next := options.Cache.Read(upstream, original)
+	if err := cmp.Or(original.CheckAliases(), next.CheckAliases()); err != nil {
+		return nil, err
+	}
 	return prepare(original, next, model.MatchSubpackages(original, next), options), nil
 }
 
@@ -99,6 +103,9 @@ func (p *Prepared) Apply(local *regraft.Package, opts ...Option) (*Result, error
 		p, moves = prepare(p.original, p.upstream, nil, p.options), &relocation{local: local}
 	}
 	m := p.newMerger(moves.local, moves.restorePolicy(options))
+	if err := m.local.CheckAliases(); err != nil {
+		return nil, moves.restoreError(err)
+	}
 	merged, err := m.runAcrossFileMoves()
 	if err != nil {
 		return nil, moves.restoreError(err)

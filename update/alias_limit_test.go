@@ -34,7 +34,12 @@ func TestAliasesAreLimitedInAPackage(t *testing.T) {
 		return err
 	}
 	_, renderErr := render.New().Render(ctx, regraft.RenderRequest{Package: aliased.Content})
-	for name, err := range map[string]error{"upstream": updateTo(plain, "v2"), "local": updateTo(aliased, "v1"), "render": renderErr} {
+	_, prepareErr := merge.Prepare(plain.Content, aliased.Content)
+	_, applyErr := merge.Packages(plain.Content, plain.Content, aliased.Content)
+	for name, err := range map[string]error{
+		"upstream": updateTo(plain, "v2"), "local": updateTo(aliased, "v1"), "render": renderErr,
+		"upstream of a merge": prepareErr, "local of a merge": applyErr,
+	} {
 		if fault, ok := errors.AsType[*regraft.FileError](err); !ok || fault.Path != "alias0.yaml" || !errors.Is(err, regraft.ErrTooLarge) {
 			t.Errorf("%s: got %v, want ErrTooLarge for alias0.yaml", name, err)
 		}

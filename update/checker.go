@@ -150,11 +150,11 @@ func (r rendered) withChecks(cache *model.Cache, checked *CheckResult, res *Resu
 	}
 	fixedIn := map[regraft.Location][]regraft.FieldPath{}
 	for _, fix := range r.fixes {
-		resource := regraft.Location{File: fix.File, Resource: fix.Resource}
+		resource := diff.HolderOf(fix.Location)
 		fixedIn[resource] = append(fixedIn[resource], fix.Path)
 	}
 	for i, change := range res.Changes {
-		paths := fixedIn[regraft.Location{File: change.File, Resource: change.Resource}]
+		paths := fixedIn[diff.HolderOf(change.Location)]
 		if slices.ContainsFunc(paths, func(path regraft.FieldPath) bool { return path.Contains(change.Path) }) {
 			res.Changes[i].Cause, res.Changes[i].Step, res.Changes[i].Input = regraft.CauseFix, "", ""
 		}
