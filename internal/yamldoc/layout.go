@@ -89,6 +89,17 @@ func (n *Node) isImplicitNull() bool {
 	return n.Kind == Scalar && n.scalar.text == "" && n.scalar.lines == nil
 }
 
+// continuesAtMargin reports whether a plain scalar has a later line that is not indented, as it may in brackets or as a root.
+func (n *Node) continuesAtMargin() bool {
+	_, rest, _ := strings.Cut(n.scalar.text, "\n")
+	for line := range strings.Lines(rest) {
+		if !isBlank(line) && leadingSpaces(line) <= len(n.source.indent) {
+			return n.scalar.quoting == plain
+		}
+	}
+	return false
+}
+
 // footIndent returns the indentation that a collection's foot is relative to.
 func (n *Node) footIndent() string {
 	if n.flow != nil {

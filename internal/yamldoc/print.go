@@ -172,6 +172,8 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 		p.blockScalar(n, gap, tail, indent, holder)
 	case n.isImplicitNull() && (holder != atRoot || properties != ""):
 		p.write(tail, "\n")
+	case holder != atRoot && n.continuesAtMargin():
+		p.write(gap, shiftRest(n.scalar.text, "", spaces(len(indent)+defaultStep)), tail, "\n")
 	default:
 		p.write(gap, cmp.Or(shiftRest(n.scalar.text, n.source.indent, indent), "null"), tail, "\n")
 	}

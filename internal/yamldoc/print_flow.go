@@ -43,10 +43,18 @@ func (p *printer) inline(n *Node, indent string) {
 // endBareKey parts a key that has no value from the comma or bracket after it. go-yaml would read the
 // colon as a part of the key.
 func (p *printer) endBareKey(entry *Entry) {
-	written, endsInColon := strings.CutSuffix(p.out.String(), ":")
-	if endsInColon && entry.Value.isImplicitNull() && !strings.HasSuffix(written, `"`) && !strings.HasSuffix(written, "'") {
+	if strings.HasSuffix(p.out.String(), ":") && entry.Value.isImplicitNull() && needsSpaceAfter(p.key(entry, entry.indent, true), entry) {
 		p.write(" ")
 	}
+}
+
+// needsSpaceAfter reports whether the colon of a key, as written between brackets, only counts if a space follows.
+// That is so unless the key is in quotes, but a plain key may end in a quote too.
+func needsSpaceAfter(written string, entry *Entry) bool {
+	if !strings.HasSuffix(written, `":`) && !strings.HasSuffix(written, `':`) {
+		return true
+	}
+	return !isQuote(written[0]) && entry.Key != "" && strings.HasSuffix(written, entry.Key+":")
 }
 
 // placeOf returns where entry i stands, or past the last entry the closing bracket.
@@ -102,7 +110,7 @@ func (p *printer) flowEntry(holder *Node, entry *Entry, indent string) {
 		key := p.key(entry, indent, true)
 		p.write(key)
 		gap = shiftRest(entry.gap, entry.indent, indent)
-		if !entry.inFlow || gap == "" && !strings.HasSuffix(key, `":`) && !strings.HasSuffix(key, `':`) {
+		if !entry.inFlow || gap == "" && needsSpaceAfter(key, entry) {
 			gap = " "
 		}
 	}
