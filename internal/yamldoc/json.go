@@ -11,7 +11,7 @@ import (
 // isJSONCollection reports whether text is one valid JSON object or array. Such a text is not left to
 // go-yaml, which refuses some JSON: the escape \/, surrogate pairs, long keys, a colon on a later line.
 func isJSONCollection(text string) bool {
-	text = strings.TrimLeft(text, " \t\n")
+	text = strings.TrimLeft(text, " \t\r\n")
 	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text))
 }
 

@@ -13,6 +13,8 @@ func FuzzJSON(f *testing.F) {
 		`{"` + strings.Repeat("k", 2000) + `": "long"}`,
 		"\t{\"a\"\n:\n\"colon on a later line\"}",
 		"{\"a\": \"\x7f\u0085\u2028\ufffe\"}",
+		"\r \n{}",
+		"{\r\r\n  \"a\":\r1,\r\r\n  \"line ends\": [\"converted twice\"\r]\r\r\n}\r\r\n",
 		`{"a": 1e400, "b": [-0, 1E5, true, null, {}], "": "\u0000"}`,
 	} {
 		f.Add(text)

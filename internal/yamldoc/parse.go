@@ -62,7 +62,9 @@ func parseWithLibrary(text string, unterminated bool) (body, error) {
 	if err := aliases.Check(len(text)); errors.Is(err, regraft.ErrTooLarge) { // the scanner finds the line of any other fault
 		return body{}, err
 	}
-	parsed, err := newScanner(text, unterminated).document(tree)
+	s := newScanner(text, unterminated)
+	s.skipsCR = strings.Contains(text, "\r") && isJSONCollection(text)
+	parsed, err := s.document(tree)
 	parsed.aliases = aliases
 	return parsed, err
 }

@@ -16,6 +16,7 @@ import (
 type scanner struct {
 	text         string
 	unterminated bool // see parseBody
+	skipsCR      bool // in JSON, a lone carriage return is a space
 	at           int
 	err          error
 	// ahead is set if the tree has no content, and the scanner reads each next node from the text.
@@ -159,7 +160,7 @@ func (s *scanner) column() int { return s.at - strings.LastIndexByte(s.text[:s.a
 
 func (s *scanner) spaces() string {
 	start := s.at
-	for s.peek() == ' ' || s.peek() == '\t' {
+	for s.peek() == ' ' || s.peek() == '\t' || s.peek() == '\r' && s.skipsCR {
 		s.at++
 	}
 	return s.since(start)
