@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -34,7 +35,7 @@ func newLineUpdates(base, upstream *yamldoc.File) lineUpdates {
 }
 
 // mergeByLines returns what git would make of local, provided that this merge is clean, has the values
-// that were decided, mixes no styles of indentation and doubles no comment. Otherwise it returns nil.
+// that were decided, mixes no styles of indentation, and neither doubles nor misplaces a comment. Otherwise it returns nil.
 func (a *assembly) mergeByLines(updates lineUpdates, local *yamldoc.File) *yamldoc.File {
 	written := local.Text()
 	if merged := a.tryLines(updates.written, written, local); merged != nil {
@@ -87,7 +88,7 @@ func (a *assembly) tryLines(update *textmerge.Update, localText string, local *y
 	docs := make([]*yamldoc.Doc, len(merged.Docs))
 	for i, d := range a.documents {
 		docs[i] = d.adopt(merged.Docs[i])
-		if docs[i] == nil {
+		if docs[i] == nil || d.hasStrayComment(merged.Docs[i]) {
 			return nil
 		}
 	}
@@ -119,6 +120,16 @@ func countComments(text string) map[string]int {
 		}
 	}
 	return counts
+}
+
+// hasStrayComment reports whether a document that only one side has got a comment from the other side.
+// Documents begin with the same lines, so a diff can take a new document for its neighbour.
+func (d *document) hasStrayComment(candidate *yamldoc.Doc) bool {
+	t := d.track
+	if t.base != nil || t.upstream != nil && t.local != nil {
+		return false
+	}
+	return withoutBookkeeping(d.path, candidate).Root.AddsComments(cmp.Or(t.local, t.upstream).Bare.Root)
 }
 
 // adopt returns a candidate for the result with the right bookkeeping, or nil if it has another value.

@@ -194,7 +194,8 @@ func (t trial) checkComment(o outcome, c commentCase, place int, comment string,
 	}
 }
 
-// noWorseThanGit wants git's bytes wherever its merge is clean, has the same values and has no comment twice.
+// noWorseThanGit wants git's bytes wherever its merge is clean, has the same values, has no comment twice
+// and none in the wrong resource.
 func (t trial) noWorseThanGit(o outcome) {
 	plain := func(s style) style { return style{indent: s.indent, dashIndent: s.dashIndent, crlf: s.crlf} }
 	if plain(t.styles.base) != plain(t.styles.upstream) || plain(t.styles.base) != plain(t.styles.local) {
@@ -206,7 +207,8 @@ func (t trial) noWorseThanGit(o outcome) {
 		if b == "" || u == "" || l == "" || b == u || b == l || t.hasMovedDocument(path) {
 			continue
 		}
-		if want, isClean := t.mergeWithGit(b, u, l); isClean && want != got && sameValues(want, got) && !doublesComment(want) {
+		if want, isClean := t.mergeWithGit(b, u, l); isClean && want != got && sameValues(want, got) &&
+			!doublesComment(want) && !misplacesComment(want, u, l) {
 			t.Errorf("%s differs from git's merge (-git +ours):\n%s", path, cmp.Diff(want, got))
 		}
 	}
@@ -217,6 +219,26 @@ func doublesComment(content string) bool {
 	slices.Sort(comments)
 	return len(slices.Compact(slices.Clone(comments))) < len(comments)
 }
+
+// misplacesComment reports whether a comment stands between the keys of a resource that has it on neither side.
+func misplacesComment(merged, upstream, local string) bool {
+	type place struct{ resource, comment string }
+	placesIn := func(content string, text func(document string) string) (places []place) {
+		for document := range strings.SplitSeq(content, "\n---") {
+			roots, _ := decodeAll(document)
+			for _, root := range roots {
+				for _, comment := range modelComment.FindAllString(text(document), -1) {
+					places = append(places, place{originalName(nameOf(root)), comment})
+				}
+			}
+		}
+		return places
+	}
+	written := placesIn(upstream+"\n---\n"+strings.TrimPrefix(local, "\ufeff"), func(document string) string { return document })
+	return slices.ContainsFunc(placesIn(merged, betweenKeys.FindString), func(p place) bool { return !slices.Contains(written, p) })
+}
+
+var betweenKeys = regexp.MustCompile(`(?s)\w: .*\w: `)
 
 // hasMovedDocument reports whether a document of the file is elsewhere on some side, where git does not look.
 func (t trial) hasMovedDocument(path string) bool {
