@@ -43,6 +43,11 @@ func (d *Doc) AddsComments(base *Doc) bool {
 	return adds
 }
 
+// AddsComments reports whether there is a comment inside the value that base lacks.
+func (n *Node) AddsComments(base *Node) bool {
+	return !n.SameSource(base) && NewDoc(n).AddsComments(NewDoc(base))
+}
+
 func (d *Doc) eachComment(visit func(string)) {
 	root := *d.root
 	root.head = d.preamble + root.head + d.foot
@@ -58,7 +63,7 @@ func (e *Entry) eachComment(visit func(string)) {
 		}
 	}
 	each(e.head + e.lineTexts())
-	if e.Value.Alias() == "" {
+	if e.Value.Alias() == "" && (!e.Value.isBlockAsRead() || e.Value.block.mayHaveComments) {
 		for _, entry := range e.Value.Entries() {
 			entry.eachComment(visit)
 		}

@@ -4,15 +4,17 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // isJSONCollection reports whether text is one valid JSON object or array. Such a text is not left to
 // go-yaml, which refuses some JSON: the escape \/, surrogate pairs, long keys, a colon on a later line.
+// JSON is UTF-8. encoding/json reads all other bytes as one character, which would hide a difference between them.
 func isJSONCollection(text string) bool {
 	text = strings.TrimLeft(text, " \t\r\n")
-	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text))
+	return text != "" && (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text)) && utf8.ValidString(text)
 }
 
 // jsonReader makes go-yaml's tree of a valid JSON text.

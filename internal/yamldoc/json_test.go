@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // FuzzJSON wants every valid JSON object to be read as encoding/json reads it, and to be editable.
@@ -14,6 +15,7 @@ func FuzzJSON(f *testing.F) {
 		"\t{\"a\"\n:\n\"colon on a later line\"}",
 		"{\"a\": \"\x7f\u0085\u2028\ufffe\"}",
 		"\r \n{}",
+		"{\"Latin-1\": \"caf\xe9\"}",
 		"{\r\r\n  \"a\":\r1,\r\r\n  \"line ends\": [\"converted twice\"\r]\r\r\n}\r\r\n",
 		`{"a": 1e400, "b": [-0, 1E5, true, null, {}], "": "\u0000"}`,
 	} {
@@ -25,6 +27,12 @@ func FuzzJSON(f *testing.F) {
 			return
 		}
 		file, err := Parse("a.json", text)
+		if !utf8.ValidString(text) {
+			if err == nil {
+				t.Fatal("bytes that are not UTF-8 were read as a value")
+			}
+			return
+		}
 		if err != nil {
 			if !strings.Contains(err.Error(), "given twice") && !strings.Contains(err.Error(), "levels deep") {
 				t.Fatal(err)

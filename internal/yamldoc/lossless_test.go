@@ -94,6 +94,7 @@ func FuzzSplice(f *testing.F) {
 		f.Add(text, spellings[(i+1)%len(spellings)])
 		f.Add(spellings[1], strings.TrimSuffix(text, "\n"))
 	}
+	f.Add(spellings[0], `{"\/only JSON": "\/", "pair": "\ud83d\ude00", "raw": "`+"\x7f\u0085"+`"}`)
 	f.Fuzz(func(t *testing.T, hostText, guestText string) {
 		host, hostErr := Parse("a.yaml", hostText)
 		guest, guestErr := Parse("b.yaml", guestText)

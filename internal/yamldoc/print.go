@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 )
 
@@ -175,7 +176,7 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 	case holder != atRoot && n.continuesAtMargin():
 		p.write(gap, shiftRest(n.scalar.text, "", spaces(len(indent)+defaultStep)), tail, "\n")
 	default:
-		p.write(gap, cmp.Or(shiftRest(n.scalar.text, n.source.indent, indent), "null"), tail, "\n")
+		p.write(gap, cmp.Or(shiftRest(p.requote(n.scalar.text, n.Value, n.source.style), n.source.indent, indent), "null"), tail, "\n")
 	}
 }
 
@@ -294,7 +295,16 @@ func (p *printer) key(entry *Entry, indent string, inFlow bool) string {
 		}
 		return shiftRest(written, entry.indent, indent)
 	case strings.HasSuffix(written, ":") && !strings.ContainsAny(written, "\n&*?,[]{}"):
-		return written
+		return p.requote(strings.TrimSuffix(written, ":"), entry.Key, entry.style) + ":"
 	}
 	return formatKey(entry.Key) + ":"
+}
+
+// requote returns a scalar's text, or another spelling of its value if the text comes from JSON and go-yaml would misread it.
+func (p *printer) requote(text, value string, from *style) string {
+	if p.json || from == p.own || !strings.HasPrefix(text, `"`) ||
+		hasOnlyOrdinaryCharacters(text) && !strings.Contains(text, `\/`) && !strings.Contains(strings.ToLower(text), `\ud`) {
+		return text
+	}
+	return strconv.Quote(value)
 }

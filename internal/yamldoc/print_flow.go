@@ -8,7 +8,7 @@ import (
 // inline writes a node in flow style. Lines that it begins are indented below indent.
 func (p *printer) inline(n *Node, indent string) {
 	if n.Kind == Scalar {
-		p.write(shiftRest(n.flowText(p.json), n.source.indent, indent))
+		p.write(shiftRest(p.requote(n.flowText(p.json), n.Value, n.source.style), n.source.indent, indent))
 		return
 	}
 	opening, closing := n.brackets()
