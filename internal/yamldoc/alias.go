@@ -30,7 +30,7 @@ func (n *Node) WithAnchor(name string) *Node {
 		return n
 	}
 	props := *n.props()
-	props.anchor, props.text = name, props.tag
+	props.anchor, props.text, props.abuts = name, props.tag, false
 	if name != "" {
 		props.text = strings.TrimSpace("&" + name + " " + props.tag)
 	}

@@ -20,6 +20,8 @@ type properties struct {
 	tag    string
 	text   string // both, as written
 	gap    string // between text and the value
+	// abuts says that there was no gap, as go-yaml allows between an anchor and a scalar that starts with ":" or "?".
+	abuts bool
 
 	// alias is set on a node that was written as an alias. The node's other fields are copies of the
 	// anchored node's, so that the alias can be expanded if the anchor goes or gets another value.
@@ -31,6 +33,14 @@ var noProperties properties
 
 // props returns the node's properties, which must not be written to.
 func (n *Node) props() *properties { return cmp.Or(n.properties, &noProperties) }
+
+// gapAfterProps returns what to write between the node's properties and its value.
+func (n *Node) gapAfterProps() string {
+	if n.props().abuts && strings.IndexAny(n.scalar.text, ":?") == 0 {
+		return ""
+	}
+	return cmp.Or(n.props().gap, " ")
+}
 
 func (n *Node) withProps(props properties) *Node {
 	edited := *n

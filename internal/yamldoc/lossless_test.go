@@ -111,6 +111,10 @@ func FuzzSplice(f *testing.F) {
 		if err != nil || spliced.Reformatted > 0 {
 			t.Fatalf("could not splice (%v), and printed %q", err, edited.Text())
 		}
+		// go-yaml's tree does not show the tag "!", so for that the measure is go-yaml's own reading of the guest.
+		if strings.Contains(guestText, "!") {
+			value = readWithLibrary(t, guest)
+		}
 		if got := readWithLibrary(t, spliced).Get("guest"); !got.Equal(value) {
 			t.Errorf("the value became %s in %q", got.Canonical(), spliced.content)
 		}

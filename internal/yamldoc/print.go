@@ -139,7 +139,15 @@ func (p *printer) recordAnchor(name string, n *Node) {
 // blockValue writes what follows the key or dash of an entry, to the end of its last line.
 func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 	n, tail := entry.Value, p.tail(entry)
-	gap := shiftRest(entry.gap, entry.indent, indent)
+	shiftGap := func(gap, from string) string {
+		gap = shiftRest(gap, from, indent)
+		// A value that stood at the margin has no indentation to shift.
+		if strings.HasSuffix(gap, "\n") && holder != atRoot && (indent != "" || !n.IsBlockScalar()) {
+			return gap + spaces(len(indent)+defaultStep)
+		}
+		return gap
+	}
+	gap := shiftGap(entry.gap, entry.indent)
 	if holder != atRoot && (gap == "" || entry.inFlow) {
 		gap = " "
 	}
@@ -154,7 +162,7 @@ func (p *printer) blockValue(entry *Entry, indent string, holder parent) {
 	properties := shiftRest(p.properties(n), n.source.indent, indent)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(shiftRest(n.props().gap, n.source.indent, indent), " ")
+		gap = shiftGap(n.gapAfterProps(), n.source.indent)
 	}
 	switch {
 	case p.json || n.Kind != Scalar && !n.IsBlock():
@@ -284,17 +292,18 @@ func (p *printer) isCompact(item *Entry) bool {
 func (p *printer) key(entry *Entry, indent string, inFlow bool) string {
 	written := entry.keyText
 	isOwn := entry.inFlow == inFlow && entry.style == p.own && p.expanding == 0
+	hasColon := strings.HasSuffix(written, ":") && written != entry.Key // go-yaml reads {a:} as the key "a:"
 	switch {
 	case p.json && strings.HasPrefix(written, `"`) && entry.inFlow:
 		return written
 	case p.json:
 		return jsonString(entry.Key) + ":"
-	case isOwn && written != "" && (written[len(written)-1] == ':' || entry.Value.isImplicitNull()):
+	case isOwn && written != "" && (hasColon || entry.Value.isImplicitNull()):
 		if entry.keyAnchor != "" {
 			p.recordAnchor(entry.keyAnchor, String(entry.Key))
 		}
 		return shiftRest(written, entry.indent, indent)
-	case strings.HasSuffix(written, ":") && !strings.ContainsAny(written, "\n&*?,[]{}"):
+	case hasColon && !strings.ContainsAny(written, "\n&*?,[]{}"):
 		return p.requote(strings.TrimSuffix(written, ":"), entry.Key, entry.style) + ":"
 	}
 	return formatKey(entry.Key) + ":"

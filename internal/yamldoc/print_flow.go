@@ -52,7 +52,7 @@ func (p *printer) endBareKey(entry *Entry) {
 // That is so unless the key is in quotes, but a plain key may end in a quote too.
 func needsSpaceAfter(written string, entry *Entry) bool {
 	if !strings.HasSuffix(written, `":`) && !strings.HasSuffix(written, `':`) {
-		return true
+		return written != entry.Key
 	}
 	return !isQuote(written[0]) && entry.Key != "" && strings.HasSuffix(written, entry.Key+":")
 }
@@ -125,7 +125,7 @@ func (p *printer) flowEntry(holder *Node, entry *Entry, indent string) {
 	properties := p.properties(n)
 	if properties != "" {
 		p.write(gap, properties)
-		gap = cmp.Or(n.props().gap, " ")
+		gap = n.gapAfterProps()
 	}
 	if n.isImplicitNull() && n.scalar.inFlow && !p.json && (holder.Kind == Mapping || properties != "") {
 		return

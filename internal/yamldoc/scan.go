@@ -253,6 +253,7 @@ func (s *scanner) properties(node *Node, tree *yaml.Node) {
 func (s *scanner) propertiesGap(node *Node) {
 	if node.properties != nil {
 		node.properties.gap = s.separation()
+		node.properties.abuts = node.properties.gap == ""
 	}
 }
 

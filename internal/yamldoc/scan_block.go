@@ -41,7 +41,7 @@ func (s *scanner) blockValue(entry *Entry, tree *yaml.Node, column int) {
 		return
 	case node.scalar.quoting.isBlock():
 		start := s.at
-		for s.at < len(s.text) && !isSpace(s.peek()) && s.peek() != '#' {
+		for strings.IndexByte("|>+-123456789", s.peek()) >= 0 {
 			s.at++
 		}
 		node.scalar.lines = &blockScalar{header: s.since(start)}

@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,10 @@ func (d *Doc) preambleAt(i int, start fileStart, body body) string {
 	return preamble
 }
 
+// tabIndentation matches a comment line or a blank line that is indented with a tab. go-yaml accepts one only
+// after some other lines, so an edit can make it a fault.
+var tabIndentation = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
+
 // printAndVerify prints the document in the target style, and parses the text again. If the value came
 // out wrong, the document is reformatted: the spelling is given up rather than the value.
 func (d *Doc) printAndVerify(known knownBodies, target *fileStyle, unterminated bool) (parsed body, reformatted bool, err error) {
@@ -84,7 +89,10 @@ func (d *Doc) printAndVerify(known knownBodies, target *fileStyle, unterminated 
 	if d.text != "" && d.isUnterminated() == unterminated && d.hasStyle(target) {
 		return d.body, false, nil
 	}
-	parsed, err = known.parseExpecting(d.print(target, unterminated), d.Root, unterminated)
+	text := d.print(target, unterminated)
+	if parsed, err = known.parseExpecting(text, d.Root, unterminated); err != nil {
+		parsed, err = known.parseExpecting(tabIndentation.ReplaceAllString(text, "$1"), d.Root, unterminated)
+	}
 	if err == nil {
 		return parsed, false, nil
 	}
