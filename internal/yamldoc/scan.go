@@ -170,7 +170,10 @@ func (s *scanner) spaces() string {
 func (s *scanner) restOfLine() (tail string, ok bool) {
 	start := s.at
 	if s.spaces(); s.peek() == '#' {
-		s.at += len(s.line()) - 1
+		// For go-yaml, a carriage return ends a comment, so what follows one is no part of it.
+		if line := s.line(); !strings.Contains(strings.TrimRight(line, "\r\n"), "\r") {
+			s.at += len(line) - 1
+		}
 		s.comments++
 	}
 	if s.peek() != '\n' {
