@@ -60,6 +60,61 @@ func findRenamedKeys(p *place, base, upstream *yamldoc.Node) map[int]int {
 	return renamedFrom
 }
 
+// joinSharedKeyRenames gives a base to each collection that both sides moved to one new key, and that both edited.
+// With its base, the collection loses what a side deleted. Two sides that agree on the new key are strong
+// evidence, so it is enough that each kept an entry which no other vanished key had.
+func joinSharedKeyRenames(p *place, v nodes, slots []slot) {
+	isJointAddition := func(s slot) bool { return s.base < 0 && s.upstream >= 0 && s.local >= 0 }
+	if !slices.ContainsFunc(slots, isJointAddition) {
+		return
+	}
+	type content struct {
+		key   string
+		value uint64
+	}
+	const several = -1
+	inUpstream, isTaken, heldBy := model.IndexFields(v.upstream.Entries()), map[int]bool{}, map[content]int{}
+	for _, s := range slots {
+		isTaken[s.base] = true
+	}
+	for i, old := range v.base.Fields() {
+		if isTaken[i] || old.Key == mergeKey || inUpstream.Of(old.Key) >= 0 {
+			continue
+		}
+		for _, entry := range old.Value.Entries() {
+			c := content{entry.Key, entry.Value.Hash()}
+			if holder, isHeld := heldBy[c]; isHeld && holder != i {
+				heldBy[c] = several
+			} else {
+				heldBy[c] = i
+			}
+		}
+	}
+	// originOf returns the only vanished key that a value has entries of, or else -1.
+	originOf := func(value *yamldoc.Node) int {
+		origin := -1
+		for _, entry := range value.Entries() {
+			if holder, isHeld := heldBy[content{entry.Key, entry.Value.Hash()}]; isHeld && holder != several {
+				if origin >= 0 && origin != holder {
+					return -1
+				}
+				origin = holder
+			}
+		}
+		return origin
+	}
+	for i, s := range slots {
+		if len(heldBy) == 0 || !isJointAddition(s) {
+			continue
+		}
+		upstream, local := v.upstream.Entries()[s.upstream], v.local.Entries()[s.local]
+		if old := originOf(upstream.Value); old >= 0 && !isTaken[old] && old == originOf(local.Value) &&
+			mayBeRenamedKey(p, v.base.Entries()[old], local.Key) {
+			slots[i].base, isTaken[old] = old, true
+		}
+	}
+}
+
 // mergeRenamedKey returns local's entry under upstream's new key, and reports the move.
 func (d *document) mergeRenamedKey(p *place, holder nodes, e sides[*yamldoc.Entry]) *yamldoc.Entry {
 	field := p.field(e.upstream.Key, holder, e.local)

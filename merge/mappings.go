@@ -75,6 +75,7 @@ func matchKeys(p *place, v nodes, decided map[string]regraft.Side) []slot {
 			slots[underOldKey].upstream, absorbed[s.upstream] = s.upstream, true
 		}
 	}
+	joinSharedKeyRenames(p, v, slots)
 	return slices.DeleteFunc(slots, func(s slot) bool { return s.local < 0 && absorbed[s.upstream] })
 }
 
