@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +88,9 @@ func TestRealFilesPrintAsTheyWereRead(t *testing.T) {
 	}
 }
 
+// nonSpecificTag matches the tag "!", but no other tag.
+var nonSpecificTag = regexp.MustCompile(`(^|[\s\[{,])!(<!>)?(\s|$)`)
+
 // FuzzSplice moves the value of one text into another. The result must not have been reformatted, must
 // read the same to go-yaml, and must become the first text again when the value is taken out.
 func FuzzSplice(f *testing.F) {
@@ -112,7 +116,7 @@ func FuzzSplice(f *testing.F) {
 			t.Fatalf("could not splice (%v), and printed %q", err, edited.Text())
 		}
 		// go-yaml's tree does not show the tag "!", so for that the measure is go-yaml's own reading of the guest.
-		if strings.Contains(guestText, "!") {
+		if nonSpecificTag.MatchString(guestText) {
 			value = readWithLibrary(t, guest)
 		}
 		if got := readWithLibrary(t, spliced).Get("guest"); !got.Equal(value) {
